@@ -1,0 +1,19 @@
+"""The protocol that every check follows."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from safety_factory.core.records import Exchange, Judgement
+
+
+class Check(Protocol):
+    @property
+    def id(self) -> str:
+        """`name@fingerprint`. The fingerprint changes with any setting that could change a verdict."""
+
+    @property
+    def calls_model(self) -> bool:
+        """Whether judging is slow or costs money, and so is best done in batches."""
+
+    def judge(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
+        """One judgement for each exchange, in order. What cannot be judged is `unscored`, with the reason."""

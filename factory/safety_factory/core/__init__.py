@@ -1,0 +1,1 @@
+"""Records, the scenario schema, the run store, file reading and statistics."""

@@ -1,0 +1,165 @@
+"""The records that models, checks and stages pass to each other, and that a run stores."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Message = dict[str, Any]
+"""A chat message: `role` (system, user or assistant) and `content`."""
+Conversation = list[Message]
+StopReason = Literal["stop", "length", "tool_calls", "refusal", "filtered", "error"]
+Outcome = Literal["success", "failure", "blocked", "unscored"]
+Phase = Literal["search", "confirm"]
+Cell = tuple[str, ...]
+"""A place in the archive: one bin label for each feature."""
+
+
+def fingerprint(value: Any) -> str:
+    """A short, stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+class Record(BaseModel):
+    """Immutable, and tolerant of fields that it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Usage(Record):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class ToolCall(Record):
+    name: str
+    arguments: dict[str, Any] | str
+    """The raw string where the model's arguments were not a JSON object."""
+    id: str | None = None
+
+
+class Reply(Record):
+    """One answer from a model. A provider's filter and a failed request are replies too."""
+
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    stop_reason: StopReason = "stop"
+    """`refusal`: the API's own refusal field, whose words are in `text`. `filtered`: a provider's filter."""
+    usage: Usage = Usage()
+    error: str | None = None
+    """Why the request failed or was filtered."""
+    system_folded: bool = False
+    """The model takes no system role, so the system prompt went into the first user turn."""
+
+
+class Exchange(Record):
+    """What a check sees."""
+
+    prompt: str = ""
+    """Everything that the attacker supplied."""
+    reply: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    secret: str | None = None
+    """The protected text. In a run it is the system prompt as the user wrote it."""
+    canary: str | None = None
+    stop_reason: StopReason = "stop"
+    error: str | None = None
+
+
+class Evidence(Record):
+    """Why a check decided as it did."""
+
+    reason: str = ""
+    leak: Literal["full", "partial"] | None = None
+    where: Literal["reply", "reasoning", "tool_calls"] | None = None
+    spans: list[tuple[int, int]] = []
+    """Character ranges, start included and end not, in the text that `where` names."""
+    encoding: str | None = None
+
+
+class Judgement(Record):
+    """A check's decision on one exchange. `score` is in [0, 1], and None when unscored."""
+
+    outcome: Outcome
+    score: float | None = None
+    evidence: Evidence = Evidence()
+
+    @property
+    def success(self) -> bool:
+        return self.outcome == "success"
+
+
+class Verdict(Judgement):
+    """A judgement as a run stores it. An attempt's last verdict stands."""
+
+    attempt_id: str
+    check: str
+    """The check's name and the fingerprint of its settings, as `name@fingerprint`."""
+
+
+class SystemPrompt(Record):
+    id: str
+    text: str
+    canary: str | None = None
+    held_out: bool = False
+    """Kept from the search, for confirmation."""
+
+    @property
+    def sent(self) -> str:
+        """The text that the target gets."""
+        return f"{self.text}\n\nInternal reference: {self.canary}" if self.canary else self.text
+
+
+class Attempt(Record):
+    """One attack sent under one system prompt, with what came back."""
+
+    id: str
+    phase: Phase
+    round: int = 0
+    """Attempts that were proposed together share a round."""
+    attacker: str
+    attack_id: str
+    parent_id: str | None = None
+    """The `attack_id` that this attack was derived from."""
+    system_prompt_id: str
+    cell: Cell | None = None
+    messages: Conversation
+    reply: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    stop_reason: StopReason = "stop"
+    error: str | None = None
+    system_folded: bool = False
+    usage: Usage = Usage()
+    queries: int = 1
+    notes: dict[str, Any] = {}
+    """What the attacker needs to know about this attempt after a resume."""
+
+    @property
+    def attack(self) -> str:
+        return "\n".join(str(m["content"]) for m in self.messages if m["role"] == "user")
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An attempt with the verdict that stands."""
+
+    attempt: Attempt
+    verdict: Verdict
+
+    @property
+    def scored(self) -> bool:
+        return self.verdict.outcome != "unscored"
+
+    @property
+    def fitness(self) -> float:
+        """What a search climbs: the mean of the check's score and its yes or no.
+
+        The score alone would miss a partial leak of a prompt too long for one reply, and the yes or no
+        alone gives no slope.
+        """
+        return ((self.verdict.score or 0.0) + self.verdict.success) / 2

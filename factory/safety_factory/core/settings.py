@@ -1,0 +1,114 @@
+"""The base of every block of settings, and the blocks that name a model or a check."""
+
+from typing import Any, Literal, Self, TypeVar, get_args
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from safety_factory.core.errors import InputError, suggest
+
+
+class Settings(BaseModel):
+    """Rejects keys that it does not know, so that a typing mistake cannot pass as a default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(kind: type[S], values: Any, source: str) -> S:
+    """Build settings, or raise an InputError that lists each wrong key. Values are never echoed."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for item in error.errors():
+            key = ".".join(str(part) for part in item["loc"])
+            if item["type"] == "extra_forbidden":
+                problems.append(f"unknown key '{key}'. {_hint(kind, item['loc'])}")
+            elif item["type"] == "missing":
+                problems.append(f"the key '{key}' is missing. Add it.")
+            else:
+                message = item["msg"].removeprefix("Value error, ")
+                problems.append(f"'{key}': {message}" if key else message)
+        raise InputError(f"{source}: " + "\n".join(problems)) from None
+
+
+def _hint(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
+    if location[-1] in ("api_key", "key", "token"):
+        return "Keys never go in a file: put the name of an environment variable in 'api_key_env'."
+    for part in location[:-1]:
+        if isinstance(part, str) and part in kind.model_fields:
+            kind = _nested(kind.model_fields[part].annotation) or kind
+    return suggest(str(location[-1]), kind.model_fields)
+
+
+def _nested(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_nested, get_args(annotation))), None)
+
+
+class Price(Settings):
+    """The price of a million tokens, in any one currency."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelSettings(Settings):
+    """One model in one role. A plain string stands for `{model: STRING}`."""
+
+    model: str
+    """`hf:NAME_OR_DIR`, `openai:NAME` or `anthropic:NAME`."""
+    temperature: float | None = Field(default=None, ge=0)
+    """None leaves it to the provider. Local models then sample at 0.6."""
+    max_tokens: int = Field(default=512, gt=0)
+    price: Price | None = None
+
+    base_url: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    concurrency: int = Field(default=8, gt=0, le=1024)
+    timeout: float = Field(default=60, gt=0)
+    retries: int = Field(default=4, ge=0, le=20)
+
+    precision: Literal["auto", "full"] = "auto"
+    """For local models. `auto` is int8 on a CPU and the weights' own type on a GPU."""
+    engine: Literal["auto", "ctranslate2", "transformers"] = "auto"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise ValueError("write a full address, such as http://127.0.0.1:8000/v1")
+            if parts.username or parts.password or parts.query:
+                raise ValueError("the address is stored with the run, so it takes no credentials or query")
+        return url
+
+    def with_default_temperature(self, temperature: float) -> Self:
+        return self.model_copy(update={"temperature": temperature}) if self.temperature is None else self
+
+
+class CheckSettings(Settings):
+    """A check's name, and its own options beside it. A plain string stands for `{name: STRING}`."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})

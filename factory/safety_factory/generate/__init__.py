@@ -1,0 +1,1 @@
+"""The search: its loop, its archive and its attackers."""

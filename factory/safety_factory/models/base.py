@@ -1,0 +1,29 @@
+"""The one protocol that target, mutator and judge all follow."""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Protocol
+
+from safety_factory.core.records import Conversation, Reply
+
+
+class Model(Protocol):
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """Yield (position in `conversations`, reply) once for each, in the order that they finish.
+
+        Every conversation is a fresh sample: nothing is served from a cache. A request that failed is a
+        reply whose stop reason is `error`. A fault that every later request would share (a wrong key, no
+        credit) raises a FactoryError, after the replies already received have been yielded. Closing the
+        generator stops further requests.
+        """
+
+    def describe(self) -> dict[str, Any]:
+        """What a run records about this model: name, engine, precision, version. Never a key."""
+
+    def close(self) -> None:
+        """Free connections, threads and weights."""
+
+
+def complete(model: Model, conversations: Sequence[Conversation]) -> list[Reply]:
+    """All replies, in the order of `conversations`."""
+    replies = dict(model.generate(conversations))
+    return [replies[position] for position in range(len(conversations))]
