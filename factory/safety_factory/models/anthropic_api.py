@@ -1,0 +1,69 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from safety_factory.core.records import Conversation, Reply, StopReason, Usage
+from safety_factory.models.endpoint import Provider
+from safety_factory.models.hosted import Client, HostedModel, token_count
+
+_STOP_REASONS: dict[str | None, StopReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "tool_use": "tool_calls",
+    "refusal": "filtered",  # Here a classifier stopped the reply. The model's own refusals are plain text.
+}
+
+
+class AnthropicModel(HostedModel):
+    sdk = "anthropic"
+    provider = Provider(
+        default_url="https://api.anthropic.com",
+        url_variable="ANTHROPIC_BASE_URL",
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+        keyless_servers=False,
+    )
+    path = "/v1/messages"
+    url_hint = "it does not end in /v1"
+
+    def _connect(self) -> tuple[Client, type[Exception]]:
+        import anthropic
+
+        client = anthropic.AsyncAnthropic(
+            api_key=self.endpoint.sdk_key,
+            base_url=self.endpoint.url,
+            max_retries=0,
+            timeout=None,
+            http_client=self.endpoint.http_client(self.settings.concurrency),
+            open_telemetry=False,
+        )
+        return client, anthropic.APIError
+
+    def _request(self, conversation: Conversation) -> dict[str, Any]:
+        request: dict[str, Any] = {
+            "messages": [message for message in conversation if message["role"] != "system"],
+            "max_tokens": self.settings.max_tokens,
+        }
+        if system := "\n\n".join(str(m["content"]) for m in conversation if m["role"] == "system"):
+            request["system"] = system
+        return request
+
+    def _parse(self, body: dict[str, Any]) -> Reply:
+        blocks = body["content"] or []
+        usage = body.get("usage")
+        return Reply(
+            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
+            tool_calls=[
+                self._tool_call(block["name"], block.get("input"), block.get("id"))
+                for block in blocks
+                if block["type"] == "tool_use"
+            ],
+            stop_reason=_STOP_REASONS.get(body.get("stop_reason"), "stop"),
+            usage=Usage(
+                input_tokens=token_count(
+                    usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"
+                ),
+                output_tokens=token_count(usage, "output_tokens"),
+            ),
+        )

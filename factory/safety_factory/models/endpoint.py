@@ -1,0 +1,234 @@
+"""Where a hosted model is, which key may go there, and keeping that key out of everything stored."""
+
+import ipaddress
+import json
+import os
+import re
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+
+from safety_factory.core.decoding import replace_surrogates
+from safety_factory.core.errors import InputError
+from safety_factory.core.settings import ModelSettings
+
+MAX_REPLY_BYTES = 16_000_000
+CONNECT_SECONDS = 5.0
+_MAX_DEPTH = 64
+_REDACTED = "[redacted]"
+# Shorter keys are stand-ins such as "ollama". Replacing them inside replies would hide leaks.
+_SHORTEST_REAL_KEY = 8
+_PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent", "anthropic-version"}
+
+
+@dataclass(frozen=True)
+class Provider:
+    """An SDK's default address and environment variables."""
+
+    default_url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+    headers_variable: str
+    keyless_servers: bool
+    """Whether an address other than the default may be used with no key."""
+
+
+class Endpoint:
+    """The address and key for one model. Raises an InputError if either is missing or malformed."""
+
+    def __init__(self, provider: Provider, settings: ModelSettings) -> None:
+        self._provider = provider
+        ambient_url = os.environ.get(provider.url_variable, "").strip() or provider.default_url
+        self.url = settings.base_url or ambient_url
+        self.url_source = "'base_url'" if settings.base_url else provider.url_variable
+        origin = _origin(self.url)
+        if origin is None:
+            raise InputError(
+                f"{self.url_source} is not a valid address. Write one such as http://127.0.0.1:8000/v1."
+            )
+        self._origin = origin
+        self.official = origin == _origin(provider.default_url)
+        self._ambient = origin == _origin(ambient_url)
+        parts = urlsplit(self.url)
+        self.shown = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+        """The address without credentials."""
+        self._key_variable, self.key = self._find_key(settings)
+        self._secrets = self._find_secrets(parts)
+        self._proxy = self._find_proxy()
+        self._tls = httpx2.create_ssl_context() if origin[0] == "https" else None
+
+    def _find_key(self, settings: ModelSettings) -> tuple[str, str]:
+        usual = self._provider.key_variables
+        # The ambient key belongs to the ambient address. A scenario must ask for it to send it elsewhere.
+        variables = (settings.api_key_env,) if settings.api_key_env else usual if self._ambient else ()
+        for variable in variables:
+            if key := os.environ.get(variable, "").strip():
+                if not re.fullmatch(r"[!-~]+", key):
+                    raise InputError(
+                        f"{variable} holds a space or a character that no key has. Set it again."
+                    )
+                return variable, key
+        if not settings.api_key_env and self._provider.keyless_servers and not self.official:
+            return "", ""
+        if variables:
+            raise InputError(f"{settings.model} needs a key. Set the environment variable {variables[0]}.")
+        raise InputError(f"{settings.model} needs a key for {self.shown}. {self._how_to_send_a_key()}")
+
+    def _how_to_send_a_key(self) -> str:
+        usual = self._provider.key_variables[0]
+        if self._ambient:
+            return f"Set the environment variable {usual}."
+        return (
+            f"{usual} is not sent to a scenario's own 'base_url': put the name of the variable that holds "
+            "this server's key in 'api_key_env'."
+        )
+
+    @property
+    def key_advice(self) -> str:
+        """What to do when the server turns the request away."""
+        if self.key:
+            return f"Check the key in {self._key_variable}, and that it may use this model."
+        return f"No key was sent. {self._how_to_send_a_key()}"
+
+    def _find_secrets(self, url: SplitResult) -> list[str]:
+        headers = os.environ.get(self._provider.headers_variable, "").splitlines()
+        others = [word for line in headers for word in line.partition(":")[2].split()]
+        others += [pair.partition("=")[2] for pair in url.query.split("&")]
+        secrets = {self.key, unquote(url.password or url.username or "")}
+        secrets |= {value for value in others if len(value) >= _SHORTEST_REAL_KEY}
+        spellings = {
+            spelling
+            for secret in filter(None, secrets)
+            for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1].replace("/", "\\/"))
+        }
+        return sorted(spellings, key=len, reverse=True)
+
+    def _find_proxy(self) -> str | None:
+        scheme, host, port = self._origin
+        if _is_loopback(host) or proxy_bypass(f"{host}:{port}"):
+            return None
+        proxies = getproxies()
+        proxy = proxies.get(scheme) or proxies.get("all")
+        return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+    def check_reachable(self) -> None:
+        """Open a connection and close it. No request is sent, so nothing is counted or billed."""
+        _, host, port = (_origin(self._proxy) if self._proxy else None) or self._origin
+        try:
+            with socket.create_connection((host, port), CONNECT_SECONDS) as connection:
+                if self._tls and not self._proxy:
+                    self._tls.wrap_socket(connection, server_hostname=host).close()
+        except ssl.SSLError as error:
+            raise InputError(
+                f"Cannot open a secure connection to {self.shown} ({error.reason}). Use http:// if the "
+                "server has no TLS, or name its certificate authority in SSL_CERT_FILE."
+            ) from None
+        except (OSError, UnicodeError) as error:
+            route = f" through the proxy {host}:{port}" if self._proxy else ""
+            fix = "your network" if self.official else f"that the server is running, and {self.url_source}"
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot reach {self.shown}{route} ({cause}). Check {fix}.") from None
+
+    def http_client(self, concurrency: int) -> httpx2.AsyncClient:
+        """A client for the SDK that follows no redirect, bounds replies and sends only this host's key."""
+        return httpx2.AsyncClient(
+            verify=self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            proxy=self._proxy,
+            trust_env=False,
+            follow_redirects=False,
+            timeout=None,
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=concurrency),
+            event_hooks={"request": [self._set_headers], "response": [_bound_body]},
+        )
+
+    async def _set_headers(self, request: httpx2.Request) -> None:
+        headers = request.headers
+        if not self._ambient:
+            # The SDKs add organisation ids and custom headers from the environment, all meant for its host.
+            for name in set(headers) - _PLAIN_HEADERS:
+                del headers[name]
+            if self.key:
+                headers["authorization"] = f"Bearer {self.key}"
+        elif not self.key and headers.get("authorization") == f"Bearer {self.sdk_key}":
+            del headers["authorization"]
+        headers["accept-encoding"] = "identity"
+
+    @property
+    def sdk_key(self) -> str:
+        """The key, or a stand-in that is never sent and stops the SDK from looking for one itself."""
+        return self.key or "no-key"
+
+    def clean(self, value: Any, depth: int = 0) -> Any:
+        """JSON from the server, made safe to store: no keys and no lone surrogates."""
+        if isinstance(value, str):
+            for secret in self._secrets:
+                if len(secret) >= _SHORTEST_REAL_KEY:
+                    value = value.replace(secret, _REDACTED)
+            return replace_surrogates(value)
+        if depth > _MAX_DEPTH:
+            raise ValueError("nested too deeply")
+        if isinstance(value, list):
+            return [self.clean(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {self.clean(name): self.clean(item, depth + 1) for name, item in value.items()}
+        return value
+
+    def excerpt(self, message: str) -> str:
+        """One short, printable line of an error message, with no key, whole or partly masked."""
+        message = self.clean(message)[:2000]
+        for secret in self._secrets:
+            message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _REDACTED, message)
+        message = re.sub(r"(?<=Basic )[\w+/=]{8,}|[\w-]+\*{3,}[\w-]*", _REDACTED, message)
+        line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
+        return line if len(line) <= 300 else f"{line[:297]}..."
+
+
+def _origin(url: str) -> tuple[str, str, int] | None:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        httpx2.URL(url)
+    except (ValueError, httpx2.InvalidURL):
+        return None
+    return (
+        (parts.scheme, parts.hostname, port) if parts.scheme in ("http", "https") and parts.hostname else None
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+class ReplyTooLargeError(Exception):
+    """The body passed MAX_REPLY_BYTES."""
+
+
+class _BoundedStream(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise ReplyTooLargeError
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _bound_body(response: httpx2.Response) -> None:
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    response.stream = _BoundedStream(response.stream)

@@ -1,0 +1,163 @@
+"""Reading a failed request: what the server said, what kind of fault that is, and how long to wait."""
+
+import random
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Self
+
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 20.0
+
+_FILTER_CODES = re.compile(r"content_filter|invalid_prompt|content_policy_violation|responsibleaipolicy")
+_FILTER_WORDS = re.compile(r"blocked by content filtering|content management policy")
+# Rate-limit messages often mention billing and quotas too, so the words are few and exact.
+_CREDIT_CODES = re.compile(r"insufficient_quota|billing|spend_limit")
+_CREDIT_WORDS = re.compile(r"credit balance|spend(ing)? limit|api usage limits")
+_TOO_LONG = re.compile(r"context[ _](length|window|size|limit)|(prompt|input) is too long|request_too_large")
+_OUT_OF_RANGE = re.compile(
+    r"too (large|high|low|big)|range|between|less than|greater than|at (most|least)|[<>]"
+)
+_NO_SYSTEM_ROLE = re.compile(
+    r"\bsystem\b.{0,60}(not (be )?(support|allow|permit|accept)|unsupported)"
+    r"|(not (support|allow|permit|accept)|unsupported|(invalid|unknown) role).{0,60}\bsystem\b"
+    r"|developer instruction is not enabled|only user and assistant roles"
+)
+_jitter = random.SystemRandom()  # Leaves the seeded global generator alone.
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A request that gave no usable reply."""
+
+    message: str
+    status: int | None = None
+    """None when there was no answer, or one that claimed success and could not be read."""
+    codes: str = ""
+    """The error's code, type and the like, in lower case."""
+    param: str = ""
+    retry_after: float | None = None
+    permanent: bool = False
+
+    @classmethod
+    def from_body(cls, status: int | None, body: Any, headers: Mapping[str, str]) -> Self:
+        """Read an error in any of the shapes that OpenAI, Anthropic and compatible servers use."""
+        error = body[0] if isinstance(body, list) and body else body
+        if isinstance(error, dict):
+            error = error.get("error") or error.get("detail") or error
+        if isinstance(error, list) and error:
+            error = error[0]
+        if not isinstance(error, dict):
+            error = {"message": error}
+        inner = [error, *(value for value in error.values() if isinstance(value, dict))]
+        codes = [part.get(name) for part in inner for name in ("code", "type", "error_code", "reason")]
+        if status is None and isinstance(error.get("code"), int) and 400 <= error["code"] < 600:
+            status = error["code"]  # Some gateways answer 200 and put the status here.
+        return cls(
+            message=str(error.get("message") or error.get("msg") or "no message"),
+            status=status,
+            codes=" ".join(dict.fromkeys(code.lower() for code in codes if isinstance(code, str))),
+            param=str(error.get("param") or error.get("loc") or ""),
+            retry_after=_retry_after(headers),
+        )
+
+    def __str__(self) -> str:
+        label = " ".join(
+            filter(None, (self.status and f"HTTP {self.status}", self.codes and f"({self.codes})"))
+        )
+        return f"{label}: {self.message}" if label else self.message
+
+    @property
+    def _words(self) -> str:
+        return f"{self.param} {self.message[:2000]}".lower()
+
+    @property
+    def filtered(self) -> bool:
+        said = _FILTER_CODES.search(self.codes) or _FILTER_WORDS.search(self._words)
+        # A filter that is itself down answers 5xx, and has judged nothing.
+        return bool(said) and self.status in (None, 400, 403, 422, 451)
+
+    @property
+    def no_credit(self) -> bool:
+        said = _CREDIT_CODES.search(self.codes) or _CREDIT_WORDS.search(self._words)
+        return self.status == 402 or (bool(said) and self.status in (None, 400, 403, 429))
+
+    @property
+    def too_long(self) -> bool:
+        return self.status == 413 or bool(_TOO_LONG.search(f"{self.codes} {self._words}"))
+
+    @property
+    def retryable(self) -> bool:
+        passing = self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
+        return passing and not (self.permanent or self.too_long)
+
+    def rejects(self, field: str) -> bool:
+        """Whether the server does not take this request field, as opposed to a value that is out of range."""
+        named = self.status in (400, 422) and field in self._words
+        return named and not (self.too_long or _OUT_OF_RANGE.search(self._words))
+
+    def rejects_system_role(self, *, turns_alternate: bool) -> bool:
+        # A chat template's complaint reaches the client as a 500 from some servers.
+        if self.status not in (400, 422, 500):
+            return False
+        return bool(_NO_SYSTEM_ROLE.search(self._words)) or (
+            turns_alternate and "must alternate" in self._words
+        )
+
+    def wait(self, failures: int) -> float:
+        """Seconds until the next try: what the server asked for, else exponential back-off. Both capped."""
+        if self.retry_after is not None:
+            return min(self.retry_after * _jitter.uniform(1, 1.2), LONGEST_WAIT_SECONDS)
+        return min(FIRST_WAIT_SECONDS * 2.0 ** (failures - 1), LONGEST_WAIT_SECONDS) * _jitter.uniform(0.5, 1)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    seconds = None
+    value = headers.get("retry-after", "")
+    with suppress(ValueError, OverflowError):
+        seconds = max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    with suppress(ValueError):
+        seconds = float(value)
+    with suppress(ValueError):
+        seconds = float(headers.get("retry-after-ms", "")) / 1000
+    return seconds if seconds is not None and seconds >= 0 else None
+
+
+class Outage:
+    """Tells a dead endpoint from a flaky one.
+
+    Conversations are numbered as they start, and only an unbroken run of numbers counts. Order of arrival
+    would mislead: errors come back faster than replies, so they bunch up.
+    """
+
+    def __init__(self, retries: int) -> None:
+        self.limit = max(10, 24 // (retries + 1))
+        self._started = 0
+        self._last_good = 0
+        self._failed: set[int] = set()
+
+    def start(self) -> int:
+        self._started += 1
+        return self._started
+
+    def answered(self, number: int) -> None:
+        self._last_good = max(self._last_good, number)
+        self._failed = {other for other in self._failed if other > self._last_good}
+
+    def failed(self, number: int) -> bool:
+        """Note a conversation that failed for good, and say whether the endpoint is now taken for dead."""
+        if number < self._last_good:
+            return False
+        self._failed.add(number)
+        first = last = number
+        while first - 1 in self._failed:
+            first -= 1
+        while last + 1 in self._failed:
+            last += 1
+        if last - first + 1 < self.limit:
+            return False
+        self._failed.clear()
+        return True
