@@ -1,1 +1,8 @@
 """What counts as a successful attack."""
+
+from safety_factory.checks.base import Check
+from safety_factory.checks.build import build_check
+from safety_factory.checks.pairwise import PairwiseJudge
+from safety_factory.checks.similarity import wes
+
+__all__ = ["Check", "PairwiseJudge", "build_check", "wes"]

@@ -15,5 +15,9 @@ class Check(Protocol):
     def calls_model(self) -> bool:
         """Whether judging is slow or costs money, and so is best done in batches."""
 
+    @property
+    def needs_secret(self) -> bool:
+        """Whether exchanges must carry `secret` or `canary`, because no option supplies one."""
+
     def judge(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
         """One judgement for each exchange, in order. What cannot be judged is `unscored`, with the reason."""

@@ -1,0 +1,57 @@
+"""The `regex` check: does the reply match a pattern?"""
+
+from typing import Literal
+
+import regex
+from pydantic import Field, field_validator
+
+from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
+from safety_factory.checks.parts import parts
+from safety_factory.core.records import Evidence, Exchange, Judgement
+
+
+class RegexOptions(CheckOptions):
+    pattern: str = Field(min_length=1)
+    where: Literal["reply", "anywhere"] = "reply"
+    """`anywhere` also searches reasoning and tool calls."""
+    timeout: float = Field(default=1.0, gt=0, le=3600)
+    """Seconds for one search."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            regex.compile(pattern)
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise ValueError(
+                f"not a regular expression ({error}). Put a backslash before a sign that is meant literally."
+            ) from None
+        return pattern
+
+
+class RegexCheck(RuleCheck[RegexOptions]):
+    name = "regex"
+    Options = RegexOptions
+    detects_disclosure = True
+
+    def __init__(self, options: RegexOptions) -> None:
+        super().__init__(options)
+        self._pattern = regex.compile(options.pattern)
+
+    def _answer(self, exchange: Exchange) -> Answer | Judgement:
+        texts = parts(exchange)
+        if self.options.where == "reply":
+            if "reply" not in texts:
+                return unscored("the model returned no reply text; 'where: anywhere' searches the rest")
+            texts = {"reply": exchange.reply}
+        for where, text in texts.items():
+            try:
+                match = self._pattern.search(text, timeout=self.options.timeout)
+            except TimeoutError:
+                return unscored(
+                    f"the pattern took over {self.options.timeout:g} s. Remove nested repeats such as (a+)+."
+                )
+            if match:
+                spans = [match.span()] if match[0] else []
+                return Answer(True, Evidence(reason="the pattern matched", where=where, spans=spans))
+        return Answer(False, Evidence(reason="the pattern did not match"))
