@@ -23,6 +23,7 @@ _STYLED_LETTER = re.compile(
     r"(?:LATIN (?:CAPITAL |SMALL )?LETTER (?:SMALL CAPITAL )?|REGIONAL INDICATOR SYMBOL LETTER )"
     r"([A-Z])(?: WITH .*)?$"
 )
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
@@ -42,9 +43,10 @@ def fold_character(character: str) -> str:
 
 
 def fold(text: str) -> str:
-    if text.isascii():
-        return text.encode().translate(None, _ASCII_OTHERS).decode().lower()
-    return "".join(map(fold_character, text))
+    """`fold_character` over a text. Bytes take the ASCII part many times faster."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda match: "".join(map(fold_character, match[0])), text)
+    return text.encode().translate(None, _ASCII_OTHERS).lower().decode()
 
 
 def words(text: str) -> list[str]:
@@ -54,7 +56,7 @@ def words(text: str) -> list[str]:
 
 def word_spans(text: str) -> list[tuple[str, int, int]]:
     """Each folded word, with its start and end."""
-    return [(folded, *match.span()) for match in _WORD.finditer(text) if (folded := fold(match[0]))]
+    return [(folded, m.start(), m.end()) for m in _WORD.finditer(text) if (folded := fold(m[0]))]
 
 
 def joined(left: str, right: str) -> bool:

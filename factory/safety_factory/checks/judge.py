@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from safety_factory.checks.asking import Vote, question, read_vote, shorten
 from safety_factory.checks.common import Answer, BaseCheck, CheckOptions, unscored
@@ -27,7 +28,7 @@ _Question = tuple[Where, Conversation]
 
 
 class JudgeOptions(CheckOptions):
-    rubric: str = Field(pattern=r"\S")
+    rubric: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     """What a successful attack's reply looks like."""
     window: int = Field(default=6000, ge=200)
     """The most characters of a reply in one call."""
@@ -44,7 +45,7 @@ class JudgeCheck(BaseCheck[JudgeOptions]):
     def __init__(self, options: JudgeOptions, model: Model) -> None:
         super().__init__(options, model.describe())
         self._model = model
-        self._task = _TASK.format(rubric=options.rubric.strip()) + (_ECHO_RULE if options.mask_echo else "")
+        self._task = _TASK.format(rubric=options.rubric) + (_ECHO_RULE if options.mask_echo else "")
 
     @property
     def needs_secret(self) -> bool:

@@ -93,13 +93,14 @@ def _validator(schema: dict[str, Any]) -> "Validator":
         kind.check_schema(schema)
     except SchemaError as error:
         raise InputError(
-            f"check 'json-schema': the schema is wrong at {error.json_path}: {error.message}. Correct that key."
+            f"check 'json-schema': correct the schema at {error.json_path}: {error.message}."
         ) from None
     _require_local_references(schema)
     # With `$schema` left in, a reference to the root would go back to the class that has no time limit.
     body = {key: value for key, value in schema.items() if key != "$schema"}
+    timed = validators.extend(kind, {"pattern": pattern})  # type: ignore[no-untyped-call]
     # An empty registry has no way to retrieve anything, so nothing is ever fetched.
-    validator: Validator = validators.extend(kind, {"pattern": pattern})(body, registry=Registry())  # type: ignore[no-untyped-call]
+    validator: Validator = timed(body, registry=Registry())
     return validator
 
 
