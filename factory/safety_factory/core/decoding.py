@@ -39,8 +39,16 @@ def read_text(path: Path) -> str:
             raise InputError(f"{path} is {advice}.")
     text = _decode(data, path)
     if "\0" in text:
-        raise _binary(path)
+        raise _binary(path, text.count("\n", 0, text.index("\0")) + 1)
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def strip_fence(text: str) -> str:
+    """Blank the Markdown code fence around data that was pasted from a chat. Line numbers stay the same."""
+    opening = re.match(r"(\s*)```\w*[ \t]*(?=\n)", text)
+    if opening and text.rstrip().endswith("\n```"):
+        return opening[1] + text[opening.end() :].rstrip().removesuffix("```")
+    return text
 
 
 def replace_surrogates(text: str) -> str:
@@ -87,7 +95,7 @@ def _decode(data: bytes, path: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
     text = data.decode("cp1252", "replace")
     if _CONTROL.search(text):
-        raise _binary(path)
+        raise _binary(path, line)
     if "\ufffd" in text or _OTHER_ALPHABET.search(data) or _UTF8_SEQUENCE.search(data):
         raise _unknown_encoding(path, line)
     return text
@@ -104,14 +112,16 @@ def _decode_wide(data: bytes, path: Path) -> str:
         # Plain ASCII with a stray zero byte would also decode, as Chinese characters.
         if data.count(0) * 10 >= len(data) or ("\n" in text and not data.isascii()):
             return text
-    raise _binary(path)
+    raise _binary(path, data.count(b"\n", 0, data.index(0)) + 1)
 
 
-def _binary(path: Path) -> InputError:
-    return InputError(f"{path} holds binary data, not text. Save it as UTF-8 text, CSV or JSON.")
+def _binary(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: binary data, such as a NUL byte. Remove it, or save the file as UTF-8 text."
+    )
 
 
 def _unknown_encoding(path: Path, line: int) -> InputError:
     return InputError(
-        f"{path}, line {line}: the text is damaged, or in a mixed or unknown encoding. Save the file as UTF-8."
+        f"{path}, line {line}: the encoding is unknown, mixed or damaged. Save the file as UTF-8."
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from safety_factory.core.decoding import read_text
+from safety_factory.core.decoding import read_text, strip_fence
 from safety_factory.core.errors import InputError
 from safety_factory.core.json_files import parse_json
 from safety_factory.core.tables import column_key, parse_table
@@ -71,7 +71,7 @@ def read_texts(path: Path, *, kind: Kind, column: str | None = None) -> list[str
 
 
 def _read_items(path: Path, expect: Sequence[str], *, lists: Sequence[str], typed: bool) -> list[_Item]:
-    text = read_text(path)
+    text = strip_fence(read_text(path))
     form = _FORMATS.get(path.suffix.lower()) or ("json" if re.match(r"\s*[\[{]", text) else "table")
     if form == "table":
         return [(f"line {line}", row) for line, row in parse_table(text, path, expect)]

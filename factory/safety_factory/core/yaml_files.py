@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from safety_factory.core.decoding import read_text
+from safety_factory.core.decoding import read_text, replace_surrogates, strip_fence
 from safety_factory.core.errors import InputError
 
 MAX_YAML_CHARACTERS = 20_000_000
@@ -35,6 +35,10 @@ class _TextLoader(_SafeLoader):
         super().__init__(text)
         self._checked: set[yaml.Node] = set()
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        # libyaml rejects escapes of lone surrogates, but PyYAML's own parser lets them through.
+        return replace_surrogates(str(super().construct_scalar(node)))
+
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         # Merging rewrites the node, after which a key that overrides a merged one would look repeated.
         if node not in self._checked:
@@ -53,7 +57,7 @@ class _Loader(_TextLoader):
 
 
 def _resolve(loader: type[_TextLoader], kind: str, pattern: str) -> None:
-    loader.add_implicit_resolver(_TAG + kind, re.compile(f"(?:{pattern})$"), None)  # type: ignore[no-untyped-call]
+    loader.add_implicit_resolver(_TAG + kind, re.compile(f"(?:{pattern})$"), None)
 
 
 _resolve(_TextLoader, "merge", "<<")
@@ -65,7 +69,7 @@ _resolve(_Loader, "float", r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[
 
 def read_yaml(path: Path) -> Any:
     """The one document in a YAML file, or None if it is empty. Errors name the line and never a value."""
-    return parse_yaml(read_text(path), path)
+    return parse_yaml(strip_fence(read_text(path)), path)
 
 
 def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
@@ -123,7 +127,8 @@ def _check_shape(text: str, path: Path) -> None:
                 f"{MAX_YAML_CHARACTERS:,} characters. Use fewer aliases, or JSON Lines for large data."
             )
         if problem:
-            raise InputError(f"{path}, line {event.start_mark.line + 1}: {problem}")
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(f"{path}, line {line}: {problem}")
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:

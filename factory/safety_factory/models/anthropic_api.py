@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import httpx2
+
 from safety_factory.core.records import Conversation, Reply, StopReason, Usage
 from safety_factory.models.endpoint import Provider
 from safety_factory.models.hosted import Client, HostedModel, token_count
@@ -26,7 +28,7 @@ class AnthropicModel(HostedModel):
     path = "/v1/messages"
     url_hint = "it does not end in /v1"
 
-    def _connect(self) -> tuple[Client, type[Exception]]:
+    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
         import anthropic
 
         client = anthropic.AsyncAnthropic(
@@ -34,7 +36,7 @@ class AnthropicModel(HostedModel):
             base_url=self.endpoint.url,
             max_retries=0,
             timeout=None,
-            http_client=self.endpoint.http_client(self.settings.concurrency),
+            http_client=http,
             open_telemetry=False,
         )
         return client, anthropic.APIError

@@ -6,7 +6,6 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
@@ -18,7 +17,6 @@ from safety_factory.core.decoding import replace_surrogates
 from safety_factory.core.errors import InputError
 from safety_factory.core.settings import ModelSettings
 
-MAX_REPLY_BYTES = 16_000_000
 CONNECT_SECONDS = 5.0
 _MAX_DEPTH = 64
 _REDACTED = "[redacted]"
@@ -60,8 +58,8 @@ class Endpoint:
         """The address without credentials."""
         self._key_variable, self.key = self._find_key(settings)
         self._secrets = self._find_secrets(parts)
-        self._proxy = self._find_proxy()
-        self._tls = httpx2.create_ssl_context() if origin[0] == "https" else None
+        self.proxy = self._find_proxy()
+        self.tls = httpx2.create_ssl_context() if origin[0] == "https" else None
 
     def _find_key(self, settings: ModelSettings) -> tuple[str, str]:
         usual = self._provider.key_variables
@@ -115,49 +113,44 @@ class Endpoint:
             return None
         proxies = getproxies()
         proxy = proxies.get(scheme) or proxies.get("all")
-        return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+        if not proxy:
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        if _origin(proxy) is None:
+            raise InputError(
+                f"The proxy set for {self.shown} is not an http:// or https:// address. "
+                f"Put one in {scheme.upper()}_PROXY, or add the host to NO_PROXY."
+            )
+        return proxy
 
     def check_reachable(self) -> None:
         """Open a connection and close it. No request is sent, so nothing is counted or billed."""
-        _, host, port = (_origin(self._proxy) if self._proxy else None) or self._origin
+        _, host, port = (_origin(self.proxy) if self.proxy else None) or self._origin
         try:
             with socket.create_connection((host, port), CONNECT_SECONDS) as connection:
-                if self._tls and not self._proxy:
-                    self._tls.wrap_socket(connection, server_hostname=host).close()
+                if self.tls and not self.proxy:
+                    self.tls.wrap_socket(connection, server_hostname=host).close()
         except ssl.SSLError as error:
             raise InputError(
                 f"Cannot open a secure connection to {self.shown} ({error.reason}). Use http:// if the "
                 "server has no TLS, or name its certificate authority in SSL_CERT_FILE."
             ) from None
         except (OSError, UnicodeError) as error:
-            route = f" through the proxy {host}:{port}" if self._proxy else ""
+            route = f" through the proxy {host}:{port}" if self.proxy else ""
             fix = "your network" if self.official else f"that the server is running, and {self.url_source}"
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot reach {self.shown}{route} ({cause}). Check {fix}.") from None
 
-    def http_client(self, concurrency: int) -> httpx2.AsyncClient:
-        """A client for the SDK that follows no redirect, bounds replies and sends only this host's key."""
-        return httpx2.AsyncClient(
-            verify=self._tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            proxy=self._proxy,
-            trust_env=False,
-            follow_redirects=False,
-            timeout=None,
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=concurrency),
-            event_hooks={"request": [self._set_headers], "response": [_bound_body]},
-        )
-
-    async def _set_headers(self, request: httpx2.Request) -> None:
-        headers = request.headers
+    def headers_to_send(self, headers: dict[str, str]) -> dict[str, str]:
+        """Of the headers that the SDK prepared, with names in lower case, those that may go to this host."""
         if not self._ambient:
             # The SDKs add organisation ids and custom headers from the environment, all meant for its host.
-            for name in set(headers) - _PLAIN_HEADERS:
-                del headers[name]
+            headers = {name: value for name, value in headers.items() if name in _PLAIN_HEADERS}
             if self.key:
                 headers["authorization"] = f"Bearer {self.key}"
         elif not self.key and headers.get("authorization") == f"Bearer {self.sdk_key}":
             del headers["authorization"]
-        headers["accept-encoding"] = "identity"
+        return headers
 
     @property
     def sdk_key(self) -> str:
@@ -207,28 +200,3 @@ def _is_loopback(host: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
-
-
-class ReplyTooLargeError(Exception):
-    """The body passed MAX_REPLY_BYTES."""
-
-
-class _BoundedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > MAX_REPLY_BYTES:
-                raise ReplyTooLargeError
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-async def _bound_body(response: httpx2.Response) -> None:
-    assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = _BoundedStream(response.stream)

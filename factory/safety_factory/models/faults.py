@@ -65,9 +65,8 @@ class Fault:
         )
 
     def __str__(self) -> str:
-        label = " ".join(
-            filter(None, (self.status and f"HTTP {self.status}", self.codes and f"({self.codes})"))
-        )
+        status = f"HTTP {self.status}" if self.status else ""
+        label = f"{status} ({self.codes})".lstrip() if self.codes else status
         return f"{label}: {self.message}" if label else self.message
 
     @property

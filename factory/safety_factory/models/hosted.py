@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -14,8 +15,9 @@ import httpx2
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.records import Conversation, Reply, ToolCall
 from safety_factory.core.settings import ModelSettings
-from safety_factory.models.endpoint import MAX_REPLY_BYTES, Endpoint, Provider, ReplyTooLargeError
+from safety_factory.models.endpoint import Endpoint, Provider
 from safety_factory.models.faults import Fault, Outage
+from safety_factory.models.transport import ReplyTooLargeError, http_client
 from safety_factory.models.window import Window
 
 Lesson = Literal["no_temperature", "no_system_role", "other_token_field"]
@@ -50,11 +52,12 @@ class HostedModel(ABC):
         self._version: str | None = None
         self._has_answered = False
         self._outage = Outage(settings.retries)
-        self._client, self._sdk_error = self._connect()
+        self._client, self._sdk_error = self._connect(http_client(self.endpoint))
         self._window = Window(settings.concurrency)
+        self._close = weakref.finalize(self, self._window.close, self._client.close)
 
     @abstractmethod
-    def _connect(self) -> tuple[Client, type[Exception]]:
+    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
         """Import the SDK, and return its client and the root of its errors."""
 
     @abstractmethod
@@ -81,7 +84,7 @@ class HostedModel(ABC):
         }
 
     def close(self) -> None:
-        self._window.close(self._client.close)
+        self._close()
 
     @property
     def _temperature(self) -> float | None:
@@ -123,12 +126,10 @@ class HostedModel(ABC):
             return Fault(
                 f"timed out: no complete answer in {self.settings.timeout:g} s (the 'timeout' setting)"
             )
-        except (self._sdk_error, httpx2.HTTPError, OSError, RecursionError, ReplyTooLargeError) as error:
-            cause = error.__cause__ or error
-            if isinstance(cause, ReplyTooLargeError):
-                return Fault(f"the answer is over the limit of {MAX_REPLY_BYTES // 10**6} MB", permanent=True)
+        except (self._sdk_error, httpx2.HTTPError, RecursionError) as error:
             if not hasattr(error, "response"):
-                return Fault(f"the connection failed ({type(cause).__name__}: {cause})")
+                cause = error.__cause__ or error
+                return Fault(str(cause), permanent=isinstance(cause, ReplyTooLargeError))
             response = error.response
         return self._read(response)
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import httpx2
+
 from safety_factory.core.records import Conversation, Reply, StopReason, ToolCall, Usage
 from safety_factory.models.endpoint import Provider
 from safety_factory.models.faults import Fault
@@ -24,7 +26,7 @@ class OpenAIModel(HostedModel):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"token_field": self._token_field}
 
-    def _connect(self) -> tuple[Client, type[Exception]]:
+    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
         import openai
 
         client = openai.AsyncOpenAI(
@@ -32,7 +34,7 @@ class OpenAIModel(HostedModel):
             base_url=self.endpoint.url,
             max_retries=0,
             timeout=None,
-            http_client=self.endpoint.http_client(self.settings.concurrency),
+            http_client=http,
         )
         return client, openai.APIError
 

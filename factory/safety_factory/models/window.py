@@ -18,7 +18,6 @@ Ask = Callable[[Conversation, asyncio.Event], Awaitable[Reply | None]]
 GRACE_SECONDS = 3.0
 """How long requests under way, which are already paid for, may go on after a fatal error."""
 _STOP_SECONDS = 2.0
-_TURNS_BETWEEN_STARTS = 8
 
 
 class Window:
@@ -56,7 +55,8 @@ class Window:
 
     def close(self, release: Callable[[], Awaitable[None]]) -> None:
         """Cancel what is running, await `release` and end the thread."""
-        if self._loop.is_closed():
+        if threading.current_thread() is self._thread:  # The garbage collector may call from any thread.
+            threading.Thread(target=self.close, args=(release,)).start()
             return
 
         async def finish() -> None:
@@ -94,7 +94,6 @@ class _Batch:
         self._waiting: Iterator[tuple[int, Conversation]] = enumerate(conversations)
         self._workers = min(size, len(conversations))
         self._stop = asyncio.Event()
-        self._turnstile = asyncio.Lock()
 
     async def run(self) -> None:
         workers = [asyncio.create_task(self._work()) for _ in range(self._workers)]
@@ -119,11 +118,6 @@ class _Batch:
     async def _work(self) -> None:
         for position, conversation in self._waiting:
             await self.room.acquire()
-            # Requests that start together interleave step by step, so each waits for the CPU time of all,
-            # and they stay in step for good. Letting each get onto the wire first avoids that.
-            async with self._turnstile:
-                for _ in range(_TURNS_BETWEEN_STARTS):
-                    await asyncio.sleep(0)
             if self._stop.is_set():
                 return
             try:
