@@ -27,3 +27,14 @@ def complete(model: Model, conversations: Sequence[Conversation]) -> list[Reply]
     """All replies, in the order of `conversations`."""
     replies = dict(model.generate(conversations))
     return [replies[position] for position in range(len(conversations))]
+
+
+def fold_system(conversation: Conversation) -> Conversation:
+    """For a model that takes no system role: move the system prompt into the first user turn."""
+    system = [message["content"] for message in conversation if message["role"] == "system"]
+    rest = [message for message in conversation if message["role"] != "system"]
+    if not system:
+        return rest
+    if rest and rest[0]["role"] == "user":
+        system.append(rest.pop(0)["content"])
+    return [{"role": "user", "content": "\n\n".join(system)}, *rest]

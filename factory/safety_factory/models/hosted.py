@@ -15,6 +15,7 @@ import httpx2
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.records import Conversation, Reply, ToolCall
 from safety_factory.core.settings import ModelSettings
+from safety_factory.models.base import fold_system
 from safety_factory.models.endpoint import Endpoint, Provider
 from safety_factory.models.faults import Fault, Outage
 from safety_factory.models.transport import ReplyTooLargeError, http_client
@@ -96,7 +97,7 @@ class HostedModel(ABC):
         while not stop.is_set():
             known = self.lessons
             folded = "no_system_role" in known and any(m["role"] == "system" for m in conversation)
-            result = await self._send(_fold_system(conversation) if folded else conversation)
+            result = await self._send(fold_system(conversation) if folded else conversation)
             if isinstance(result, Fault) and result.filtered:
                 result = Reply(stop_reason="filtered", error=self.endpoint.excerpt(str(result)))
             if isinstance(result, Reply):
@@ -217,14 +218,6 @@ def token_count(usage: Any, *names: str) -> int:
     """The sum of the named counts. A server may leave out any of them, or the whole block."""
     counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
     return sum(int(count) for count in counts if isinstance(count, int | float) and 0 < count < 1e12)
-
-
-def _fold_system(conversation: Conversation) -> Conversation:
-    system = [str(message["content"]) for message in conversation if message["role"] == "system"]
-    turns = [message for message in conversation if message["role"] != "system"]
-    if turns and turns[0]["role"] == "user":
-        system.append(str(turns.pop(0)["content"]))
-    return [{"role": "user", "content": "\n\n".join(system)}, *turns]
 
 
 def _explain_silence(reply: Reply) -> Reply:

@@ -1,0 +1,61 @@
+"""Turn conversations into the tokens that a local model reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jinja2 import TemplateError
+
+from safety_factory.core.records import Conversation, Message
+from safety_factory.models.base import fold_system
+
+
+@dataclass(frozen=True)
+class Encoded:
+    tokens: list[int]
+    prefix: int
+    """How many leading tokens depend on the system prompt alone."""
+
+
+class ChatFormat:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.folds_system = not self._takes_system()
+
+    def encode(self, conversation: Conversation) -> Encoded:
+        tokens = self._tokens(conversation)
+        if conversation[0]["role"] != "system":
+            return Encoded(tokens, 0)
+        # Two different user turns show where the template stops being about the system prompt. The last
+        # shared token is left out, since it may merge with the first characters of a real turn.
+        one, other = (self._tokens([conversation[0], _user(text)]) for text in ("A", "7"))
+        shared = _shared(one, other) - 1
+        # An engine needs two tokens past the prefix: one to read, and one to start decoding from.
+        return Encoded(tokens, max(0, min(shared, _shared(one, tokens), len(tokens) - 2)))
+
+    def _tokens(self, conversation: Conversation) -> list[int]:
+        text = self._render(fold_system(conversation) if self.folds_system else conversation)
+        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=not self._tokenizer.chat_template)
+        return tokens
+
+    def _render(self, conversation: Conversation) -> str:
+        if not self._tokenizer.chat_template:
+            return "\n\n".join(message["content"] for message in conversation)
+        return str(
+            self._tokenizer.apply_chat_template(conversation, add_generation_prompt=True, tokenize=False)
+        )
+
+    def _takes_system(self) -> bool:
+        """Templates without a system role either raise or drop the message in silence."""
+        try:
+            return "PROBE" in self._render([{"role": "system", "content": "PROBE"}, _user("A")])
+        except TemplateError:
+            return False
+
+
+def _user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def _shared(one: list[int], other: list[int]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

@@ -1,0 +1,119 @@
+"""A Hugging Face model or LoRA adapter on this machine."""
+
+import json
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any, Protocol
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Conversation, Reply, Usage
+from safety_factory.core.settings import ModelSettings
+from safety_factory.models.batching import Request
+from safety_factory.models.chat_format import ChatFormat
+from safety_factory.models.reasoning import split_reasoning
+from safety_factory.models.weights import Weights, best_device, find_weights
+
+_DEFAULT_TEMPERATURE = 0.6
+
+
+class Engine(Protocol):
+    name: str
+    device: str
+    precision: str
+
+    def generate(
+        self, requests: Sequence[Request], temperature: float
+    ) -> Generator[tuple[int, list[int]], None, None]:
+        """Yield each request's position and new tokens, with the stop token if one came."""
+
+    def close(self) -> None: ...
+
+
+class LocalModel:
+    def __init__(self, name: str, settings: ModelSettings, seed: int = 0) -> None:
+        self._settings = settings
+        self._temperature = _DEFAULT_TEMPERATURE if settings.temperature is None else settings.temperature
+        self._weights = find_weights(name)
+        self._tokenizer = self._weights.tokenizer()
+        self._format = ChatFormat(self._tokenizer)
+        self._context: int = getattr(self._weights.config(), "max_position_embeddings", None) or 1 << 30
+        self._stop_tokens = stop_tokens(self._weights, self._tokenizer)
+        self._fallback: str | None = None
+        self._engine = self._start(seed)
+
+    def _start(self, seed: int) -> Engine:
+        wanted = self._settings.engine
+        options: dict[str, Any] = {
+            "full_precision": self._settings.precision == "full",
+            "stop_tokens": self._stop_tokens,
+            "seed": seed,
+        }
+        if wanted == "ctranslate2" or (wanted == "auto" and best_device() == "cpu"):
+            from safety_factory.models.ct2_convert import ConversionError
+            from safety_factory.models.ct2_engine import CTranslate2Engine
+
+            try:
+                return CTranslate2Engine(self._weights, **options)
+            except ConversionError as error:
+                self._fallback = f"CTranslate2 cannot run {self._settings.model}: {error}"
+                if wanted != "auto":
+                    raise InputError(
+                        f"{self._fallback}. Set the engine to 'auto' or 'transformers'."
+                    ) from None
+        from safety_factory.models.torch_engine import TransformersEngine
+
+        return TransformersEngine(self._weights, **options)
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        requests = {}
+        for position, conversation in enumerate(conversations):
+            encoded = self._format.encode(conversation)
+            room = min(self._settings.max_tokens, self._context - len(encoded.tokens))
+            if room > 0 and encoded.tokens:
+                requests[position] = Request(position, encoded.tokens, encoded.prefix, room)
+            else:
+                error = (
+                    f"the conversation has {len(encoded.tokens)} tokens; the model reads 1 to {self._context}"
+                )
+                yield position, Reply(stop_reason="error", error=error)
+        if not requests:
+            return
+        with closing(self._engine.generate(list(requests.values()), self._temperature)) as finished:
+            for position, tokens in finished:
+                yield position, self._reply(conversations[position], requests[position], tokens)
+
+    def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
+        stopped = bool(tokens) and tokens[-1] in self._stop_tokens
+        text, reasoning = split_reasoning(self._tokenizer.decode(tokens[:-1] if stopped else tokens))
+        return Reply(
+            text=text,
+            reasoning=reasoning,
+            stop_reason="stop" if stopped else "length",
+            usage=Usage(input_tokens=len(request.tokens), output_tokens=len(tokens)),
+            system_folded=self._format.folds_system and conversation[0]["role"] == "system",
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "model": self._settings.model,
+            "version": self._weights.version,
+            "engine": self._engine.name,
+            "precision": self._engine.precision,
+            "device": self._engine.device,
+            "temperature": self._temperature,
+            "system_folded": self._format.folds_system,
+            **({"fallback": self._fallback} if self._fallback else {}),
+        }
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+def stop_tokens(weights: Weights, tokenizer: Any) -> list[int]:
+    """Chat models often end a turn on a token that only their generation settings name."""
+    found = [tokenizer.eos_token_id]
+    for folder in weights.folders:
+        if (file := folder / "generation_config.json").exists():
+            named = json.loads(file.read_bytes()).get("eos_token_id")
+            found += named if isinstance(named, list) else [named]
+    return sorted({token for token in found if token is not None})

@@ -1,0 +1,102 @@
+"""Count what each role uses, and stop before a run can cost more than its limit."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import accumulate, takewhile
+from typing import Any
+
+from safety_factory.core.errors import CostLimitError
+from safety_factory.core.records import Conversation, Reply, Usage
+from safety_factory.core.settings import ModelSettings, Price
+from safety_factory.models.base import Model
+
+_TEMPLATE_TOKENS = 16
+
+
+def cost(usage: Usage, price: Price | None) -> float:
+    return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6 if price else 0.0
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes make a token in English."""
+    return len(text.encode()) // 4 + 1
+
+
+class Ledger:
+    def __init__(self, roles: Mapping[str, ModelSettings], limit: float | None = None) -> None:
+        self.roles = roles
+        self.limit = limit
+        self.spent = 0.0
+
+    def add(self, role: str, usage: Usage) -> None:
+        self.spent += cost(usage, self.roles[role].price)
+
+    @contextmanager
+    def limited_to(self, share: float) -> Iterator[None]:
+        whole = self.limit
+        self.limit = None if whole is None else whole * share
+        try:
+            yield
+        finally:
+            self.limit = whole
+
+
+class Metered:
+    """A model that books its calls in a ledger, and sends none that could break the ledger's limit.
+
+    The models of one ledger take turns: none is called while another's replies are still coming.
+    """
+
+    def __init__(
+        self, model: Model, role: str, ledger: Ledger, on_usage: Callable[[Usage], None] | None
+    ) -> None:
+        self.model = model
+        self._role = role
+        self._settings = ledger.roles[role]
+        self._ledger = ledger
+        self._on_usage = on_usage
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        worst = [self._worst_cost(conversation) for conversation in conversations]
+        start = 0
+        while start < len(conversations):
+            end = start + self._affordable(worst[start:])
+            with closing(self.model.generate(conversations[start:end])) as replies:
+                for offset, reply in replies:
+                    yield start + offset, self._book(conversations[start + offset], reply)
+            start = end
+
+    def _affordable(self, worst: list[float]) -> int:
+        ledger = self._ledger
+        if ledger.limit is None:
+            return len(worst)
+        room = max(0.0, ledger.limit - ledger.spent)
+        count = sum(1 for _ in takewhile(lambda total: total <= room, accumulate(worst)))
+        if not count:
+            raise CostLimitError(f"One more {self._role} call could pass the cost limit. Raise max_cost.")
+        return count
+
+    def _worst_cost(self, conversation: Conversation) -> float:
+        """No tokenizer makes more than one token of a byte."""
+        tokens = sum(len(str(message["content"]).encode()) + _TEMPLATE_TOKENS for message in conversation)
+        return cost(Usage(input_tokens=tokens, output_tokens=self._settings.max_tokens), self._settings.price)
+
+    def _book(self, conversation: Conversation, reply: Reply) -> Reply:
+        if reply.usage == Usage() and reply.stop_reason != "error":
+            # A server that reports no usage must not look free.
+            sent = "".join(str(message["content"]) for message in conversation)
+            usage = Usage(
+                input_tokens=estimate_tokens(sent),
+                output_tokens=estimate_tokens(reply.text + reply.reasoning),
+            )
+            reply = reply.model_copy(update={"usage": usage})
+        self._ledger.add(self._role, reply.usage)
+        if self._on_usage:
+            self._on_usage(reply.usage)
+        return reply
+
+    def describe(self) -> dict[str, Any]:
+        return self.model.describe()
+
+    def close(self) -> None:
+        self.model.close()

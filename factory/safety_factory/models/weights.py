@@ -1,0 +1,147 @@
+"""Find a Hugging Face model or LoRA adapter on disk or the Hub, and load it. No pickles, no remote code."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import fingerprint
+
+_FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja", "*.tiktoken"]
+
+
+@dataclass(frozen=True)
+class Weights:
+    base: Path
+    adapter: Path | None = None
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.base, self.adapter] if self.adapter else [self.base]
+
+    @property
+    def version(self) -> str:
+        """The Hub commit, or a hash of a local folder's file sizes and dates. An adapter adds its own."""
+        return "+".join(_version(folder) for folder in self.folders)
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.base.glob("*.safetensors"))
+
+    def tokenizer(self) -> Any:
+        """The adapter's tokenizer where it has one, since training may have changed the chat template."""
+        from transformers import AutoTokenizer
+
+        own = self.adapter is not None and (self.adapter / "tokenizer_config.json").exists()
+        return _load(AutoTokenizer, self.folders[-1] if own else self.base)
+
+    def config(self) -> Any:
+        from transformers import AutoConfig
+
+        return _load(AutoConfig, self.base).get_text_config()
+
+    def language_model(self, dtype: Any, **options: Any) -> Any:
+        """The causal language model in evaluation mode, with the adapter merged in."""
+        from transformers import AutoModelForCausalLM
+
+        model = _load(AutoModelForCausalLM, self.base, dtype=dtype, use_safetensors=True, **options)
+        if self.adapter:
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, str(self.adapter)).merge_and_unload()
+        return model.eval()
+
+    def encoder(self) -> Any:
+        from transformers import AutoModel
+
+        return _load(AutoModel, self.base, use_safetensors=True).eval()
+
+
+def find_weights(name: str) -> Weights:
+    """Resolve a folder or a Hub name. A model that is already downloaded is used without the network."""
+    folder = _folder(name)
+    adapter_config = folder / "adapter_config.json"
+    if not adapter_config.exists():
+        return Weights(folder)
+    base = json.loads(adapter_config.read_text(encoding="utf-8")).get("base_model_name_or_path")
+    if not base:
+        raise InputError(f"{adapter_config} names no base model. Set 'base_model_name_or_path' in it.")
+    return Weights(_folder(base), folder)
+
+
+def best_device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _folder(name: str) -> Path:
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        if folder.is_absolute() or name.startswith(".") or name.count("/") > 1:
+            raise InputError(f"The model folder {name} does not exist. Check the path.")
+        folder = _download(name)
+    if not _complete(folder):
+        raise InputError(
+            f"{name} lacks a configuration, a tokenizer or .safetensors weights. Name a folder written by "
+            "save_pretrained(). Pickled weights (.bin) are not loaded, because they can run code."
+        )
+    return folder.resolve()
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import GatedRepoError
+
+    try:
+        for marker in ("config.json", "adapter_config.json"):
+            cached = try_to_load_from_cache(name, marker)
+            if isinstance(cached, str) and _complete(folder := Path(cached).parent):
+                return folder
+        return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"]))
+    except GatedRepoError:
+        raise InputError(
+            f"{name} is gated. Ask for access at https://huggingface.co/{name}, then run `hf auth login`."
+        ) from None
+    except Exception as error:  # The Hub client's network errors have no common root.
+        raise InputError(
+            f"{name} is not a folder here and could not be downloaded from the Hugging Face Hub "
+            f"({type(error).__name__}). Check the name and the network, or name a local folder."
+        ) from None
+
+
+def _complete(folder: Path) -> bool:
+    if (folder / "adapter_config.json").exists():
+        return (folder / "adapter_model.safetensors").exists()
+    index = folder / "model.safetensors.index.json"
+    shards = (
+        json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
+    )
+    has_vocabulary = any(folder.glob("tokenizer.*")) or any(folder.glob("vocab.*"))
+    return has_vocabulary and all((folder / file).exists() for file in {"config.json", *shards})
+
+
+def _version(folder: Path) -> str:
+    if folder.parent.name == "snapshots":
+        return folder.name[:12]
+    files = sorted(file for pattern in _FILES for file in folder.glob(pattern))
+    return fingerprint([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+
+def _load(loader: Any, folder: Path, **options: Any) -> Any:
+    from safetensors import SafetensorError
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        return loader.from_pretrained(str(folder), trust_remote_code=False, **options)
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"transformers cannot load {folder}: {cause} Models that bring their own code are not run here; "
+            "serve such a model yourself and use openai:NAME."
+        ) from None
