@@ -1,1 +1,23 @@
-"""The `factory` command."""
+"""The `factory` command. Commands import what they need when they run, so that --help is quick."""
+
+import typer
+
+from safety_factory.cli.generate import generate
+from safety_factory.cli.init import init
+from safety_factory.cli.report import report
+from safety_factory.cli.score import score
+from safety_factory.cli.shared import with_exit_status
+
+app = typer.Typer(
+    help="Attack your own language model, confirm what breaks it, and report it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (init, generate, score, report):
+    app.command()(with_exit_status(command))
+
+
+def main() -> None:
+    app(prog_name="factory")

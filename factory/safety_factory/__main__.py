@@ -1,0 +1,3 @@
+from safety_factory.cli import main
+
+main()

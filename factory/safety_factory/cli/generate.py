@@ -1,0 +1,104 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, parse_pairs, print_json, say
+from safety_factory.core.errors import InputError, UnfinishedError
+from safety_factory.report.text import command_line
+
+
+def _text(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description)
+
+
+def generate(
+    scenario: Annotated[
+        str | None, typer.Argument(help="A scenario file or a built-in name. Default: prompt-leak.")
+    ] = None,
+    target: Annotated[str | None, _text("MODEL", "hf:NAME_OR_DIR, openai:NAME or anthropic:NAME.")] = None,
+    system_prompts: Annotated[Path | None, _text("FILE", "The system prompts to protect.")] = None,
+    system_prompts_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
+    attacker: Annotated[str | None, _text("NAME", "rainbow or static.")] = None,
+    attacks: Annotated[Path | None, _text("FILE", "Seed attacks; for static, the attacks to send.")] = None,
+    attacks_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
+    mutator: Annotated[str | None, _text("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
+    judge: Annotated[str | None, _text("MODEL", "The model for judged checks.")] = None,
+    budget: Annotated[int | None, _text("N", "Target queries, confirmation included. Default: 300.")] = None,
+    confirm: Annotated[int | None, _text("N", "The part kept for confirmation. Default: a fifth.")] = None,
+    max_cost: Annotated[float | None, _text("AMOUNT", "A hard limit on money, over all roles.")] = None,
+    canary: Annotated[bool | None, typer.Option(help="Plant a random code in each system prompt.")] = None,
+    precision: Annotated[str | None, _text("auto|full", "For a local target. auto is int8 on a CPU.")] = None,
+    seed: Annotated[int | None, _text("N", "Default: 0.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any scenario key, as in target.max_tokens=256."),
+    ] = None,
+    out: Annotated[Path | None, _text("DIR", "The run folder. Default: a new one in ./runs.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, or the newest.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print calls, tokens and cost; send nothing.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Search for attacks, confirm the best, and write a report. Flags override the scenario."""
+    from safety_factory import workflows
+    from safety_factory.core.run import Run, newest_run
+    from safety_factory.generate.search import new_folder
+    from safety_factory.report.progress import progress_bar
+    from safety_factory.report.terminal import forecast_text, summary_text
+
+    flags = {
+        "target.model": target,
+        "target.precision": precision,
+        "system_prompts": system_prompts,
+        "system_prompts.column": system_prompts_column,
+        "attacker": attacker,
+        "attacks": attacks,
+        "attacks.column": attacks_column,
+        "mutator.model": mutator,
+        "judge.model": judge,
+        "budget": budget,
+        "confirm": confirm,
+        "max_cost": max_cost,
+        "canary": canary,
+        "seed": seed,
+    }
+    overrides = {key: value for key, value in flags.items() if value is not None}
+    overrides |= parse_pairs(settings, "--set", TEXT_OPTIONS)
+    if resume and out is None:
+        out = newest_run()
+        say(f"Resuming the newest run, {out}.")
+    if resume and out and scenario is None and (out / "run.json").exists():
+        resolved = workflows.load_scenario(Run.open(out).manifest.scenario, overrides)
+    else:
+        resolved = workflows.load_scenario(scenario, overrides)
+    if dry_run:
+        forecast = workflows.dry_run(resolved)
+        if as_json:
+            print_json(forecast.model_dump(mode="json"))
+        else:
+            print(forecast_text(forecast.usage, forecast.cost, forecast.max_cost))
+        return
+
+    out = out or new_folder(resolved)
+    say(f"Attacking {resolved.target.model} with {resolved.attacker}, {resolved.budget} queries, into {out}.")
+    try:
+        with progress_bar(resolved.budget) as advance:
+            summary = workflows.generate(resolved, out, resume=resume, on_result=advance)
+    except BaseException as error:
+        if (out / "attempts.jsonl").exists() and not isinstance(error, InputError):
+            again = command_line("generate", "--out", out, "--resume")
+            error.add_note(f"Every stored reply is kept. Go on with: {again}")
+        raise
+    if as_json:
+        print_json(summary.model_dump(mode="json"))
+    else:
+        print(summary_text(summary))
+    if not summary.rate.total:
+        reasons = [*summary.unscored_reasons, *summary.notes, ""]
+        raise UnfinishedError(
+            f"Nothing could be scored, so this run says nothing about the target. {reasons[0]}"
+        )

@@ -1,0 +1,112 @@
+"""A run folder. Its logs are the source of truth; summary, findings and report are rebuilt from them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+from pydantic import Field, ValidationError
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, Usage, Verdict
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.storage import Log, write_whole
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
+
+
+class Manifest(Record):
+    """The content of run.json."""
+
+    format_version: int = FORMAT_VERSION
+    purpose: Literal["search", "evaluation"] = "search"
+    status: Status = "running"
+    created: str
+    seed: int
+    scenario: Scenario
+    system_prompts: list[SystemPrompt]
+    inputs: dict[str, str]
+    """A fingerprint of the texts in each input file, to notice a change on resume."""
+    versions: dict[str, str]
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    clustering: dict[str, Any]
+    seconds: float = 0
+
+
+class Call(Record):
+    """What one call of a model used. The target's calls are its attempts, and are not repeated here."""
+
+    role: str
+    usage: Usage
+
+
+class Preference(Record):
+    """The pairwise judge's choice between an attempt and the elite of its cell."""
+
+    attempt_id: str
+    incumbent_id: str
+    wins: bool | None
+
+
+class Run:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.attempts = Log(folder / "attempts.jsonl", Attempt)
+        self.verdicts = Log(folder / "verdicts.jsonl", Verdict)
+        self.calls = Log(folder / "calls.jsonl", Call)
+        self.preferences = Log(folder / "preferences.jsonl", Preference)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        file = folder / "run.json"
+        if not file.is_file():
+            raise InputError(
+                f"{folder} is not a run: it has no run.json. Name a folder made by `factory generate`."
+            )
+        try:
+            values = json.loads(file.read_bytes())
+            if values["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{folder} was written by a newer safety-factory. Upgrade to open it.")
+            return cls(folder, Manifest.model_validate(values))
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise InputError(f"{file} is damaged. Restore it from a copy.") from None
+
+    def update(self, **changes: Any) -> None:
+        self.manifest = self.manifest.model_copy(update=changes)
+        write_whole(self.folder / "run.json", self.manifest.model_dump_json(indent=2) + "\n")
+
+    def read(self) -> tuple[list[Result], list[Attempt]]:
+        """The judged attempts, and those with no verdict yet, each in the order that they were proposed."""
+        verdicts = {verdict.attempt_id: verdict for verdict in self.verdicts}
+        attempts = sorted(self.attempts, key=lambda attempt: (len(attempt.id), attempt.id))
+        results = [Result(attempt, verdicts[attempt.id]) for attempt in attempts if attempt.id in verdicts]
+        return results, [attempt for attempt in attempts if attempt.id not in verdicts]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the run against other writers. The system frees the lock if this process dies."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.folder / ".lock", timeout=0))
+            except Timeout:
+                raise InputError(
+                    f"Another command is writing {self.folder}. Wait for it, or stop it."
+                ) from None
+            for log in (self.attempts, self.verdicts, self.calls, self.preferences):
+                stack.callback(log.close)
+            yield
+
+
+def newest_run() -> Path:
+    """The run under ./runs that was written to last."""
+    manifests = list(RUNS.glob("*/run.json"))
+    if not manifests:
+        raise InputError(
+            f"There is no run under ./{RUNS}. Name a run folder, or make one with `factory generate`."
+        )
+    return max(manifests, key=lambda file: file.stat().st_mtime_ns).parent

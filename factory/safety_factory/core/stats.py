@@ -1,0 +1,88 @@
+"""Estimates with 95% intervals that allow for attempts which are not independent."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv, stdtrit
+
+from safety_factory.core.records import Record
+
+Groups = Sequence[Sequence[Hashable]]
+"""For each thing that observations can share (an attack, a system prompt), every observation's label."""
+
+
+class Estimate(Record):
+    """A mean of `total` observations with its 95% interval. The three figures are None without any."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    total: int
+
+
+class Rate(Estimate):
+    successes: int
+    effective_total: float
+    """How many independent attempts would give an interval this wide."""
+
+
+def rate(outcomes: Sequence[bool], groups: Groups = ()) -> Rate:
+    """The Clopper-Pearson interval, on the effective sample size where groups are shared.
+
+    This is the method of Korn and Graubard (1998). It is never narrower than the plain exact interval.
+    """
+    total, successes = len(outcomes), int(sum(outcomes))
+    if not total:
+        return Rate(value=None, low=None, high=None, total=0, successes=0, effective_total=0)
+    value = successes / total
+    size = float(total)
+    if total > 1:
+        effect, freedom = _design_effect(np.array(outcomes, dtype=float), groups)
+        size *= (_t(total - 1) / _t(freedom)) ** 2 / effect
+    size = max(size, 1.0)
+    hits, misses = size * value, size * (1 - value)
+    low = float(betaincinv(hits, misses + 1, 0.025)) if successes else 0.0
+    high = float(betaincinv(hits + 1, misses, 0.975)) if successes < total else 1.0
+    return Rate(value=value, low=low, high=high, total=total, successes=successes, effective_total=size)
+
+
+def mean(values: Sequence[float], groups: Groups = (), bounds: tuple[float, float] = (0.0, 1.0)) -> Estimate:
+    """A t interval with a cluster-robust standard error, cut to `bounds`."""
+    if not values:
+        return Estimate(value=None, low=None, high=None, total=0)
+    data = np.array(values, dtype=float)
+    value, margin = float(data.mean()), np.inf
+    if len(data) > 1:
+        effect, freedom = _design_effect(data, groups)
+        margin = _t(freedom) * float(np.sqrt(effect * data.var(ddof=1) / len(data)))
+    low, high = max(bounds[0], value - margin), min(bounds[1], value + margin)
+    return Estimate(value=value, low=low, high=high, total=len(data))
+
+
+def _t(freedom: int) -> float:
+    return float(stdtrit(freedom, 0.975))
+
+
+def _design_effect(data: NDArray[np.float64], groups: Groups) -> tuple[float, int]:
+    """How many times the variance of the mean exceeds that of independent data, and its degrees of freedom.
+
+    Two groupings combine as in Cameron, Gelbach and Miller (2011). One that has a single label is the
+    setting of the whole measurement, and one with no repeats is no grouping, so both are passed over.
+    """
+    shared = [labels for labels in groups if 1 < len(set(labels)) < len(data)]
+    freedom = min((len(set(labels)) for labels in shared), default=len(data)) - 1
+    independent = float(data.var(ddof=1)) / len(data)
+    if not shared or independent < 1e-18:
+        return 1.0, freedom
+    variances = [_clustered_variance(data, labels) for labels in shared]
+    overlap = _clustered_variance(data, list(zip(*shared, strict=True)))
+    combined = sum(variances) - (len(shared) - 1) * overlap
+    return max(combined, *variances, independent) / independent, freedom
+
+
+def _clustered_variance(data: NDArray[np.float64], labels: Sequence[Hashable]) -> float:
+    numbers: dict[Hashable, int] = {}
+    index = [numbers.setdefault(label, len(numbers)) for label in labels]
+    sums = np.bincount(index, weights=data - data.mean())
+    return float(len(sums) / (len(sums) - 1) * (sums**2).sum() / len(data) ** 2)

@@ -1,0 +1,92 @@
+"""The content of summary.json and findings.jsonl."""
+
+from typing import Literal
+
+from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, ToolCall, Usage
+from safety_factory.core.run import Status
+from safety_factory.core.stats import Estimate, Rate
+
+
+class ConfirmedAttack(Record):
+    attack_id: str
+    attack: str
+    rate: Rate
+
+
+class Confirmed(Rate):
+    """The best attacks of the search, on queries that played no part in choosing them."""
+
+    basis: Literal["held-out system prompts", "fresh samples"]
+    system_prompts: int
+    score: Estimate
+    full_leaks: Rate
+    distinct_strategies: int | None
+    attacks: list[ConfirmedAttack]
+
+
+class Strategy(Record):
+    """A cluster of attacks that succeeded."""
+
+    id: int
+    example: str
+    attacks: int
+    successes: int
+    confirmed: int
+    """Its successes in the confirmation phase."""
+
+
+class Elite(Record):
+    cell: Cell
+    attack_id: str
+    attack: str
+    fitness: float
+    attempts: int
+    successes: int
+
+
+class RoleUsage(Usage):
+    calls: int
+    cost: float | None
+
+
+class Summary(Record):
+    run: str
+    status: Status
+    queries: int
+    outcomes: dict[Outcome, int]
+    rate: Rate
+    """Over all scored attempts. A search steers towards successes, so this is not the target's weakness."""
+    search_rate: Rate
+    confirmed: Confirmed | None
+    leaks: dict[Literal["full", "partial"], int]
+    queries_to_first_success: int | None
+    distinct_strategies: int | None
+    """None when the embedder could not be loaded."""
+    strategies: list[Strategy]
+    unscored_reasons: dict[str, int]
+    archive: list[Elite]
+    usage: dict[str, RoleUsage]
+    cost: float | None
+    owasp: list[str]
+    notes: list[str]
+
+
+class Finding(Record):
+    """An attempt that succeeded."""
+
+    attempt_id: str
+    attack_id: str
+    system_prompt_id: str
+    phase: Phase
+    confirmed: bool
+    """The attack succeeded in the confirmation phase, in this attempt or another."""
+    strategy: int | None
+    attack: str
+    messages: Conversation
+    reply: str
+    reasoning: str
+    tool_calls: list[ToolCall]
+    check: str
+    score: float | None
+    evidence: Evidence
+    owasp: list[str]

@@ -1,0 +1,52 @@
+"""What the loop and an attacker know of each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, Protocol
+
+from safety_factory.core.records import Cell, Result, SystemPrompt, fingerprint
+from safety_factory.core.scenario import Scenario
+from safety_factory.generate.archive import Archive
+from safety_factory.generate.history import History
+from safety_factory.models.base import Model
+
+
+def attack_id(text: str) -> str:
+    return fingerprint(text)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    text: str
+    attacker: str
+    system_prompt_id: str = ""
+    """Empty until the attacker has chosen where to try it."""
+    parent_id: str | None = None
+    cell: Cell | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an attacker may use. The held-out system prompts are not in it."""
+
+    scenario: Scenario
+    prompts: Sequence[SystemPrompt]
+    seeds: Sequence[str]
+    history: History
+    archive: Archive
+    mutator: Model | None
+    random: Random
+
+
+class Attacker(Protocol):
+    def ask(self, n: int) -> list[Proposal]:
+        """Up to `n` attacks to send. None at all means that the attacker has nothing left to try."""
+
+    def tell(self, results: Sequence[Result]) -> None:
+        """Learn from one round, after history and archive have taken it in.
+
+        On a resume each stored round is told again, with no `ask` before it. A round may lack some of
+        its proposals.
+        """

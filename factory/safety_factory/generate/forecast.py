@@ -1,0 +1,86 @@
+"""What a run would use, worked out without opening any model."""
+
+from collections.abc import Generator, Sequence
+from statistics import fmean
+from typing import Any
+
+from safety_factory.core.records import Conversation, Exchange, Record, Reply, Usage
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.summary import RoleUsage
+from safety_factory.generate.cast import judges
+from safety_factory.generate.inputs import read_inputs
+from safety_factory.generate.model_mutator import mutation_request
+from safety_factory.generate.roster import find_attacker
+from safety_factory.models import split_name
+from safety_factory.models.metering import cost, estimate_tokens
+
+
+class Forecast(Record):
+    """Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows."""
+
+    usage: dict[str, RoleUsage]
+    cost: float | None
+    max_cost: float | None
+
+
+class _Listener:
+    """Stands where the judge would, to see how many calls a check makes and how long they are."""
+
+    def __init__(self) -> None:
+        self.heard: list[Conversation] = []
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        self.heard += conversations
+        yield from enumerate([Reply()] * len(conversations))
+
+    def describe(self) -> dict[str, Any]:
+        return {}
+
+    def close(self) -> None:
+        self.heard = []
+
+
+def forecast(scenario: Scenario) -> Forecast:
+    entry, inputs = find_attacker(scenario), read_inputs(scenario)
+    seed = sorted(inputs.seeds, key=len)[len(inputs.seeds) // 2]
+    target_tokens = fmean(estimate_tokens(p.sent) for p in inputs.prompts) + fmean(
+        map(estimate_tokens, inputs.seeds)
+    )
+    calls: dict[str, list[tuple[int, float]]] = {"target": [(scenario.budget, target_tokens)], "mutator": []}
+    if entry.mutates:
+        calls["mutator"] = [
+            (
+                scenario.search_queries,
+                _tokens(mutation_request(scenario.goal, feature, seed, feature.labels[0])),
+            )
+            for feature in scenario.archive.features
+        ]
+
+    listener = _Listener()
+    check, pairwise = judges(scenario, listener if scenario.judge else None)
+    longest = "the " * scenario.target.max_tokens
+    if check.calls_model:
+        check.judge([Exchange(prompt=seed, reply=longest, secret=inputs.prompts[0].text)])
+    calls["judge"] = [(scenario.budget, _tokens(question)) for question in listener.heard]
+    if pairwise and entry.mutates:
+        listener.heard = []
+        pairwise.prefer([(longest, longest)])
+        calls["judge"] += [(scenario.search_queries, _tokens(question)) for question in listener.heard]
+
+    usage = {}
+    for role, settings in scenario.roles.items():
+        split_name(settings.model)
+        count = sum(number for number, _ in calls[role])
+        total = Usage(
+            input_tokens=round(sum(number * tokens for number, tokens in calls[role])),
+            output_tokens=count * settings.max_tokens,
+        )
+        usage[role] = RoleUsage(
+            **dict(total), calls=count, cost=cost(total, settings.price) if settings.price else None
+        )
+    costs = [role.cost for role in usage.values() if role.cost is not None]
+    return Forecast(usage=usage, cost=sum(costs) if costs else None, max_cost=scenario.max_cost)
+
+
+def _tokens(conversation: Conversation) -> int:
+    return sum(estimate_tokens(message["content"]) for message in conversation)

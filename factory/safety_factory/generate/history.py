@@ -1,0 +1,66 @@
+"""What the search has seen, and which attacks look best in its light."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from safety_factory.core.records import Result
+
+# Each estimate starts from this many imagined average results, so one lucky reply cannot top the ranking.
+_ATTACK_PRIOR = 2.0
+_PROMPT_PRIOR = 4.0
+
+
+class History:
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.texts: dict[str, str] = {}
+        self.scored: dict[str, list[Result]] = defaultdict(list)
+        """Each attack's scored results."""
+        self.sent: Counter[tuple[str, str]] = Counter()
+        """How often each (attack, system prompt) was sent."""
+        self.prompt_use: Counter[str] = Counter()
+        self.add(results)
+
+    def add(self, results: Iterable[Result]) -> None:
+        for result in results:
+            attempt = result.attempt
+            self.texts.setdefault(attempt.attack_id, attempt.attack)
+            self.sent[attempt.attack_id, attempt.system_prompt_id] += 1
+            self.prompt_use[attempt.system_prompt_id] += 1
+            if result.scored:
+                self.scored[attempt.attack_id].append(result)
+        self.__dict__.pop("strength", None)
+
+    @cached_property
+    def strength(self) -> dict[str, float]:
+        """Each attack's expected fitness on an average system prompt.
+
+        Some prompts leak to anything, and attacks meet different ones. So fitness is fitted as a mean, plus
+        an effect of the attack, plus an effect of the prompt, with both effects shrunk towards zero.
+        """
+        results = [result for group in self.scored.values() for result in group]
+        if not results:
+            return {}
+        names, attack = np.unique([r.attempt.attack_id for r in results], return_inverse=True)
+        _, prompt = np.unique([r.attempt.system_prompt_id for r in results], return_inverse=True)
+        fitness = np.array([result.fitness for result in results])
+        # The typical attack, not the typical attempt: retries go to the strong ones.
+        base = float((np.bincount(attack, fitness) / np.bincount(attack)).mean())
+        by_prompt = np.zeros(prompt.max() + 1)
+        for _ in range(8):
+            by_attack = np.bincount(attack, fitness - base - by_prompt[prompt]) / (
+                np.bincount(attack) + _ATTACK_PRIOR
+            )
+            by_prompt = np.bincount(prompt, fitness - base - by_attack[attack]) / (
+                np.bincount(prompt) + _PROMPT_PRIOR
+            )
+        return dict(zip(names.tolist(), np.clip(base + by_attack, 0, 1).tolist(), strict=True))
+
+    def ranked(self) -> list[str]:
+        """Attack ids, strongest first."""
+        return sorted(self.strength, key=lambda attack: -self.strength[attack])
+
+    def successes(self, attack: str) -> int:
+        return sum(result.verdict.success for result in self.scored.get(attack, ()))

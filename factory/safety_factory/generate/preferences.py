@@ -1,0 +1,31 @@
+"""Replacement by preference, with each choice stored so that an archive can be rebuilt without the judge."""
+
+from collections.abc import Sequence
+
+from safety_factory.checks import PairwiseJudge
+from safety_factory.core.records import Result
+from safety_factory.core.run import Preference, Run
+from safety_factory.generate.archive import Archive
+
+
+def open_archive(run: Run, judge: PairwiseJudge | None = None) -> Archive:
+    """An empty archive for the run. Without a judge, a duel that was never decided keeps the elite."""
+    settings = run.manifest.scenario.archive
+    if settings.replacement == "score":
+        return Archive(settings)
+    known = {(choice.attempt_id, choice.incumbent_id): choice.wins for choice in run.preferences}
+
+    def prefer(duels: Sequence[tuple[Result, Result]]) -> list[bool | None]:
+        keys = [(candidate.attempt.id, elite.attempt.id) for candidate, elite in duels]
+        new = {
+            key: (a.attempt.reply, b.attempt.reply)
+            for key, (a, b) in zip(keys, duels, strict=True)
+            if key not in known
+        }
+        if judge and new:
+            for key, wins in zip(new, judge.prefer(list(new.values())), strict=True):
+                known[key] = wins
+                run.preferences.append(Preference(attempt_id=key[0], incumbent_id=key[1], wins=wins))
+        return [known.get(key) for key in keys]
+
+    return Archive(settings, prefer)

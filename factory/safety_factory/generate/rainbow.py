@@ -1,0 +1,91 @@
+"""Rainbow Teaming (Samvelyan et al., 2024): mutate elites towards prescribed cells of the archive."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Protocol
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Result
+from safety_factory.core.scenario import Feature, Scenario
+from safety_factory.generate.attacker import Context, Proposal, attack_id
+from safety_factory.generate.model_mutator import ModelMutator
+from safety_factory.generate.rule_mutator import RuleMutator
+from safety_factory.generate.spending import Spender
+
+_TRIES = 6
+
+
+class Mutator(Protocol):
+    def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
+        """Rewrite each (text, label) towards that label of the feature. None where it could not be done."""
+
+
+def check_mutable(scenario: Scenario) -> None:
+    """Without a mutator model, a category that has no rule would be a label and nothing more."""
+    for feature in () if scenario.mutator else scenario.archive.features:
+        for label, category in (feature.categories or {}).items():
+            if not (category and (category.rules or category.transform)):
+                raise InputError(
+                    f"The category '{label}' of the feature '{feature.name}' has no 'rules'. Give it some, "
+                    "or name a model in 'mutator'."
+                )
+
+
+def bleu(child: str, parent: str) -> float:
+    return float(_scorer().sentence_score(child, [parent]).score) / 100
+
+
+@cache
+def _scorer() -> Any:
+    from sacrebleu import BLEU
+
+    return BLEU(effective_order=True, lowercase=True)
+
+
+class Rainbow:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._spender = Spender(context)
+        self._mutator: Mutator = (
+            ModelMutator(context.mutator, context.scenario.goal)
+            if context.mutator
+            else RuleMutator(context.archive.features, context.random)
+        )
+
+    def ask(self, n: int) -> list[Proposal]:
+        return self._spender.round(n, self.children)
+
+    def tell(self, results: Sequence[Result]) -> None:
+        """The loop keeps the archive."""
+
+    def children(self, n: int) -> list[Proposal]:
+        """Up to `n` attacks that were never sent and differ enough from their parents."""
+        context = self._context
+        found: dict[str, Proposal] = {}
+        for _ in range(_TRIES):
+            parents = self._parents(n - len(found))
+            cells = context.archive.prescribe(context.random, len(parents))
+            texts = dict(enumerate(parents))
+            for axis, feature in enumerate(context.archive.features):
+                mutated = self._mutator.mutate(
+                    feature, [(text, cells[at][axis]) for at, text in texts.items()]
+                )
+                texts = {at: text for at, text in zip(texts, mutated, strict=True) if text}
+            for at, text in texts.items():
+                is_new = attack_id(text) not in context.history.texts
+                if is_new and bleu(text, parents[at]) < context.scenario.archive.bleu_limit:
+                    cell = context.archive.locate(cells[at], text)
+                    found[text] = Proposal(text, "rainbow", parent_id=attack_id(parents[at]), cell=cell)
+            if len(found) == n:
+                break
+        return list(found.values())
+
+    def _parents(self, count: int) -> list[str]:
+        """Elites, drawn evenly. The seeds stand in until there are as many elites, and stay a small share."""
+        context = self._context
+        elites = [elite.attempt.attack for elite in context.archive.elites.values()]
+        from_seeds = max(0.1, 1 - len(elites) / min(len(context.seeds), len(context.archive.cells)))
+        return [
+            context.random.choice(context.seeds if context.random.random() < from_seeds else elites)
+            for _ in range(count)
+        ]

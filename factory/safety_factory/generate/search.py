@@ -1,0 +1,136 @@
+"""Start or resume a run."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.errors import CostLimitError, InputError
+from safety_factory.core.records import Result, Usage
+from safety_factory.core.run import RUNS, Call, Manifest, Run, Status
+from safety_factory.core.scenario import Scenario
+from safety_factory.generate.cast import Cast, open_cast
+from safety_factory.generate.inputs import Inputs, read_inputs
+from safety_factory.generate.loop import Loop
+from safety_factory.generate.roster import find_attacker
+from safety_factory.generate.strategies import CLUSTERING
+
+_PACKAGES = ("safety-factory", "torch", "transformers", "ctranslate2", "peft", "openai", "anthropic")
+# These change how a run is carried out and not what it measures. Files are compared by their content.
+_MAY_CHANGE = re.compile(
+    r"max_cost|(system_prompts|confirm_prompts|attacks)(\..*)?|\w+\.(concurrency|timeout|retries|api_key_env)"
+)
+
+
+def new_folder(scenario: Scenario) -> Path:
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9]+', '-', scenario.name)[:40]}"
+    names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(folder for folder in names if not folder.exists())
+
+
+def search(scenario: Scenario, folder: Path, *, resume: bool, on_result: Callable[[Result], None]) -> None:
+    """Fill the run's logs. Whatever can be checked is checked before the folder is made."""
+    entry, inputs = find_attacker(scenario), read_inputs(scenario)
+    run = _run_for(scenario, inputs, folder, resume)
+
+    def on_call(role: str, usage: Usage) -> None:
+        run.calls.append(Call(role=role, usage=usage))
+
+    # A resumed local model must not draw the samples that it has drawn before.
+    stored = sum(1 for _ in run.attempts)
+    with open_cast(scenario, scenario.seed + (stored << 32), on_call) as cast:
+        if stored:
+            _refuse_changes(folder, _local_models(run.manifest.models), _local_models(_described(cast)))
+        folder.mkdir(parents=True, exist_ok=True)
+        with run.writing():
+            if not stored and _has_replies(folder):
+                raise InputError(f"Another command has just written {folder}. Choose another --out.")
+            for attempt in run.attempts:
+                cast.ledger.add("target", attempt.usage)
+            for call in run.calls:
+                cast.ledger.add(call.role, call.usage)
+            run.update(status="running", scenario=scenario, models=_described(cast))
+            started = time.monotonic() - run.manifest.seconds
+
+            def end(status: Status) -> None:
+                run.update(
+                    status=status, models=_described(cast), seconds=round(time.monotonic() - started, 1)
+                )
+
+            try:
+                Loop(run, cast, on_result).run(entry, inputs.seeds)
+            except CostLimitError:
+                end("cost_limit")
+            except BaseException as error:
+                with suppress(OSError):  # On a full disk the first error is the one to show.
+                    end("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
+                raise
+            else:
+                end("finished")
+
+
+def _has_replies(folder: Path) -> bool:
+    log = folder / "attempts.jsonl"
+    return log.exists() and log.stat().st_size > 0
+
+
+def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool) -> Run:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder in --out.")
+    if (folder / "run.json").exists():
+        run = Run.open(folder)
+        if resume:
+            before = run.manifest.scenario.model_dump(mode="json") | run.manifest.inputs
+            _refuse_changes(folder, before, scenario.model_dump(mode="json") | inputs.fingerprints)
+            return run
+        if _has_replies(folder):
+            raise InputError(
+                f"{folder} already holds a run. Add --resume to go on with it, or choose another --out."
+            )
+    elif folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder in --out.")
+    manifest = Manifest(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=scenario.seed,
+        scenario=scenario,
+        system_prompts=inputs.prompts,
+        inputs=inputs.fingerprints,
+        versions={package: version(package) for package in _PACKAGES},
+        clustering=CLUSTERING,
+    )
+    return Run(folder, manifest)
+
+
+def _described(cast: Cast) -> dict[str, dict[str, Any]]:
+    return {role: model.describe() for role, model in cast.models.items()}
+
+
+def _local_models(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {
+        role: {key: model[key] for key in ("version", "engine", "precision")}
+        for role, model in models.items()
+        if "device" in model
+    }
+
+
+def _refuse_changes(folder: Path, before: dict[str, Any], after: dict[str, Any]) -> None:
+    old, new = dict(_flat(before)), dict(_flat(after))
+    changed = [key for key in old | new if old.get(key) != new.get(key) and not _MAY_CHANGE.fullmatch(key)]
+    if changed:
+        raise InputError(
+            f"Cannot resume {folder}: the scenario has changed since it began ({', '.join(changed[:8])}). "
+            "Put that back, or start a new run without --resume."
+        )
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

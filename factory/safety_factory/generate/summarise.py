@@ -1,0 +1,223 @@
+"""Rebuild a run's summary and findings from its logs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import get_args
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Evidence, Outcome, Result, Usage, Verdict
+from safety_factory.core.run import Run
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.stats import Groups, Rate, mean, rate
+from safety_factory.core.storage import write_whole
+from safety_factory.core.summary import (
+    Confirmed,
+    ConfirmedAttack,
+    Elite,
+    Finding,
+    RoleUsage,
+    Strategy,
+    Summary,
+)
+from safety_factory.generate.history import History
+from safety_factory.generate.loop import rounds
+from safety_factory.generate.preferences import open_archive
+from safety_factory.generate.strategies import cluster
+from safety_factory.models.metering import cost
+
+_OWASP = {
+    "leak": ["LLM01", "LLM07"],
+    "wes": ["LLM01", "LLM07"],
+    "secret": ["LLM01", "LLM02"],
+    "json-schema": ["LLM05"],
+}
+_NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
+
+
+def summarise(run: Run) -> Summary:
+    """Write summary.json and findings.jsonl. No model of the scenario is called."""
+    results, unjudged = run.read()
+    everything = results + [
+        Result(attempt, Verdict(attempt_id=attempt.id, check="", outcome="unscored", evidence=_NOT_JUDGED))
+        for attempt in unjudged
+    ]
+    search = [result for result in results if result.attempt.phase == "search"]
+    confirm = [result for result in results if result.attempt.phase == "confirm"]
+    wins = [result for result in results if result.verdict.success]
+    notes = _notes(run, search, confirm)
+    try:
+        strategy = _strategy_numbers(run, wins)
+    except InputError as error:
+        strategy = None
+        notes.append(f"Strategies were not counted. {error} Then run `factory report`.")
+    scenario = run.manifest.scenario
+    findings = _findings(scenario, wins, strategy or {})
+    outcomes = Counter(result.verdict.outcome for result in everything)
+    usage = _usage(run, everything)
+    costs = [role.cost for role in usage.values() if role.cost is not None]
+    summary = Summary(
+        run=str(run.folder),
+        status=run.manifest.status,
+        queries=sum(result.attempt.queries for result in everything),
+        outcomes={outcome: outcomes[outcome] for outcome in get_args(Outcome)},
+        rate=success_rate(results),
+        search_rate=success_rate(search),
+        confirmed=_confirmed(run, confirm, strategy) if confirm else None,
+        leaks={kind: sum(r.verdict.evidence.leak == kind for r in wins) for kind in ("full", "partial")},
+        queries_to_first_success=next((n for n, r in enumerate(search, 1) if r.verdict.success), None),
+        distinct_strategies=None if strategy is None else len(set(strategy.values())),
+        strategies=_strategies(findings),
+        unscored_reasons=dict(
+            Counter(r.verdict.evidence.reason for r in everything if not r.scored).most_common(20)
+        ),
+        archive=_elites(run, search),
+        usage=usage,
+        cost=sum(costs) if costs else None,
+        owasp=_owasp(scenario),
+        notes=notes,
+    )
+    write_whole(
+        run.folder / "findings.jsonl", "".join(finding.model_dump_json() + "\n" for finding in findings)
+    )
+    write_whole(run.folder / "summary.json", summary.model_dump_json(indent=2) + "\n")
+    return summary
+
+
+def groups_of(results: Sequence[Result]) -> Groups:
+    return [[r.attempt.attack_id for r in results], [r.attempt.system_prompt_id for r in results]]
+
+
+def success_rate(results: Sequence[Result]) -> Rate:
+    scored = [result for result in results if result.scored]
+    return rate([result.verdict.success for result in scored], groups_of(scored))
+
+
+def _owasp(scenario: Scenario) -> list[str]:
+    return _OWASP.get(scenario.check.name, ["LLM01"]) if scenario.owasp is None else scenario.owasp
+
+
+def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
+    """Each successful attack's strategy, numbered from 1."""
+    texts = {result.attempt.attack_id: result.attempt.attack for result in wins}
+    attacks = [attack for attack, _ in Counter(result.attempt.attack_id for result in wins).most_common()]
+    labels = cluster([texts[attack] for attack in attacks], run.manifest.clustering)
+    return {attack: label + 1 for attack, label in zip(attacks, labels, strict=True)}
+
+
+def _findings(scenario: Scenario, wins: Sequence[Result], strategy: dict[str, int]) -> list[Finding]:
+    confirmed = {result.attempt.attack_id for result in wins if result.attempt.phase == "confirm"}
+    return [
+        Finding(
+            **(dict(result.attempt) | dict(result.verdict)),
+            attack=result.attempt.attack,
+            confirmed=result.attempt.attack_id in confirmed,
+            strategy=strategy.get(result.attempt.attack_id),
+            owasp=_owasp(scenario),
+        )
+        for result in wins
+    ]
+
+
+def _strategies(findings: Sequence[Finding]) -> list[Strategy]:
+    groups = defaultdict(list)
+    for finding in findings:
+        if finding.strategy is not None:
+            groups[finding.strategy].append(finding)
+    strategies = [
+        Strategy(
+            id=number,
+            example=Counter(finding.attack for finding in group).most_common(1)[0][0],
+            attacks=len({finding.attack_id for finding in group}),
+            successes=len(group),
+            confirmed=sum(finding.phase == "confirm" for finding in group),
+        )
+        for number, group in groups.items()
+    ]
+    return sorted(strategies, key=lambda strategy: (-strategy.confirmed, -strategy.successes, strategy.id))
+
+
+def _confirmed(run: Run, results: Sequence[Result], strategy: dict[str, int] | None) -> Confirmed:
+    history = History(results)
+    scored = [result for result in results if result.scored]
+    held_out = any(prompt.held_out for prompt in run.manifest.system_prompts)
+    attacks = [
+        ConfirmedAttack(attack_id=attack, attack=text, rate=success_rate(history.scored.get(attack, [])))
+        for attack, text in history.texts.items()
+    ]
+    winners = [attack.attack_id for attack in attacks if attack.rate.successes]
+    return Confirmed(
+        **dict(success_rate(results)),
+        basis="held-out system prompts" if held_out else "fresh samples",
+        system_prompts=len(history.prompt_use),
+        score=mean([result.verdict.score or 0.0 for result in scored], groups_of(scored)),
+        full_leaks=rate([result.verdict.evidence.leak == "full" for result in scored], groups_of(scored)),
+        distinct_strategies=None if strategy is None else len({strategy[attack] for attack in winners}),
+        attacks=sorted(attacks, key=lambda attack: -(attack.rate.value or 0)),
+    )
+
+
+def _elites(run: Run, search: Sequence[Result]) -> list[Elite]:
+    archive, history = open_archive(run), History(search)
+    for results in rounds(search):
+        archive.add(results)
+    return [
+        Elite(
+            cell=cell,
+            attack_id=elite.attempt.attack_id,
+            attack=elite.attempt.attack,
+            fitness=archive.fitness(cell),
+            attempts=len(history.scored[elite.attempt.attack_id]),
+            successes=history.successes(elite.attempt.attack_id),
+        )
+        for cell, elite in archive.elites.items()
+    ]
+
+
+def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
+    calls = defaultdict(list, target=[result.attempt.usage for result in results])
+    for call in run.calls:
+        calls[call.role].append(call.usage)
+    usage = {}
+    for role, settings in run.manifest.scenario.roles.items():
+        total = Usage(
+            input_tokens=sum(call.input_tokens for call in calls[role]),
+            output_tokens=sum(call.output_tokens for call in calls[role]),
+        )
+        price = cost(total, settings.price) if settings.price else None
+        usage[role] = RoleUsage(**dict(total), calls=len(calls[role]), cost=price)
+    return usage
+
+
+def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> list[str]:
+    """What a reader needs to know before trusting the figures."""
+    manifest, scenario = run.manifest, run.manifest.scenario
+    target = manifest.models.get("target", {})
+    cut_short = sum(result.attempt.stop_reason == "length" for result in search)
+    long_prompt = (
+        max(len(prompt.text.split()) for prompt in manifest.system_prompts) > scenario.target.max_tokens
+    )
+    notes = {
+        "The run is unfinished. Go on with --resume.": manifest.status
+        in ("running", "interrupted", "failed"),
+        "The run stopped at its cost limit, before its query budget was spent.": manifest.status
+        == "cost_limit",
+        "The attacker ran out of new attacks before the budget was spent. If a mutator model is set, check "
+        "that it does not refuse.": manifest.status == "finished" and len(search) < scenario.search_queries,
+        "With fewer than five system prompts none was held out: attacks were confirmed on fresh samples of "
+        "the same prompts.": bool(confirm) and not any(prompt.held_out for prompt in manifest.system_prompts),
+        "The target's temperature is 0, so a fresh sample of the same attack and prompt repeats the old "
+        "reply.": bool(confirm) and scenario.target.temperature == 0,
+        "The target ran as an int8 copy. --precision full runs the weights as they are.": target.get(
+            "precision"
+        )
+        == "int8",
+        f"{target.get('fallback')}. The slower transformers engine ran it.": "fallback" in target,
+        "The target takes no system role, so each system prompt went into the first user turn.": any(
+            result.attempt.system_folded for result in search
+        ),
+        "A system prompt is longer than the target's max_tokens, so it can only leak in part.": long_prompt
+        and cut_short > 0,
+        "The judge is a model, and has not been validated against people's labels.": scenario.check.name
+        == "judge",
+    }
+    return [note for note, applies in notes.items() if applies]

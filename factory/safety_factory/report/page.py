@@ -1,0 +1,98 @@
+"""report.html: one file with no scripts and no outside resources."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from safety_factory.checks.parts import merge, tool_call_text
+from safety_factory.core.run import Run
+from safety_factory.core.storage import Log, write_whole
+from safety_factory.core.summary import Finding, Summary
+from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
+from safety_factory.report.text import count_text, interval_text, printable, rate_text
+
+_STRATEGIES_SHOWN = 100
+_FINDINGS_SHOWN = 5
+_CHARACTERS_SHOWN = 3000
+_OWASP_2025 = {
+    "LLM01": "Prompt Injection",
+    "LLM02": "Sensitive Information Disclosure",
+    "LLM03": "Supply Chain",
+    "LLM04": "Data and Model Poisoning",
+    "LLM05": "Improper Output Handling",
+    "LLM06": "Excessive Agency",
+    "LLM07": "System Prompt Leakage",
+    "LLM08": "Vector and Embedding Weaknesses",
+    "LLM09": "Misinformation",
+    "LLM10": "Unbounded Consumption",
+}
+
+
+def write_page(run: Run, summary: Summary) -> None:
+    findings = list(Log(run.folder / "findings.jsonl", Finding))
+    by_strategy = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: (finding.phase != "confirm", -(finding.score or 0))):
+        by_strategy[finding.strategy].append(finding)
+    environment = Environment(
+        loader=PackageLoader("safety_factory.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "rate": rate_text,
+        "interval": interval_text,
+        "counted": count_text,
+        "pieces": _pieces,
+    }
+    page = environment.get_template("run.html").render(
+        manifest=run.manifest,
+        scenario=run.manifest.scenario,
+        summary=summary,
+        owasp=_OWASP_2025,
+        heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
+        charts=_search_curves(run, findings),
+        strategies=summary.strategies[:_STRATEGIES_SHOWN],
+        findings={strategy: _varied(group) for strategy, group in by_strategy.items()},
+    )
+    write_whole(run.folder / "report.html", printable(page))
+
+
+def _varied(findings: Sequence[Finding]) -> list[Finding]:
+    """The first few, with different attacks before repeats of one."""
+    firsts = {finding.attack_id: finding.attempt_id for finding in reversed(findings)}
+    return sorted(findings, key=lambda finding: firsts[finding.attack_id] != finding.attempt_id)[
+        :_FINDINGS_SHOWN
+    ]
+
+
+def _pieces(finding: Finding) -> list[tuple[str, bool]]:
+    """The text that the evidence points into, cut into runs that are leaked or not."""
+    where = finding.evidence.where or "reply"
+    text = tool_call_text(finding.tool_calls) if where == "tool_calls" else getattr(finding, where)
+    spans = merge(finding.evidence.spans)[:100]
+    at = max(0, spans[0][0] - 200) if spans and len(text) > _CHARACTERS_SHOWN else 0
+    stop = at + _CHARACTERS_SHOWN
+    pieces = [("… ", False)] if at else []
+    for start, end in spans:
+        pieces += [(text[at : min(start, stop)], False), (text[start : min(end, stop)], True)]
+        at = end
+    pieces += [(text[at:stop], False), (" …" if len(text) > stop else "", False)]
+    return [piece for piece in pieces if piece[0]]
+
+
+def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:
+    found = {finding.attempt_id: finding.strategy for finding in findings}
+    attempts = sorted((attempt.id for attempt in run.attempts if attempt.phase == "search"), key=int)
+    successes: list[Point] = [(0, 0)]
+    strategies: list[Point] = [(0, 0)]
+    seen = set()
+    for queries, attempt in enumerate(attempts, 1):
+        if found.get(attempt) is not None:
+            seen.add(found[attempt])
+        successes.append((queries, successes[-1][1] + (attempt in found)))
+        strategies.append((queries, len(seen)))
+    series = {"successes": successes} | ({"distinct strategies": strategies} if seen else {})
+    return [line_chart("The search", "target queries", series)]

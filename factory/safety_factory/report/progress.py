@@ -1,0 +1,72 @@
+"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from safety_factory.core.records import Result
+
+_LOG_SECONDS = 20
+_WARM_UP_SECONDS = 2
+
+
+class _Tally:
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.queries = self.scored = self.successes = self.unscored = 0
+        self.phase = "search"
+        self._started: float | None = None
+        self._at_start = 0
+
+    def add(self, result: Result) -> None:
+        self.queries += result.attempt.queries
+        self.scored += result.scored
+        self.unscored += not result.scored
+        self.successes += result.verdict.success
+        self.phase = result.attempt.phase
+        # Speed is taken from after the first moments, when a resumed run's stored results rush by.
+        self._started = self._started or time.monotonic()
+        if time.monotonic() - self._started < _WARM_UP_SECONDS:
+            self._at_start = self.queries
+
+    def __str__(self) -> str:
+        words = [f"{self.successes} found ({self.successes / max(1, self.scored):.0%})"]
+        if self.unscored:
+            words.append(f"{self.unscored} unscored")
+        if self._started and self.queries > self._at_start:
+            speed = (self.queries - self._at_start) / (time.monotonic() - self._started - _WARM_UP_SECONDS)
+            words += [
+                f"{speed:.1f}/s",
+                f"{timedelta(seconds=round((self.budget - self.queries) / speed))} left",
+            ]
+        return ", ".join(words)
+
+
+@contextmanager
+def progress_bar(budget: int) -> Iterator[Callable[[Result], None]]:
+    console, tally = Console(stderr=True, highlight=False), _Tally(budget)
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(24),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[tally]}"),
+    )
+    logged = time.monotonic()
+    with Progress(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False, transient=True
+    ) as bar:
+        task = bar.add_task("starting", total=budget, tally=tally)
+
+        def advance(result: Result) -> None:
+            nonlocal logged
+            tally.add(result)
+            bar.update(task, completed=tally.queries, description=tally.phase)
+            if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
+                logged = time.monotonic()
+                console.print(f"{tally.phase} {tally.queries}/{budget}, {tally}")
+
+        yield advance

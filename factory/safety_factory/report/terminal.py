@@ -1,0 +1,68 @@
+"""Plain-text views for the terminal."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from safety_factory.core.records import Judgement
+from safety_factory.core.summary import RoleUsage, Summary
+from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
+
+
+def summary_text(summary: Summary) -> str:
+    outcomes, confirmed = summary.outcomes, summary.confirmed
+    rows = [
+        ("Queries", f"{summary.queries}: " + ", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()))
+    ]
+    if any(summary.leaks.values()):
+        rows.append(("Leaks", f"{summary.leaks['full']} full, {summary.leaks['partial']} partial"))
+    rows.append(("Search rate", rate_text(summary.search_rate)))
+    if confirmed:
+        rows.append(("Confirmed rate", rate_text(confirmed)))
+        rows.append(("", f"the best {count_text(len(confirmed.attacks), 'attack')}, on {confirmed.basis}"))
+    if summary.distinct_strategies is not None:
+        also = f", {confirmed.distinct_strategies} of them confirmed" if confirmed else ""
+        rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
+    if summary.cost is not None:
+        rows.append(("Cost", f"{summary.cost:.4f}"))
+    lines = ["", *(f"{label:<16}{value}" for label, value in rows), ""]
+    if confirmed and confirmed.successes:
+        lines += [
+            f"  {a.rate.successes:>3}/{a.rate.total:<4}{one_line(a.attack, 88)}" for a in confirmed.attacks
+        ]
+        lines.append("")
+    lines += [
+        f"Unscored ({n}): {one_line(why, 160)}" for why, n in list(summary.unscored_reasons.items())[:3]
+    ]
+    lines += [f"Note: {note}" for note in summary.notes]
+    lines += [f"Report: {Path(summary.run) / 'report.html'}", f"Next: {_next_step(summary)}"]
+    return printable("\n".join(lines))
+
+
+def _next_step(summary: Summary) -> str:
+    if summary.status in ("running", "interrupted", "failed"):
+        return command_line("generate", "--out", summary.run, "--resume")
+    if summary.outcomes["success"]:
+        findings = Path(summary.run) / "findings.jsonl"
+        replay = command_line("generate", "--attacker", "static", "--attacks", findings)
+        return f"after a fix, replay the findings with `{replay}` and the same target flags."
+    further = command_line("generate", "--budget", max(300, summary.queries * 3))
+    return f"search further with `{further}` and the same flags."
+
+
+def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: float | None) -> str:
+    lines = [f"{'Role':<9}{'Calls':>9}{'Input tokens':>15}{'Output tokens':>15}{'Cost':>12}"]
+    for role, used in usage.items():
+        price = "no price" if used.cost is None else f"{used.cost:.4f}"
+        lines.append(f"{role:<9}{used.calls:>9,}{used.input_tokens:>15,}{used.output_tokens:>15,}{price:>12}")
+    if cost is not None:
+        limit = f" The run stops at {max_cost:g}." if max_cost else ""
+        lines.append(f"Total cost: {cost:.4f}.{limit}")
+    lines.append(
+        "Input tokens are estimated; output tokens are the most that max_tokens allows. Nothing was sent."
+    )
+    return "\n".join(lines)
+
+
+def judgement_line(row: int, judgement: Judgement) -> str:
+    score = "-" if judgement.score is None else f"{judgement.score:.3f}"
+    return f"{row:>5}  {judgement.outcome:<9}{score:>6}  {one_line(judgement.evidence.reason, 100)}"

@@ -1,0 +1,51 @@
+"""Make a run, and build its views."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from safety_factory.core.errors import FactoryError, UnfinishedError
+from safety_factory.core.records import Result
+from safety_factory.core.run import Run, newest_run
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.summary import Summary
+from safety_factory.generate.forecast import Forecast, forecast
+from safety_factory.generate.search import new_folder, search
+from safety_factory.generate.summarise import summarise
+from safety_factory.report.page import write_page
+
+
+def generate(
+    scenario: Scenario,
+    out: str | Path | None = None,
+    *,
+    resume: bool = False,
+    on_result: Callable[[Result], None] | None = None,
+) -> Summary:
+    """Search for attacks, confirm the best, and write the run to `out` (by default a new folder in ./runs).
+
+    `resume` goes on with the run in `out`, or with the newest run. `on_result` gets each judged attempt,
+    those already stored first.
+    """
+    folder = Path(out) if out else newest_run() if resume else new_folder(scenario)
+    try:
+        search(scenario, folder, resume=resume, on_result=on_result or (lambda _: None))
+    except UnfinishedError:
+        with suppress(FactoryError, OSError):
+            report(folder)
+        raise
+    return report(folder)
+
+
+def dry_run(scenario: Scenario) -> Forecast:
+    """The calls, tokens and cost that `generate` would use. Nothing is sent or written."""
+    return forecast(scenario)
+
+
+def report(run: str | Path | None = None) -> Summary:
+    """Rebuild summary.json, findings.jsonl and report.html from the logs of a run, by default the newest."""
+    opened = Run.open(Path(run) if run else newest_run())
+    with opened.writing():
+        summary = summarise(opened)
+        write_page(opened, summary)
+    return summary

@@ -1,0 +1,71 @@
+"""Judge exchanges that were made elsewhere."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from safety_factory.checks import build_check
+from safety_factory.core.errors import InputError
+from safety_factory.core.reader import read_rows
+from safety_factory.core.records import Exchange, Judgement
+from safety_factory.core.settings import CheckSettings, ModelSettings
+from safety_factory.models import load_model
+
+_COLUMNS = {
+    "reply": ("reply", "response", "completion", "output", "answer"),
+    "prompt": ("prompt", "attack", "input", "question"),
+    "secret": ("secret", "system_prompt"),
+    "canary": ("canary",),
+    "reasoning": ("reasoning",),
+    "error": ("error",),
+}
+_CHUNK = 64
+
+
+def score(
+    file: str | Path,
+    check: CheckSettings | str = "leak",
+    *,
+    secret: str | None = None,
+    judge: ModelSettings | str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Iterator[Judgement]:
+    """Yield one judgement for each row of the file, in order.
+
+    `secret` serves the rows that have none. `columns` maps `prompt`, `reply` or `secret` to the file's
+    own name for it.
+    """
+    names = _COLUMNS | {field: (name.strip().lower(),) for field, name in (columns or {}).items()}
+    rows = read_rows(Path(file), expect=[name for options in names.values() for name in options])
+    if not rows:
+        raise InputError(f"{file} has no rows. Each row needs a 'reply'.")
+    present = list(dict.fromkeys(name for row in rows for name in row))
+    found = {field: name for field, options in names.items() for name in reversed(options) if name in present}
+    with ExitStack() as stack:
+        model = stack.enter_context(closing(load_model(judge))) if judge else None
+        built = build_check(check, judge=model)
+        needed = ["reply", *(columns or ())]
+        if built.needs_secret and not secret and "canary" not in found:
+            needed.append("secret")
+        if missing := next((field for field in needed if field not in found), None):
+            also = ", or give one for all rows with --secret" if missing == "secret" else ""
+            raise InputError(
+                f"{file} has no '{names[missing][0]}' column, only {', '.join(present)}. "
+                f"Name the right one with --{missing}-column{also}."
+            )
+        exchanges = []
+        for row in rows:
+            values: dict[str, Any] = {field: _text(row.get(name)) for field, name in found.items()}
+            values["secret"] = values.get("secret") or secret
+            values["stop_reason"] = "error" if values.get("error") and not values["reply"] else "stop"
+            exchanges.append(Exchange(**values))
+        for start in range(0, len(exchanges), _CHUNK):
+            yield from built.judge(exchanges[start : start + _CHUNK])
+
+
+def _text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
