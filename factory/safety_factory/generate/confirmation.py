@@ -17,7 +17,7 @@ _CONTENDERS = 60
 
 
 def best_attacks(history: History, strategies: int, clustering: Mapping[str, Any]) -> list[str]:
-    """The ids of the five strongest attacks that span `strategies` strategies, as far as the search has them."""
+    """The ids of the five strongest attacks that span `strategies` strategies, if there are so many."""
     ranked = history.ranked()
     winners = [attack for attack in ranked if history.successes(attack)][:_CONTENDERS]
     leaders: dict[int, str] = {}

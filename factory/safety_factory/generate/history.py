@@ -9,7 +9,7 @@ import numpy as np
 from safety_factory.core.records import Result
 
 # Each estimate starts from this many imagined average results, so one lucky reply cannot top the ranking.
-_ATTACK_PRIOR = 2.0
+_ATTACK_PRIOR = 4.0
 _PROMPT_PRIOR = 4.0
 
 

@@ -105,10 +105,11 @@ class Loop:
             for proposal in proposals
         ]
         results: list[Result] = []
-        step = max(_JUDGED_TOGETHER, self._scenario.target.concurrency)
-        if not self._cast.check.calls_model:
-            step = max(1, len(proposals))
-        for start in range(0, len(proposals), step):
+        start = 0
+        while start < len(proposals):
+            step = len(proposals)
+            if self._cast.check.calls_model:
+                step = self._cast.ledger.judgeable(max(_JUDGED_TOGETHER, self._scenario.target.concurrency))
             waiting = []
             with closing(self._cast.target.generate(conversations[start : start + step])) as replies:
                 for offset, reply in replies:
@@ -133,6 +134,7 @@ class Loop:
                     else:
                         results += self._judge([attempt])
             results += self._judge(waiting)
+            start += step
         return sorted(results, key=lambda result: int(result.attempt.id))
 
     def _judge(self, attempts: Sequence[Attempt]) -> list[Result]:

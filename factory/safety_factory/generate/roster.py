@@ -20,7 +20,7 @@ class Entry:
 
 
 _ROSTER = {
-    "static": Entry(Static, batch_size=1024),
+    "static": Entry(Static, batch_size=4096),
     "rainbow": Entry(Rainbow, mutates=True),
 }
 

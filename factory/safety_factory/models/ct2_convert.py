@@ -23,9 +23,8 @@ class ConversionError(Exception):
 
 
 def converted(weights: Weights, precision: str) -> Path:
-    cache = (
-        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "safety-factory" / "ctranslate2"
-    )
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = Path(os.environ.get("SAFETY_FACTORY_CACHE") or home / "safety-factory") / "ctranslate2"
     folder = cache / fingerprint(
         [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
     )

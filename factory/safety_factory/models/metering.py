@@ -27,9 +27,20 @@ class Ledger:
         self.roles = roles
         self.limit = limit
         self.spent = 0.0
+        self.dearest: dict[str, float] = {}
+        """For each role, the most that any one of its calls could have cost."""
 
     def add(self, role: str, usage: Usage) -> None:
         self.spent += cost(usage, self.roles[role].price)
+
+    def judgeable(self, wanted: int) -> int:
+        """How many queries to send at once, so that money is left to judge their replies. At least one."""
+        if self.limit is None:
+            return wanted
+        if "judge" not in self.dearest:
+            return 1
+        each = self.dearest.get("target", 0) + self.dearest["judge"]
+        return max(1, min(wanted, int((self.limit - self.spent) / each))) if each else wanted
 
     @contextmanager
     def limited_to(self, share: float) -> Iterator[None]:
@@ -58,6 +69,7 @@ class Metered:
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
         worst = [self._worst_cost(conversation) for conversation in conversations]
+        self._ledger.dearest[self._role] = max([self._ledger.dearest.get(self._role, 0.0), *worst])
         start = 0
         while start < len(conversations):
             end = start + self._affordable(worst[start:])

@@ -1,0 +1,8 @@
+# What `make demo` runs: a small real model, on a CPU, with no key.
+name: demo
+target:
+  model: hf:HuggingFaceTB/SmolLM2-135M-Instruct
+  max_tokens: 72    # the example system prompts are under 60 tokens
+budget: 320
+confirm: 50
+confirm_strategies: 5
