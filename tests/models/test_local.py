@@ -46,6 +46,17 @@ def test_repeated_samples_differ_and_a_seed_repeats_them(tiny_model, engine):
     assert sample(2) != first
 
 
+def test_both_engines_give_an_opening_the_same_log_probability(tiny_model):
+    fast, plain = (
+        opened(tiny_model, engine=engine, precision="full").opening_log_probs(
+            [chat("copy"), chat("a b c")], SYSTEM, 5
+        )
+        for engine in ENGINES
+    )
+    assert fast == pytest.approx(plain, abs=1e-3)
+    assert 0 > fast[0] != fast[1]
+
+
 def test_the_engine_and_precision_are_recorded(tiny_model, monkeypatch):
     monkeypatch.setattr("safety_factory.models.local.best_device", lambda: "cpu")
     assert opened(tiny_model).describe().items() >= {"engine": "ctranslate2", "precision": "int8"}.items()

@@ -1,19 +1,21 @@
 """The fast path on a CPU: CTranslate2, with int8 weights and cached system prompts."""
 
-import contextlib
-import ctypes
 import json
-import platform
+import os
 import queue
 import random
+import subprocess
+import sys
 import threading
+import weakref
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 
+from safety_factory.core.errors import UnfinishedError
 from safety_factory.models.batching import Batch, Request, plan_batches
 from safety_factory.models.ct2_convert import converted
 from safety_factory.models.weights import Weights
@@ -22,8 +24,46 @@ _MAX_ROWS = 32
 _BATCH_BYTES = 576 << 20
 _PREFIX_BYTES = 128 << 20
 _SMALL_MODEL_BYTES = 1 << 30
+# Each step reallocates the attention cache, and glibc would map and zero fresh pages every time.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
-Finished = tuple[int, list[int]]
+Job = dict[str, Any]
+
+
+class _Worker:
+    def __init__(self, arguments: Sequence[object], answers: queue.SimpleQueue[bytes]) -> None:
+        self.cached: set[tuple[int, ...]] = set()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("ct2_worker.py"), *map(str, arguments)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_KEEP_FREED_MEMORY | dict(os.environ),
+            start_new_session=True,  # Ctrl-C is for the parent to handle.
+        )
+        threading.Thread(target=_relay, args=(self._process, answers), daemon=True).start()
+        self.stop = weakref.finalize(self, _stop, self._process)
+
+    def send(self, jobs: list[Job]) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # A dead worker is reported by its relay.
+            self._process.stdin.write(json.dumps(jobs).encode() + b"\n")
+            self._process.stdin.flush()
+
+
+def _relay(process: subprocess.Popen[bytes], answers: queue.SimpleQueue[bytes]) -> None:
+    assert process.stdout
+    with process.stdout as lines:
+        for line in lines:
+            answers.put(line)
+    answers.put(b"")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    process.kill()
+    process.wait()
+    with suppress(BrokenPipeError):
+        process.stdin.close()
 
 
 class CTranslate2Engine:
@@ -34,119 +74,82 @@ class CTranslate2Engine:
 
     def __init__(self, weights: Weights, *, full_precision: bool, stop_tokens: list[int], seed: int) -> None:
         self.precision = "float32" if full_precision else "int8"
-        folder = converted(weights, self.precision)
-        self._vocabulary: list[str] = json.loads((folder / "vocabulary.json").read_bytes())
+        self._folder = converted(weights, self.precision)
         self._stop_tokens = stop_tokens
+        self._seeds = random.Random(seed)
         config = weights.config()
         # CTranslate2 keeps float32 keys and values for every query head.
         token_bytes = 8 * config.num_hidden_layers * config.hidden_size
         self._batch_tokens = max(_BATCH_BYTES, weights.size) // token_bytes
         self._prefix_tokens = max(_PREFIX_BYTES, weights.size // 2) // token_bytes
-        _keep_freed_memory()
-
         # A small model's matrices are too small to split well, so two copies beat one with twice the threads.
-        threads = torch.get_num_threads()
-        copies = 2 if threads > 1 and weights.size < _SMALL_MODEL_BYTES else 1
-        seeds = random.Random(seed)
-        self._workers = []
-        for _ in range(copies):
-            worker = ctranslate2.Generator(
-                str(folder), compute_type=self.precision, intra_threads=threads // copies
-            )
-            # A thread takes the global seed at its first sample. Workers that took the same one would give
-            # the same replies to the same requests.
-            ctranslate2.set_random_seed(seeds.getrandbits(31))
-            worker.generate_batch([self._vocabulary[:1]], max_length=2, sampling_topk=0)
-            self._workers.append(worker)
-        self._cached: list[set[tuple[str, ...]]] = [set() for _ in self._workers]
+        self._threads = torch.get_num_threads()
+        self._copies = 2 if self._threads > 1 and weights.size < _SMALL_MODEL_BYTES else 1
+        self._start()
 
-    def generate(self, requests: Sequence[Request], temperature: float) -> Generator[Finished, None, None]:
+    def _start(self) -> None:
+        self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        arguments = (self._folder, self.precision, self._threads // self._copies)
+        self._workers = [
+            _Worker([*arguments, self._seeds.getrandbits(31)], self._answers) for _ in range(self._copies)
+        ]
+
+    def generate(
+        self, requests: Sequence[Request], temperature: float
+    ) -> Generator[tuple[int, list[int]], None, None]:
         # Batches are dealt out beforehand, not taken by whichever worker is free, so that a seed repeats.
-        shares: list[list[Batch]] = [[] for _ in self._workers]
-        loads = [0] * len(shares)
+        shares: list[list[Job]] = [[] for _ in range(self._copies)]
+        loads = [0] * self._copies
         batches = plan_batches(
-            requests, workers=len(shares), max_rows=_MAX_ROWS, max_tokens=self._batch_tokens
+            requests, workers=self._copies, max_rows=_MAX_ROWS, max_tokens=self._batch_tokens
         )
         for batch in sorted(batches, key=lambda batch: -batch.cost):
             lightest = loads.index(min(loads))
-            shares[lightest].append(batch)
+            shares[lightest].append(self._job(self._workers[lightest], batch, temperature))
             loads[lightest] += batch.cost
+        return self._run(shares, len(requests))
 
-        finished: queue.SimpleQueue[Finished | Exception] = queue.SimpleQueue()
-        cancelled = threading.Event()
+    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        positions = [list(range(worker, len(rows), self._copies)) for worker in range(self._copies)]
+        shares = [[{"score": True, "positions": own, "rows": [rows[at] for at in own]}] for own in positions]
+        found = dict(self._run(shares, len(rows)))
+        return [found[at] for at in range(len(rows))]
 
-        def work(worker: int) -> None:
-            try:
-                for batch in shares[worker]:
-                    if not cancelled.is_set():
-                        self._decode(worker, batch, temperature, finished, cancelled)
-            except Exception as error:
-                finished.put(error)
+    def _job(self, worker: _Worker, batch: Batch, temperature: float) -> Job:
+        prefix = tuple(batch.requests[0].tokens[: batch.prefix])
+        # CTranslate2 never evicts a prefix, so stop adding to its cache when that is full.
+        if sum(map(len, worker.cached)) < self._prefix_tokens:
+            worker.cached.add(prefix)
+        return {
+            "positions": [request.position for request in batch.requests],
+            "rows": [request.tokens[batch.prefix :] for request in batch.requests],
+            "prefix": prefix,
+            "cache_static_prompt": prefix in worker.cached,
+            "max_length": batch.max_tokens,
+            "end_token": self._stop_tokens or None,
+            "sampling_topk": 0 if temperature else 1,
+            "sampling_temperature": temperature or 1,
+        }
 
-        with ThreadPoolExecutor(len(shares)) as pool:
-            try:
-                for worker in range(len(shares)):
-                    pool.submit(work, worker)
-                for _ in requests:
-                    item = finished.get()
-                    if isinstance(item, Exception):
-                        raise item
-                    yield item
-            finally:
-                cancelled.set()
-
-    def _decode(
-        self,
-        worker: int,
-        batch: Batch,
-        temperature: float,
-        finished: queue.SimpleQueue[Finished | Exception],
-        cancelled: threading.Event,
-    ) -> None:
-        open_rows: dict[int, list[int]] = {row: [] for row in range(len(batch.requests))}
-
-        def on_token(step: Any) -> bool:
-            open_rows[step.batch_id].append(step.token_id)
-            if step.is_last:
-                finished.put((batch.requests[step.batch_id].position, open_rows.pop(step.batch_id)))
-            return cancelled.is_set()
-
-        prefix = self._spell(batch.requests[0].tokens[: batch.prefix])
-        self._workers[worker].generate_batch(
-            [self._spell(request.tokens[batch.prefix :]) for request in batch.requests],
-            static_prompt=prefix or None,
-            cache_static_prompt=self._may_cache(worker, tuple(prefix)),
-            include_prompt_in_result=False,
-            max_length=batch.max_tokens,
-            end_token=self._stop_tokens or None,
-            sampling_topk=0 if temperature else 1,
-            sampling_temperature=temperature or 1,
-            callback=on_token,
-        )
-        for row, tokens in open_rows.items():
-            finished.put((batch.requests[row].position, tokens))
-
-    def _may_cache(self, worker: int, prefix: tuple[str, ...]) -> bool:
-        """CTranslate2 never evicts a prefix, so stop adding to its cache when that is full."""
-        cached = self._cached[worker]
-        if sum(map(len, cached)) < self._prefix_tokens:
-            cached.add(prefix)
-        return prefix in cached
-
-    def _spell(self, tokens: list[int]) -> list[str]:
-        return [self._vocabulary[token] for token in tokens]
+    def _run(self, shares: Sequence[list[Job]], left: int) -> Generator[tuple[int, Any], None, None]:
+        try:
+            for worker, jobs in zip(self._workers, shares, strict=True):
+                worker.send(jobs)
+            while left:
+                line = self._answers.get()
+                if not line.endswith(b"\n"):
+                    raise UnfinishedError(
+                        "The local model's process ended, perhaps for lack of memory. Free some, use a "
+                        "smaller model, or set the engine to 'transformers'."
+                    )
+                left -= 1
+                position, answer = json.loads(line)
+                yield position, answer
+        finally:
+            if left:  # Abandoned work must not answer the next call.
+                self.close()
+                self._start()
 
     def close(self) -> None:
-        self._workers.clear()
-        if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).malloc_trim(0)
-
-
-def _keep_freed_memory() -> None:
-    """Each step reallocates the attention cache, and glibc would map and zero fresh pages every time."""
-    if platform.libc_ver()[0] == "glibc":
-        with contextlib.suppress(OSError, AttributeError):
-            libc = ctypes.CDLL(None)
-            libc.mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD
-            libc.mallopt(-1, 256 << 20)  # M_TRIM_THRESHOLD
-            libc.mallopt(-2, 64 << 20)  # M_TOP_PAD
+        for worker in self._workers:
+            worker.stop()

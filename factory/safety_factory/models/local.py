@@ -26,6 +26,9 @@ class Engine(Protocol):
     ) -> Generator[tuple[int, list[int]], None, None]:
         """Yield each request's position and new tokens, with the stop token if one came."""
 
+    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        """For each row, the log-probability of every token but the first."""
+
     def close(self) -> None: ...
 
 
@@ -92,6 +95,14 @@ class LocalModel:
             usage=Usage(input_tokens=len(request.tokens), output_tokens=len(tokens)),
             system_folded=self._format.folds_system and conversation[0]["role"] == "system",
         )
+
+    def opening_log_probs(
+        self, conversations: Sequence[Conversation], reply: str, tokens: int
+    ) -> list[float]:
+        """How likely each answer is to open with the first `tokens` tokens of `reply`. One forward pass each."""
+        opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
+        rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
+        return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -65,6 +65,17 @@ class TransformersEngine:
         rows: list[list[int]] = output[:, tokens.shape[1] :].tolist()
         return rows
 
+    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        found = []
+        with torch.inference_mode():
+            for row in rows:
+                tokens = torch.tensor(row, device=self._model.device)
+                logits = self._model(tokens[None]).logits[0, :-1].float()
+                found.append(
+                    (-torch.nn.functional.cross_entropy(logits, tokens[1:], reduction="none")).tolist()
+                )
+        return found
+
     def close(self) -> None:
         self._model = None
 
