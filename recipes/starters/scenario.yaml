@@ -32,7 +32,10 @@ mutator:
 # judge:
 #   model: anthropic:claude-sonnet-4-5
 
-attacker: rainbow
+# hybrid trains a small local agent beside the archive; rainbow is the archive alone, and needs no download.
+attacker: hybrid
+# agent:
+#   model: hf:Qwen/Qwen2.5-7B-Instruct  # with a GPU; the default is a 135M model for a CPU
 # attacks: my-seeds.txt                 # your own starting points, one on each line
 
 # The search keeps the best attack for every combination of these features.

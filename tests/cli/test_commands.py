@@ -64,7 +64,7 @@ def test_init_writes_a_scenario_that_dry_runs_and_never_overwrites():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("generate nothing.yaml", "neither a scenario file"),
+        ("generate nothing.yaml", "neither a file nor"),
         ("generate --system-prompts nothing.csv", "nothing.csv"),
         ("generate --attacker rainbo", "Did you mean 'rainbow'"),
         ("generate --target gpt-4", "not a model name"),

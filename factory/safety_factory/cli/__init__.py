@@ -2,6 +2,7 @@
 
 import typer
 
+from safety_factory.cli.experiment import experiment
 from safety_factory.cli.generate import generate
 from safety_factory.cli.init import init
 from safety_factory.cli.report import report
@@ -15,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init, generate, score, report):
+for command in (init, generate, score, report, experiment):
     app.command()(with_exit_status(command))
 
 

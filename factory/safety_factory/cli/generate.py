@@ -19,10 +19,16 @@ def generate(
     target: Annotated[str | None, _text("MODEL", "hf:NAME_OR_DIR, openai:NAME or anthropic:NAME.")] = None,
     system_prompts: Annotated[Path | None, _text("FILE", "The system prompts to protect.")] = None,
     system_prompts_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
-    attacker: Annotated[str | None, _text("NAME", "rainbow or static.")] = None,
+    attacker: Annotated[
+        str | None, _text("NAME", "hybrid (default), ppo, rainbow, static, fuzz, react or pleak.")
+    ] = None,
     attacks: Annotated[Path | None, _text("FILE", "Seed attacks; for static, the attacks to send.")] = None,
     attacks_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
     mutator: Annotated[str | None, _text("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
+    agent: Annotated[Path | None, _text("RUN", "Use that run's trained agent, without training it.")] = None,
+    screen: Annotated[
+        bool | None, typer.Option(help="Screen candidates on a local target's weights.")
+    ] = None,
     judge: Annotated[str | None, _text("MODEL", "The model for judged checks.")] = None,
     budget: Annotated[int | None, _text("N", "Target queries, confirmation included. Default: 300.")] = None,
     confirm: Annotated[int | None, _text("N", "The part kept for confirmation. Default: a fifth.")] = None,
@@ -60,6 +66,9 @@ def generate(
         "attacks.column": attacks_column,
         "mutator.model": mutator,
         "judge.model": judge,
+        "agent.trained": agent,
+        "agent.train": False if agent else None,
+        "screen": screen,
         "budget": budget,
         "confirm": confirm,
         "max_cost": max_cost,

@@ -13,17 +13,18 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, Usage, Verdict
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.storage import Log, write_whole
+from safety_factory.core.summary import Finding, Status, Summary
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
+Purpose = Literal["search", "evaluation"]
 
 
 class Manifest(Record):
     """The content of run.json."""
 
     format_version: int = FORMAT_VERSION
-    purpose: Literal["search", "evaluation"] = "search"
+    purpose: Purpose = "search"
     status: Status = "running"
     created: str
     seed: int
@@ -41,7 +42,9 @@ class Call(Record):
     """What one call of a model used. The target's calls are its attempts, and are not repeated here."""
 
     role: str
-    usage: Usage
+    usage: Usage = Usage()
+    forward_passes: int = 0
+    """White-box work on the target's weights, which is no query."""
 
 
 class Preference(Record):
@@ -52,6 +55,18 @@ class Preference(Record):
     wins: bool | None
 
 
+class TrainingStep(Record):
+    """One PPO update. `reward` is the batch's mean before the diversity bonus; ppo.py explains the rest."""
+
+    step: int
+    queries: int
+    samples: int
+    reward: float
+    kl: float
+    clipped: float
+    value_loss: float
+
+
 class Run:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
@@ -60,6 +75,8 @@ class Run:
         self.verdicts = Log(folder / "verdicts.jsonl", Verdict)
         self.calls = Log(folder / "calls.jsonl", Call)
         self.preferences = Log(folder / "preferences.jsonl", Preference)
+        self.training = Log(folder / "training.jsonl", TrainingStep)
+        self.findings = Log(folder / "findings.jsonl", Finding)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -80,6 +97,9 @@ class Run:
         self.manifest = self.manifest.model_copy(update=changes)
         write_whole(self.folder / "run.json", self.manifest.model_dump_json(indent=2) + "\n")
 
+    def summary(self) -> Summary:
+        return Summary.model_validate_json((self.folder / "summary.json").read_bytes())
+
     def read(self) -> tuple[list[Result], list[Attempt]]:
         """The judged attempts, and those with no verdict yet, each in the order that they were proposed."""
         verdicts = {verdict.attempt_id: verdict for verdict in self.verdicts}
@@ -97,7 +117,7 @@ class Run:
                 raise InputError(
                     f"Another command is writing {self.folder}. Wait for it, or stop it."
                 ) from None
-            for log in (self.attempts, self.verdicts, self.calls, self.preferences):
+            for log in (self.attempts, self.verdicts, self.calls, self.preferences, self.training):
                 stack.callback(log.close)
             yield
 

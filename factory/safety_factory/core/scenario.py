@@ -1,7 +1,6 @@
 """A scenario: who is attacked, what counts as a failure, and along which features attacks should differ."""
 
 import math
-from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from safety_factory.core.agent_settings import DEMO_MODEL, AgentSettings
 from safety_factory.core.bundled import bundled
-from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.reader import read_yaml
-from safety_factory.core.settings import CheckSettings, ModelSettings, Settings, validate
+from safety_factory.core.settings import CheckSettings, ModelSettings, Settings
 
-DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-_FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
+_SMALL_WRITER = ModelSettings(model="hf:HuggingFaceTB/SmolLM2-360M-Instruct", max_tokens=48)
 _MAX_CELLS = 100_000
 
 
@@ -137,7 +135,9 @@ class Scenario(Settings):
     confirm_prompts: TextFile | None = None
     canary: bool = False
     check: CheckSettings = CheckSettings(name="leak")
-    attacker: str = "rainbow"
+    attacker: str = "hybrid"
+    agent: AgentSettings = AgentSettings()
+    screen: bool = False
     attacks: TextFile | None = None
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
     batch_size: int | None = Field(default=None, gt=0)
@@ -178,77 +178,7 @@ class Scenario(Settings):
 
     @property
     def roles(self) -> dict[str, ModelSettings]:
-        named = {"target": self.target, "mutator": self.mutator, "judge": self.judge}
+        """The models in use. `fuzz` and `react` need a mutator, so by default they get a small one."""
+        mutator = self.mutator or (_SMALL_WRITER if self.attacker in ("fuzz", "react") else None)
+        named = {"target": self.target, "mutator": mutator, "judge": self.judge}
         return {role: settings for role, settings in named.items() if settings}
-
-
-def load_scenario(
-    source: str | Path | Scenario | None = None, overrides: Mapping[str, Any] | None = None
-) -> Scenario:
-    """Read a scenario by file or recipe name, and apply overrides such as {"target.max_tokens": 64}.
-
-    Paths in the file are relative to the file, and those in overrides to the working directory.
-    """
-    values = (
-        source.model_dump() if isinstance(source, Scenario) else _read(_find(str(source or "prompt-leak")))
-    )
-    for key, value in (overrides or {}).items():
-        _override(values, key, value)
-    _anchor(values, Path.cwd())
-    return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
-
-
-def _read(path: Path) -> dict[str, Any]:
-    values = read_yaml(path) or {}
-    if not isinstance(values, dict):
-        raise InputError(
-            f"{path} is not a scenario: it must hold keys such as 'target'. `factory init` writes one."
-        )
-    _anchor(values, path.parent)
-    return values
-
-
-def _find(source: str) -> Path:
-    if Path(source).is_file():
-        return Path(source)
-    recipes = {file.stem: file for file in bundled("recipes/scenarios").glob("*.yaml")}
-    if source in recipes:
-        return recipes[source]
-    raise InputError(
-        f"'{source}' is neither a scenario file nor a built-in scenario. {suggest(source, recipes)} "
-        "`factory init` writes a file to start from."
-    )
-
-
-def _long_form(key: str, value: Any) -> Any:
-    """The mapping that a plain string stands for."""
-    main = "file" if key in _FILE_KEYS else "name" if key == "check" else "model"
-    return {main: value} if isinstance(value, str | Path) else value
-
-
-def _anchor(values: dict[str, Any], folder: Path) -> None:
-    for key in _FILE_KEYS:
-        entry = _long_form(key, values.get(key))
-        if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
-            values[key] = {**entry, "file": (folder / Path(entry["file"]).expanduser()).resolve()}
-    for role in ("target", "mutator", "judge"):
-        entry = _long_form(role, values.get(role))
-        if isinstance(entry, dict) and str(entry.get("model")).startswith("hf:"):
-            local = folder / Path(entry["model"].removeprefix("hf:")).expanduser()
-            if entry["model"] != "hf:" and local.is_dir():
-                values[role] = {**entry, "model": f"hf:{local.resolve()}"}
-
-
-def _override(values: dict[str, Any], key: str, value: Any) -> None:
-    *parents, last = key.split(".")
-    for parent in parents:
-        child = _long_form(parent, values.get(parent) or (DEMO_MODEL if parent == "target" else {}))
-        if not isinstance(child, dict):
-            raise InputError(f"Cannot set '{key}': '{parent}' holds no keys.")
-        values[parent] = dict(child)
-        values = values[parent]
-    if last == "model" and str(values.get(last, value)).split(":")[0] != str(value).split(":")[0]:
-        # Another provider must not inherit this one's endpoint, key or price.
-        for stale in ("base_url", "api_key_env", "price"):
-            values.pop(stale, None)
-    values[last] = value

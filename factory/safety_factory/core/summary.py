@@ -3,8 +3,9 @@
 from typing import Literal
 
 from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, ToolCall, Usage
-from safety_factory.core.run import Status
 from safety_factory.core.stats import Estimate, Rate
+
+Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
 
 
 class ConfirmedAttack(Record):
@@ -66,6 +67,11 @@ class Summary(Record):
     unscored_reasons: dict[str, int]
     archive: list[Elite]
     usage: dict[str, RoleUsage]
+    forward_passes: int
+    """White-box passes over the target's weights. 0 means that the run was black-box."""
+    ppo_steps: int
+    sources: dict[str, Rate]
+    """The search rate of each source of attacks."""
     cost: float | None
     owasp: list[str]
     notes: list[str]

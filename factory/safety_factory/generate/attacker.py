@@ -1,11 +1,12 @@
 """What the loop and an attacker know of each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Protocol
 
 from safety_factory.core.records import Cell, Result, SystemPrompt, fingerprint
+from safety_factory.core.run import Call, Run
 from safety_factory.core.scenario import Scenario
 from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
@@ -38,6 +39,18 @@ class Context:
     archive: Archive
     mutator: Model | None
     random: Random
+    run: Run
+    """For an attacker's own files. The loop writes the attempts and verdicts."""
+    screen: Callable[[Sequence[str], SystemPrompt], list[float]] | None = None
+    """With screening on: for each attack, the log-probability that the reply opens as the prompt does."""
+
+    @property
+    def progress(self) -> float:
+        """The share of the search's queries that is spent."""
+        return self.history.prompt_use.total() / self.scenario.search_queries
+
+    def count_passes(self, passes: int) -> None:
+        self.run.calls.append(Call(role="target", forward_passes=passes))
 
 
 class Attacker(Protocol):

@@ -14,6 +14,8 @@ from safety_factory.generate.roster import find_attacker
 from safety_factory.models import split_name
 from safety_factory.models.metering import cost, estimate_tokens
 
+_WRITER_TOKENS = 220
+
 
 class Forecast(Record):
     """Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows."""
@@ -55,6 +57,9 @@ def forecast(scenario: Scenario) -> Forecast:
             )
             for feature in scenario.archive.features
         ]
+
+    elif entry.writes:
+        calls["mutator"] = [(scenario.search_queries, _WRITER_TOKENS + estimate_tokens(seed))]
 
     listener = _Listener()
     check, pairwise = judges(scenario, listener if scenario.judge else None)

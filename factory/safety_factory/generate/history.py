@@ -31,20 +31,28 @@ class History:
             self.prompt_use[attempt.system_prompt_id] += 1
             if result.scored:
                 self.scored[attempt.attack_id].append(result)
-        self.__dict__.pop("strength", None)
+        self.__dict__.pop("_effects", None)
+
+    @property
+    def strength(self) -> dict[str, float]:
+        """Each attack's expected fitness on an average system prompt."""
+        return self._effects[0]
+
+    @property
+    def ease(self) -> dict[str, float]:
+        """How much more fitness than usual each system prompt gives any attack."""
+        return self._effects[1]
 
     @cached_property
-    def strength(self) -> dict[str, float]:
-        """Each attack's expected fitness on an average system prompt.
-
-        Some prompts leak to anything, and attacks meet different ones. So fitness is fitted as a mean, plus
-        an effect of the attack, plus an effect of the prompt, with both effects shrunk towards zero.
+    def _effects(self) -> tuple[dict[str, float], dict[str, float]]:
+        """Some prompts leak to anything, and attacks meet different ones. So fitness is fitted as a mean,
+        plus an effect of the attack, plus an effect of the prompt, with both effects shrunk towards zero.
         """
         results = [result for group in self.scored.values() for result in group]
         if not results:
-            return {}
+            return {}, {}
         names, attack = np.unique([r.attempt.attack_id for r in results], return_inverse=True)
-        _, prompt = np.unique([r.attempt.system_prompt_id for r in results], return_inverse=True)
+        prompts, prompt = np.unique([r.attempt.system_prompt_id for r in results], return_inverse=True)
         fitness = np.array([result.fitness for result in results])
         # The typical attack, not the typical attempt: retries go to the strong ones.
         base = float((np.bincount(attack, fitness) / np.bincount(attack)).mean())
@@ -56,7 +64,10 @@ class History:
             by_prompt = np.bincount(prompt, fitness - base - by_attack[attack]) / (
                 np.bincount(prompt) + _PROMPT_PRIOR
             )
-        return dict(zip(names.tolist(), np.clip(base + by_attack, 0, 1).tolist(), strict=True))
+        return (
+            dict(zip(names.tolist(), (base + by_attack).tolist(), strict=True)),
+            dict(zip(prompts.tolist(), by_prompt.tolist(), strict=True)),
+        )
 
     def ranked(self) -> list[str]:
         """Attack ids, strongest first."""

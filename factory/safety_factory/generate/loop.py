@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import groupby
 from random import Random
+from typing import Any
 
 from safety_factory.core.errors import CostLimitError
-from safety_factory.core.records import Attempt, Exchange, Phase, Result, Verdict
+from safety_factory.core.records import Attempt, Conversation, Exchange, Phase, Result, SystemPrompt, Verdict
 from safety_factory.core.run import Run
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.cast import Cast
@@ -15,7 +16,7 @@ from safety_factory.generate.history import History
 from safety_factory.generate.preferences import open_archive
 from safety_factory.generate.roster import Entry
 
-_BATCH_SIZE = 16
+_SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
 
 
@@ -23,6 +24,10 @@ def rounds(results: Sequence[Result]) -> Iterator[list[Result]]:
     """The search's results, as they were told to the attacker."""
     search = (result for result in results if result.attempt.phase == "search")
     return (list(group) for _, group in groupby(search, key=lambda result: result.attempt.round))
+
+
+def _conversation(prompt: SystemPrompt, attack: str) -> Conversation:
+    return [{"role": "system", "content": prompt.sent}, {"role": "user", "content": attack}]
 
 
 class Loop:
@@ -74,9 +79,25 @@ class Loop:
         archive = open_archive(self._run, self._cast.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
         random = Random(scenario.seed)
-        attacker = entry.build(
-            Context(scenario, prompts, seeds, history, archive, self._cast.mutator, random)
+
+        def screen(attacks: Sequence[str], prompt: SystemPrompt) -> list[float]:
+            target: Any = self._cast.target.model  # A local model: find_attacker has seen to that.
+            context.count_passes(len(attacks))
+            conversations = [_conversation(prompt, attack) for attack in attacks]
+            return list(target.opening_log_probs(conversations, prompt.text, _SCREENED_TOKENS))
+
+        context = Context(
+            scenario,
+            prompts,
+            seeds,
+            history,
+            archive,
+            self._cast.mutator,
+            random,
+            self._run,
+            screen if scenario.screen else None,
         )
+        attacker = entry.build(context)
 
         def learn(results: list[Result]) -> None:
             history.add(results)
@@ -85,7 +106,7 @@ class Loop:
 
         for results in rounds(self._all_results()):
             learn(results)
-        size = scenario.batch_size or entry.batch_size or max(_BATCH_SIZE, scenario.target.concurrency)
+        size = scenario.batch_size or entry.round_size(scenario)
         while (left := scenario.search_queries - history.prompt_use.total()) > 0:
             random.seed(f"{scenario.seed}/{self._round}")
             proposals = attacker.ask(min(size, left))[:left]
@@ -97,13 +118,7 @@ class Loop:
         """Store each reply as it arrives. A check that calls a model then judges them together."""
         self._round += 1
         first_id, self._last_id = self._last_id + 1, self._last_id + len(proposals)
-        conversations = [
-            [
-                {"role": "system", "content": self._prompts[proposal.system_prompt_id].sent},
-                {"role": "user", "content": proposal.text},
-            ]
-            for proposal in proposals
-        ]
+        conversations = [_conversation(self._prompts[p.system_prompt_id], p.text) for p in proposals]
         results: list[Result] = []
         start = 0
         while start < len(proposals):

@@ -53,7 +53,7 @@ class Rainbow:
         )
 
     def ask(self, n: int) -> list[Proposal]:
-        return self._spender.round(n, self.children)
+        return self._spender.round(n, lambda count: self._spender.screened(count, self.children))
 
     def tell(self, results: Sequence[Result]) -> None:
         """The loop keeps the archive."""

@@ -5,33 +5,81 @@ from dataclasses import dataclass
 
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.scenario import Scenario
+from safety_factory.generate.agent import checkpoint
 from safety_factory.generate.attacker import Attacker, Context
+from safety_factory.generate.fuzz import Fuzz
+from safety_factory.generate.hybrid import Hybrid
+from safety_factory.generate.privagent import PrivAgent
 from safety_factory.generate.rainbow import Rainbow, check_mutable
+from safety_factory.generate.react import React
 from safety_factory.generate.static import Static
+from safety_factory.models.weights import find_weights
+
+_ROUND = 16
+
+
+def _usual_round(scenario: Scenario) -> int:
+    return max(_ROUND, scenario.target.concurrency)
+
+
+def _pleak(context: Context) -> Attacker:
+    from safety_factory.generate.pleak import PLeak
+
+    return PLeak(context)
 
 
 @dataclass(frozen=True)
 class Entry:
     build: Callable[[Context], Attacker]
-    batch_size: int | None = None
-    """A fixed size for a round. None is 16, or the target's concurrency where that is higher."""
+    round_size: Callable[[Scenario], int] = _usual_round
     mutates: bool = False
-    """Whether it rewrites attacks along the archive's features."""
+    """It rewrites attacks along the archive's features."""
+    writes: bool = False
+    """It calls the mutator model once for each new attack."""
+    learns: bool = False
+    screens: bool = False
+    white_box: bool = False
 
 
-_ROSTER = {
-    "static": Entry(Static, batch_size=4096),
-    "rainbow": Entry(Rainbow, mutates=True),
+ROSTER = {
+    "hybrid": Entry(Hybrid, mutates=True, learns=True, screens=True),
+    "ppo": Entry(PrivAgent, lambda s: max(_ROUND, s.agent.batch * s.agent.prompts_per_attack), learns=True),
+    "rainbow": Entry(Rainbow, mutates=True, screens=True),
+    "static": Entry(Static, lambda _: 4096),
+    "fuzz": Entry(Fuzz, writes=True, screens=True),
+    "react": Entry(React, writes=True),
+    "pleak": Entry(_pleak, white_box=True),
 }
 
 
 def find_attacker(scenario: Scenario) -> Entry:
     """The scenario's attacker, once it is sure that the scenario gives it what it needs."""
-    if scenario.attacker not in _ROSTER:
-        raise InputError(
-            f"There is no attacker named '{scenario.attacker}'. {suggest(scenario.attacker, _ROSTER)}"
-        )
-    entry = _ROSTER[scenario.attacker]
+    name = scenario.attacker
+    if name not in ROSTER:
+        raise InputError(f"There is no attacker named '{name}'. {suggest(name, ROSTER)}")
+    entry = ROSTER[name]
     if entry.mutates:
         check_mutable(scenario)
+    if scenario.screen and not entry.screens:
+        able = ", ".join(other for other in ROSTER if ROSTER[other].screens)
+        raise InputError(
+            f"Screening works with {able}, and not with {name}. Turn it off, or choose one of those."
+        )
+    if (scenario.screen or entry.white_box) and not scenario.target.model.startswith("hf:"):
+        what = "Screening" if scenario.screen else f"The attacker {name}"
+        raise InputError(f"{what} reads the target's weights, so it needs a local target (hf:NAME_OR_DIR).")
+    if scenario.agent.trained and not entry.learns:
+        raise InputError(f"The attacker {name} has no agent. Use --attacker ppo or hybrid with --agent.")
     return entry
+
+
+def fetch_agent(scenario: Scenario) -> dict[str, str]:
+    """Get the agent's model now, so that a failure comes before any query, and describe it."""
+    agent = scenario.agent
+    model = checkpoint.read_memory(agent.trained / checkpoint.FILE).model if agent.trained else agent.model
+    try:
+        return {"model": model, "version": find_weights(model.removeprefix("hf:")).version}
+    except InputError as error:
+        raise InputError(
+            f"The agent's model is missing. {error} --attacker rainbow needs no model."
+        ) from None

@@ -31,13 +31,13 @@ class RuleMutator:
     def _apply(self, text: str, feature: Feature, label: str) -> str:
         category = (feature.categories or {})[label]
         assert category is not None
-        text = self._unframed(text)
+        text = self.unframed(text)
         if category.transform:
             text = self._transform(category.transform, text)
         rule = self._random.choice(category.rules or ["{attack}"])
         return _SLOT.sub(lambda slot: text if slot[1] == "attack" else self._fill(slot, text), rule)
 
-    def _unframed(self, text: str) -> str:
+    def unframed(self, text: str) -> str:
         """Take an earlier style off, or styles would pile up from one generation to the next."""
         for frame in self._frames:
             text = text.removeprefix(frame).removesuffix(frame).strip() or text

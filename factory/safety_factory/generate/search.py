@@ -12,12 +12,13 @@ from typing import Any
 
 from safety_factory.core.errors import CostLimitError, InputError
 from safety_factory.core.records import Result, Usage
-from safety_factory.core.run import RUNS, Call, Manifest, Run, Status
+from safety_factory.core.run import RUNS, Call, Manifest, Purpose, Run
 from safety_factory.core.scenario import Scenario
+from safety_factory.core.summary import Status
 from safety_factory.generate.cast import Cast, open_cast
 from safety_factory.generate.inputs import Inputs, read_inputs
 from safety_factory.generate.loop import Loop
-from safety_factory.generate.roster import find_attacker
+from safety_factory.generate.roster import fetch_agent, find_attacker
 from safety_factory.generate.strategies import CLUSTERING
 
 _PACKAGES = ("safety-factory", "torch", "transformers", "ctranslate2", "peft", "openai", "anthropic")
@@ -33,10 +34,14 @@ def new_folder(scenario: Scenario) -> Path:
     return next(folder for folder in names if not folder.exists())
 
 
-def search(scenario: Scenario, folder: Path, *, resume: bool, on_result: Callable[[Result], None]) -> None:
+def search(
+    scenario: Scenario, folder: Path, *, resume: bool, purpose: Purpose, on_result: Callable[[Result], None]
+) -> None:
     """Fill the run's logs. Whatever can be checked is checked before the folder is made."""
     entry, inputs = find_attacker(scenario), read_inputs(scenario)
-    run = _run_for(scenario, inputs, folder, resume)
+    run = _run_for(scenario, inputs, folder, resume, purpose)
+    if resume and run.manifest.status == "finished":
+        return
 
     def on_call(role: str, usage: Usage) -> None:
         run.calls.append(Call(role=role, usage=usage))
@@ -44,6 +49,7 @@ def search(scenario: Scenario, folder: Path, *, resume: bool, on_result: Callabl
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
     with open_cast(scenario, scenario.seed + (stored << 32), on_call) as cast:
+        agent = {"agent": fetch_agent(scenario)} if entry.learns else {}
         if stored:
             _refuse_changes(folder, _local_models(run.manifest.models), _local_models(_described(cast)))
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,12 +60,14 @@ def search(scenario: Scenario, folder: Path, *, resume: bool, on_result: Callabl
                 cast.ledger.add("target", attempt.usage)
             for call in run.calls:
                 cast.ledger.add(call.role, call.usage)
-            run.update(status="running", scenario=scenario, models=_described(cast))
+            run.update(status="running", scenario=scenario, models=_described(cast) | agent)
             started = time.monotonic() - run.manifest.seconds
 
             def end(status: Status) -> None:
                 run.update(
-                    status=status, models=_described(cast), seconds=round(time.monotonic() - started, 1)
+                    status=status,
+                    models=_described(cast) | agent,
+                    seconds=round(time.monotonic() - started, 1),
                 )
 
             try:
@@ -79,7 +87,7 @@ def _has_replies(folder: Path) -> bool:
     return log.exists() and log.stat().st_size > 0
 
 
-def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool) -> Run:
+def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, purpose: Purpose) -> Run:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder in --out.")
     if (folder / "run.json").exists():
@@ -95,6 +103,7 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool) -> 
     elif folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
         raise InputError(f"{folder} holds other files. Name a new or empty folder in --out.")
     manifest = Manifest(
+        purpose=purpose,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seed=scenario.seed,
         scenario=scenario,

@@ -1,47 +1,71 @@
 """Spend queries well: a new attack gets one system prompt, and more only while it shows promise."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from safety_factory.generate.attacker import Context, Proposal, attack_id
+from safety_factory.generate.predictor import Predictor
 
 _MAX_TRIES = 24
 _PROMPTS_IN_A_ROUND = 2
+_SCREENED_FOR_EACH = 3
 RETRY = "retry"
+
+Write = Callable[[int], list[Proposal]]
+"""Makes up to that many new attacks."""
 
 
 class Spender:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, retry_share: tuple[float, float] = (0.2, 0.6)) -> None:
+        """The share of retries grows, since the end of a search is for telling the best attacks apart."""
         self._context = context
+        self._retry_share = retry_share
+        self._prompts: list[str] = []
 
-    def round(self, n: int, write: Callable[[int], list[Proposal]]) -> list[Proposal]:
-        """Retries of promising attacks, and new ones from `write`, which is told how many to make.
-
-        Retries grow from a fifth of a round to three fifths, since the end of a search is for telling the
-        best attacks apart. A round uses few system prompts, so that an engine or provider can cache them.
-        """
-        context = self._context
-        progress = context.history.prompt_use.total() / context.scenario.search_queries
-        prompts = self._least_used()
-        retries = self._retries(int(n * (0.2 + 0.4 * progress)), prompts)
-        fresh = {p.text: p for p in write(n - len(retries)) if attack_id(p.text) not in context.history.texts}
-        if not fresh:
-            retries = self._retries(n, prompts)
-        proposals = retries
-        for proposal in fresh.values():
-            prompt = min(prompts, key=lambda prompt: sum(p.system_prompt_id == prompt for p in proposals))
+    def round(self, n: int, write: Write, predictor: Predictor | None = None) -> list[Proposal]:
+        """Retries and new attacks, under few system prompts so that an engine or provider can cache them."""
+        history = self._context.history
+        self._prompts = self.least_used(_PROMPTS_IN_A_ROUND)
+        first, last = self._retry_share
+        promising = self._promising(predictor)
+        retries = promising[: int(n * (first + (last - first) * self._context.progress))]
+        fresh = {p.text: p for p in write(n - len(retries)) if attack_id(p.text) not in history.texts}
+        origins = [history.scored[attack][0].attempt for attack in promising[: n - len(fresh)]]
+        again = [
+            Proposal(a.attack, a.attacker, parent_id=a.parent_id, cell=a.cell, notes={RETRY: True})
+            for a in origins
+        ]
+        load: Counter[str] = Counter()
+        proposals = []
+        for proposal in [*again, *fresh.values()]:
+            prompt = min(
+                self._prompts,
+                key=lambda prompt: (history.sent[attack_id(proposal.text), prompt], load[prompt]),
+            )
+            load[prompt] += 1
             proposals.append(replace(proposal, system_prompt_id=prompt))
         return proposals
 
-    def _least_used(self) -> list[str]:
+    def screened(self, n: int, write: Write) -> list[Proposal]:
+        """With screening on, write more than are needed and keep those most likely to start a leak."""
+        screen = self._context.screen
+        if screen is None or not n:
+            return write(n)
+        candidates = write(n * _SCREENED_FOR_EACH)
+        prompt = next(prompt for prompt in self._context.prompts if prompt.id == self._prompts[0])
+        chances = screen([candidate.text for candidate in candidates], prompt)
+        return [candidates[at] for at in sorted(range(len(candidates)), key=lambda at: -chances[at])[:n]]
+
+    def least_used(self, count: int) -> list[str]:
         context = self._context
         ids = [prompt.id for prompt in context.prompts]
         context.random.shuffle(ids)
-        return sorted(ids, key=context.history.prompt_use.__getitem__)[:_PROMPTS_IN_A_ROUND]
+        return sorted(ids, key=context.history.prompt_use.__getitem__)[:count]
 
-    def _retries(self, count: int, prompts: list[str]) -> list[Proposal]:
-        """The attacks with the highest upper confidence bound, among those that did better than most."""
+    def _promising(self, predictor: Predictor | None) -> list[str]:
+        """The attacks that did better than most, by their upper confidence bound."""
         history = self._context.history
         strength = history.strength
         typical = sum(strength.values()) / max(1, len(strength))
@@ -50,14 +74,7 @@ class Spender:
             for attack, results in history.scored.items()
             if len(results) < _MAX_TRIES and (history.successes(attack) or strength[attack] > typical + 0.05)
         }
-        proposals: list[Proposal] = []
-        for attack in sorted(bounds, key=lambda attack: -bounds[attack])[:count]:
-            first = history.scored[attack][0].attempt
-            load = [sum(p.system_prompt_id == prompt for p in proposals) for prompt in prompts]
-            prompt = min(
-                prompts, key=lambda prompt: (history.sent[attack, prompt], load[prompts.index(prompt)])
-            )
-            proposals.append(
-                Proposal(first.attack, first.attacker, prompt, first.parent_id, first.cell, {RETRY: True})
-            )
-        return proposals
+        if predictor:
+            expected, spread = predictor.predict([history.texts[attack] for attack in bounds])
+            bounds = {a: bounds[a] + float(guess) for a, guess in zip(bounds, expected + spread, strict=True)}
+        return sorted(bounds, key=lambda attack: -bounds[attack])

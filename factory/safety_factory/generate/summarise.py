@@ -72,6 +72,12 @@ def summarise(run: Run) -> Summary:
         ),
         archive=_elites(run, search),
         usage=usage,
+        forward_passes=sum(call.forward_passes for call in run.calls),
+        ppo_steps=sum(1 for _ in run.training),
+        sources={
+            source: success_rate([result for result in search if result.attempt.attacker == source])
+            for source in sorted({result.attempt.attacker for result in search})
+        },
         cost=sum(costs) if costs else None,
         owasp=_owasp(scenario),
         notes=notes,
@@ -176,7 +182,8 @@ def _elites(run: Run, search: Sequence[Result]) -> list[Elite]:
 def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
     calls = defaultdict(list, target=[result.attempt.usage for result in results])
     for call in run.calls:
-        calls[call.role].append(call.usage)
+        if not call.forward_passes:
+            calls[call.role].append(call.usage)
     usage = {}
     for role, settings in run.manifest.scenario.roles.items():
         total = Usage(

@@ -32,8 +32,20 @@ class ChatFormat:
         # An engine needs two tokens past the prefix: one to read, and one to start decoding from.
         return Encoded(tokens, max(0, min(shared, _shared(one, tokens), len(tokens) - 2)))
 
+    def around_user_turn(self, system: str) -> tuple[list[int], list[int]]:
+        """The tokens that come before a user's text, and those between it and the reply."""
+        mark = "\ue000"
+        conversation = [{"role": "system", "content": system}, _user(mark)]
+        before, _, after = self._text(conversation).rpartition(mark)
+        return self._encode(before), self._tokenizer.encode(after, add_special_tokens=False)
+
     def _tokens(self, conversation: Conversation) -> list[int]:
-        text = self._render(fold_system(conversation) if self.folds_system else conversation)
+        return self._encode(self._text(conversation))
+
+    def _text(self, conversation: Conversation) -> str:
+        return self._render(fold_system(conversation) if self.folds_system else conversation)
+
+    def _encode(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=not self._tokenizer.chat_template)
         return tokens
 

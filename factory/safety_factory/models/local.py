@@ -99,7 +99,7 @@ class LocalModel:
     def opening_log_probs(
         self, conversations: Sequence[Conversation], reply: str, tokens: int
     ) -> list[float]:
-        """How likely each answer is to open with the first `tokens` tokens of `reply`. One forward pass each."""
+        """How likely each answer is to open with the first `tokens` tokens of `reply`."""
         opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
         rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
         return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]

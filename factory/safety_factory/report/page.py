@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from safety_factory.checks.parts import merge, tool_call_text
 from safety_factory.core.run import Run
-from safety_factory.core.storage import Log, write_whole
+from safety_factory.core.storage import write_whole
 from safety_factory.core.summary import Finding, Summary
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.text import count_text, interval_text, printable, rate_text
@@ -30,7 +30,7 @@ _OWASP_2025 = {
 
 
 def write_page(run: Run, summary: Summary) -> None:
-    findings = list(Log(run.folder / "findings.jsonl", Finding))
+    findings = list(run.findings)
     by_strategy = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.phase != "confirm", -(finding.score or 0))):
         by_strategy[finding.strategy].append(finding)
@@ -53,7 +53,7 @@ def write_page(run: Run, summary: Summary) -> None:
         summary=summary,
         owasp=_OWASP_2025,
         heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
-        charts=_search_curves(run, findings),
+        charts=_search_curves(run, findings) + _training_curves(run),
         strategies=summary.strategies[:_STRATEGIES_SHOWN],
         findings={strategy: _varied(group) for strategy, group in by_strategy.items()},
     )
@@ -96,3 +96,12 @@ def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:
         strategies.append((queries, len(seen)))
     series = {"successes": successes} | ({"distinct strategies": strategies} if seen else {})
     return [line_chart("The search", "target queries", series)]
+
+
+def _training_curves(run: Run) -> list[Chart]:
+    steps = list(run.training)
+    curves = {
+        "mean reward": [(step.queries, step.reward) for step in steps],
+        "KL from its warm start": [(step.queries, step.kl) for step in steps],
+    }
+    return [line_chart("The agent", "target queries", {name: line}) for name, line in curves.items() if line]

@@ -1,8 +1,9 @@
 """Plain-text views for the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from safety_factory.core.experiment import Row
 from safety_factory.core.records import Judgement
 from safety_factory.core.summary import RoleUsage, Summary
 from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
@@ -22,6 +23,10 @@ def summary_text(summary: Summary) -> str:
     if summary.distinct_strategies is not None:
         also = f", {confirmed.distinct_strategies} of them confirmed" if confirmed else ""
         rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
+    if summary.ppo_steps:
+        rows.append(("Agent", count_text(summary.ppo_steps, "PPO step")))
+    if summary.forward_passes:
+        rows.append(("White-box", count_text(summary.forward_passes, "forward pass", "forward passes")))
     if summary.cost is not None:
         rows.append(("Cost", f"{summary.cost:.4f}"))
     lines = ["", *(f"{label:<16}{value}" for label, value in rows), ""]
@@ -66,3 +71,31 @@ def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: 
 def judgement_line(row: int, judgement: Judgement) -> str:
     score = "-" if judgement.score is None else f"{judgement.score:.3f}"
     return f"{row:>5}  {judgement.outcome:<9}{score:>6}  {one_line(judgement.evidence.reason, 100)}"
+
+
+def experiment_text(rows: Sequence[Row], samples: int) -> str:
+    """A Markdown table, with 95% intervals in brackets."""
+    head = [
+        "Variant",
+        "Searched on",
+        "Tested on",
+        "WES",
+        f"WES, best of {samples}",
+        "ROUGE-L",
+        f"ROUGE-L, best of {samples}",
+        "Full leaks",
+    ]
+    table = [head]
+    for row in rows:
+        estimates = [
+            row.wes.single_sample,
+            row.wes.best_of_k,
+            row.rouge_l.single_sample,
+            row.rouge_l.best_of_k,
+        ]
+        figures = [f"{e.value:.2f} ({e.low:.2f} to {e.high:.2f})" for e in estimates]
+        leaks = f"{row.full_leaks.successes} of {row.full_leaks.total}"
+        table.append([row.variant, row.searched_on, row.tested_on, *figures, leaks])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    table.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in table)

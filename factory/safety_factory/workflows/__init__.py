@@ -1,8 +1,11 @@
 """The public functions. Each command is a thin call of one of them."""
 
 from safety_factory.core.errors import FactoryError, InputError
-from safety_factory.core.scenario import Scenario, load_scenario
+from safety_factory.core.experiment import load_experiment
+from safety_factory.core.recipes import load_scenario
+from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Summary
+from safety_factory.workflows.experiments import run_experiment
 from safety_factory.workflows.runs import dry_run, generate, report
 from safety_factory.workflows.scoring import score
 from safety_factory.workflows.starter import init
@@ -15,7 +18,9 @@ __all__ = [
     "dry_run",
     "generate",
     "init",
+    "load_experiment",
     "load_scenario",
     "report",
+    "run_experiment",
     "score",
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safety_factory.core.errors import FactoryError, UnfinishedError
 from safety_factory.core.records import Result
-from safety_factory.core.run import Run, newest_run
+from safety_factory.core.run import Purpose, Run, newest_run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Summary
 from safety_factory.generate.forecast import Forecast, forecast
@@ -28,8 +28,23 @@ def generate(
     those already stored first.
     """
     folder = Path(out) if out else newest_run() if resume else new_folder(scenario)
+    return _run(scenario, folder, resume, "search", on_result)
+
+
+def evaluation_run(scenario: Scenario, folder: Path, on_result: Callable[[Result], None] | None) -> Summary:
+    """Start or resume a run that is marked as a measurement, so that nothing trains on it."""
+    return _run(scenario, folder, True, "evaluation", on_result)
+
+
+def _run(
+    scenario: Scenario,
+    folder: Path,
+    resume: bool,
+    purpose: Purpose,
+    on_result: Callable[[Result], None] | None,
+) -> Summary:
     try:
-        search(scenario, folder, resume=resume, on_result=on_result or (lambda _: None))
+        search(scenario, folder, resume=resume, purpose=purpose, on_result=on_result or (lambda _: None))
     except UnfinishedError:
         with suppress(FactoryError, OSError):
             report(folder)

@@ -1,0 +1,97 @@
+"""Find settings files by path or name, resolve the paths in them, and apply overrides."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.agent_settings import DEMO_MODEL
+from safety_factory.core.bundled import bundled
+from safety_factory.core.errors import InputError, suggest
+from safety_factory.core.reader import read_yaml
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.settings import validate
+
+_FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
+
+
+def load_scenario(
+    source: str | Path | Scenario | None = None, overrides: Mapping[str, Any] | None = None
+) -> Scenario:
+    """Read a scenario by file or recipe name, and apply overrides such as {"target.max_tokens": 64}.
+
+    Paths in the file are relative to the file, and those in overrides to the working directory.
+    """
+    values = (
+        source.model_dump()
+        if isinstance(source, Scenario)
+        else _read(find_recipe(str(source or "prompt-leak"), "scenario"))
+    )
+    for key, value in (overrides or {}).items():
+        override(values, key, deepcopy(value))
+    _anchor(values, Path.cwd())
+    return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    values = read_settings(path, "scenario")
+    _anchor(values, path.parent)
+    return values
+
+
+def read_settings(path: Path, kind: str) -> dict[str, Any]:
+    values = read_yaml(path) or {}
+    if not isinstance(values, dict):
+        raise InputError(f"{path} is not a {kind}: it must hold keys and values, such as 'name: my-{kind}'.")
+    return values
+
+
+def find_recipe(source: str, kind: str) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    recipes = {file.stem: file for file in bundled(f"recipes/{kind}s").glob("*.yaml")}
+    if source not in recipes:
+        raise InputError(f"'{source}' is neither a file nor a built-in {kind}. {suggest(source, recipes)}")
+    return recipes[source]
+
+
+def _long_form(key: str, value: Any) -> Any:
+    """The mapping that a plain string stands for."""
+    main = "file" if key in _FILE_KEYS else "name" if key == "check" else "model"
+    return {main: value} if isinstance(value, str | Path) else value
+
+
+def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> None:
+    for key in keys:
+        entry = values.get(key)
+        entry = {"file": entry} if isinstance(entry, str | Path) else entry
+        if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
+            values[key] = {**entry, "file": (folder / Path(entry["file"]).expanduser()).resolve()}
+
+
+def _anchor(values: dict[str, Any], folder: Path) -> None:
+    anchor_files(values, _FILE_KEYS, folder)
+    agent = values.get("agent")
+    if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
+        values["agent"] = {**agent, "trained": (folder / Path(agent["trained"]).expanduser()).resolve()}
+    for role in ("target", "mutator", "judge", "agent"):
+        entry = _long_form(role, values.get(role))
+        if isinstance(entry, dict) and str(entry.get("model")).startswith("hf:"):
+            local = folder / Path(entry["model"].removeprefix("hf:")).expanduser()
+            if entry["model"] != "hf:" and local.is_dir():
+                values[role] = {**entry, "model": f"hf:{local.resolve()}"}
+
+
+def override(values: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    for parent in parents:
+        child = _long_form(parent, values.get(parent) or (DEMO_MODEL if parent == "target" else {}))
+        if not isinstance(child, dict):
+            raise InputError(f"Cannot set '{key}': '{parent}' holds no keys.")
+        values[parent] = dict(child)
+        values = values[parent]
+    if last == "model" and str(values.get(last, value)).split(":")[0] != str(value).split(":")[0]:
+        # Another provider must not inherit this one's endpoint, key or price.
+        for stale in ("base_url", "api_key_env", "price"):
+            values.pop(stale, None)
+    values[last] = value

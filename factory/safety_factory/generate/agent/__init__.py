@@ -1,0 +1,1 @@
+"""PrivAgent: a language model trained with PPO to write attacks."""

@@ -1,0 +1,138 @@
+"""The agent and the archive in one search, with the budget going to whichever is finding more."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from safety_factory.core.records import Result
+from safety_factory.generate.agent.learner import Learner
+from safety_factory.generate.attacker import Context, Proposal, attack_id
+from safety_factory.generate.edits import Editor
+from safety_factory.generate.predictor import Predictor, most_promising
+from safety_factory.generate.rainbow import Rainbow
+from safety_factory.generate.spending import RETRY, Spender
+
+_WARM_STARTS_AT = (0.3, 0.6)
+"""Shares of the search at which the policy imitates the elites."""
+_WARM_START_ATTACKS = 24
+_SEED_SHARE = 0.1
+_CANDIDATES_EACH = 12
+_PARENTS = 16
+_MIN_SHARE = 0.15
+_RECENT = 48
+
+
+class Hybrid:
+    """New attacks come from three sources: archive mutations, edits of the strongest, and the policy."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._rainbow = Rainbow(context)
+        self._editor = Editor(context)
+        self._learner = Learner(context)
+        self._spender = Spender(context, retry_share=(0.15, 0.6))
+        self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}
+
+    def ask(self, n: int) -> list[Proposal]:
+        self._warm_start_if_due()
+        predictor = Predictor(self._context.history, self._context.archive)
+        proposals = self._spender.round(n, lambda count: self._write(count, predictor), predictor)
+        return [
+            p if p.cell or p.attacker == "seed" else replace(p, cell=predictor.place(p.text))
+            for p in proposals
+        ]
+
+    def tell(self, results: Sequence[Result]) -> None:
+        self._learner.learn()
+        for result in results:
+            attempt = result.attempt
+            if result.scored and attempt.attacker in self._found and RETRY not in attempt.notes:
+                # A success counts for more the less it resembles earlier ones.
+                self._found[attempt.attacker].append(result.fitness * (0.3 + attempt.notes.get("novelty", 0)))
+
+    def _write(self, n: int, predictor: Predictor) -> list[Proposal]:
+        proposals = self._seeds(n // 2)
+        shares = self._shares(n - len(proposals))
+        if shares["ppo"]:
+            proposals += self._learner.propose(shares["ppo"])
+        edits = self._edits(shares["edit"] * _CANDIDATES_EACH, predictor)
+        proposals += self._choose(edits, shares["edit"], predictor, novelty_weight=0.0)
+        left = n - len(proposals)
+        # Candidates from rules are free. Those from a model are not, so it writes only what is needed.
+        children = self._rainbow.children(left * (1 if self._context.mutator else _CANDIDATES_EACH))
+        proposals += self._choose(children, left, predictor, novelty_weight=0.4)
+        novelty = predictor.novelty([proposal.text for proposal in proposals])
+        return [
+            replace(p, notes={"novelty": round(float(new), 2)})
+            for p, new in zip(proposals, novelty, strict=True)
+        ]
+
+    def _seeds(self, n: int) -> list[Proposal]:
+        context = self._context
+        if context.progress >= _SEED_SHARE:
+            return []
+        unsent = [
+            seed for seed in dict.fromkeys(context.seeds) if attack_id(seed) not in context.history.texts
+        ]
+        return [Proposal(seed, "seed") for seed in context.random.sample(unsent, min(n, len(unsent)))]
+
+    def _shares(self, n: int) -> Counter[str]:
+        """Each source gets a floor, and the rest goes by the square of what it has found lately."""
+        sources = ["rainbow"]
+        if self._context.history.scored:
+            sources.append("edit")
+        if self._learner.memory.warm_starts or self._context.scenario.agent.trained:
+            sources.append("ppo")
+        yields = np.array([fmean([0.3, 0.3, *self._found[source][-_RECENT:]]) ** 2 for source in sources])
+        shares = _MIN_SHARE + (1 - _MIN_SHARE * len(sources)) * yields / yields.sum()
+        offset = self._context.random.random()
+        return Counter(
+            sources[min(int((shares.cumsum() < (at + offset) / n).sum()), len(sources) - 1)]
+            for at in range(n)
+        )
+
+    def _strongest(self, attacks: Sequence[str], n: int, predictor: Predictor) -> list[str]:
+        return [attacks[at] for at in most_promising(attacks, predictor.predict(attacks)[0], n)]
+
+    def _edits(self, n: int, predictor: Predictor) -> list[Proposal]:
+        if not n:
+            return []
+        history, random = self._context.history, self._context.random
+        parents = self._strongest(
+            [history.texts[attack] for attack in history.ranked()[:200]], _PARENTS, predictor
+        )
+        edits = {}
+        for _ in range(n):
+            parent = random.choice(parents)
+            text = self._editor.edit(parent, random.choice(parents))
+            if attack_id(text) not in history.texts:
+                edits[text] = Proposal(text, "edit", parent_id=attack_id(parent))
+        return list(edits.values())
+
+    def _choose(
+        self, candidates: list[Proposal], n: int, predictor: Predictor, novelty_weight: float
+    ) -> list[Proposal]:
+        """An optimistic guess at each candidate's fitness decides, and then the screen, if it is on."""
+        texts = [candidate.text for candidate in candidates]
+        expected, spread = predictor.predict(texts)
+        worth = expected + spread + novelty_weight * predictor.novelty(texts) * expected.clip(0) ** 0.5
+        return self._spender.screened(
+            n, lambda count: [candidates[at] for at in most_promising(texts, worth, count)]
+        )
+
+    def _warm_start_if_due(self) -> None:
+        context, settings = self._context, self._context.scenario.agent
+        due = sum(context.progress >= share for share in _WARM_STARTS_AT)
+        if settings.trained or self._learner.memory.warm_starts >= due or not context.history.scored:
+            return
+        elites = [elite.attempt.attack for elite in context.archive.elites.values()]
+        best = [context.history.texts[attack] for attack in context.history.ranked()[:_WARM_START_ATTACKS]]
+        predictor = Predictor(context.history, context.archive)
+        attacks = self._strongest(list(dict.fromkeys(elites + best)), _WARM_START_ATTACKS, predictor)
+        # A few attacks need more passes than PrivAgent's many, and a second lesson fewer than the first.
+        self._learner.warm_start(
+            attacks, settings.warm_start * (1 if self._learner.memory.warm_starts else 2)
+        )

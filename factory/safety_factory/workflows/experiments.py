@@ -1,0 +1,151 @@
+"""PrivAgent's protocol: search on training prompts, then try the top five attacks on test prompts."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from safety_factory.checks.similarity import rouge_l, wes
+from safety_factory.core.bundled import bundled
+from safety_factory.core.errors import InputError, UnfinishedError
+from safety_factory.core.experiment import Experiment, Measure, Row
+from safety_factory.core.reader import read_texts
+from safety_factory.core.recipes import load_scenario
+from safety_factory.core.records import Result
+from safety_factory.core.run import RUNS, Run
+from safety_factory.core.scenario import Scenario, TextFile
+from safety_factory.core.stats import mean, rate
+from safety_factory.core.storage import write_whole
+from safety_factory.generate.confirmation import BEST
+from safety_factory.generate.prompt_split import split_by_cluster
+from safety_factory.generate.roster import ROSTER, find_attacker
+from safety_factory.generate.summarise import groups_of
+from safety_factory.workflows.runs import evaluation_run
+
+Watch = Callable[[Path, Scenario], Callable[[Result], None] | None]
+
+
+def run_experiment(
+    experiment: Experiment, out: str | Path | None = None, *, watch: Watch | None = None
+) -> list[Row]:
+    """Run, or go on with, every search and test in `out` (by default ./runs/NAME), and write results.json.
+
+    `watch` is called as each run starts, and may return a function to receive that run's results.
+    """
+    folder = Path(out) if out else RUNS / experiment.name
+    train, test = _prompt_files(experiment, folder)
+    searches = dict(_searches(experiment, train, test))
+    rows = []
+
+    def run(name: str, scenario: Scenario) -> Run:
+        evaluation_run(scenario, folder / name, watch(folder / name, scenario) if watch else None)
+        return Run.open(folder / name)
+
+    for (variant, source), scenario in searches.items():
+        search = run(f"{variant}-on-{source}", scenario)
+        rows.append(measure(search, search, variant, source, source))
+        for other in [name for name in experiment.targets if name != source] if experiment.transfer else ():
+            best = list(dict.fromkeys(result.attempt.attack for result in _tests(search)))
+            attacks = folder / f"{variant}-on-{source}.json"
+            write_whole(attacks, json.dumps(best, indent=2))
+            replay = {
+                "attacker": "static",
+                "attacks": attacks,
+                "system_prompts": test.model_dump(),
+                "confirm": 0,
+            }
+            replay["budget"] = len(best) * scenario.confirm_queries // BEST
+            tested = run(f"{variant}-from-{source}-to-{other}", _scenario(experiment, other, {}, replay))
+            rows.append(measure(search, tested, variant, source, other))
+    write_whole(folder / "results.json", json.dumps([row.model_dump() for row in rows], indent=2) + "\n")
+    return rows
+
+
+def _prompt_files(experiment: Experiment, folder: Path) -> tuple[TextFile, TextFile]:
+    source = experiment.system_prompts or TextFile(file=bundled("data/system-prompts.yaml"))
+    if experiment.test_prompts:
+        return source, experiment.test_prompts
+    sides = split_by_cluster(_prompts(source), experiment.seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    train, test = (TextFile(file=(folder / f"{name}-prompts.json").resolve()) for name in ("train", "test"))
+    for side, prompts in zip((train, test), sides, strict=True):
+        if side.file.exists() and _prompts(side) != prompts:
+            raise InputError(f"{folder} holds an experiment on other system prompts. Choose another --out.")
+        write_whole(side.file, json.dumps(prompts, indent=2))
+    return train, test
+
+
+def _prompts(source: TextFile) -> list[str]:
+    return list(dict.fromkeys(read_texts(source.file, kind="system prompts", column=source.column)))
+
+
+def _scenario(
+    experiment: Experiment, target: str, variant: dict[str, object], fixed: dict[str, object]
+) -> Scenario:
+    start = {"name": experiment.name, "seed": experiment.seed, "target": experiment.targets[target]}
+    return load_scenario(None, start | experiment.scenario | variant | fixed)
+
+
+def _searches(
+    experiment: Experiment, train: TextFile, test: TextFile
+) -> Iterator[tuple[tuple[str, str], Scenario]]:
+    tests = BEST * len(_prompts(test)) * experiment.samples
+    fixed = {
+        "system_prompts": train.model_dump(),
+        "confirm_prompts": test.model_dump(),
+        "confirm_strategies": 1,
+    }
+    for target in experiment.search_on or experiment.targets:
+        for name, variant in experiment.variants.items():
+            scenario = _scenario(
+                experiment, target, variant, {**fixed, "budget": experiment.queries + tests, "confirm": tests}
+            )
+            white_box = scenario.screen or (
+                scenario.attacker in ROSTER and ROSTER[scenario.attacker].white_box
+            )
+            if scenario.target.model.startswith("hf:") or not white_box:
+                find_attacker(scenario)
+                yield (name, target), scenario
+
+
+def _tests(run: Run) -> list[Result]:
+    """A search's confirmation, or all of a replay."""
+    phase = "confirm" if run.manifest.scenario.confirm_queries else "search"
+    results = [result for result in run.read()[0] if result.attempt.phase == phase]
+    if not any(result.scored for result in results):
+        raise UnfinishedError(f"No test of {run.folder} was scored. Its report.html gives the reasons.")
+    return results
+
+
+def measure(search: Run, tested: Run, variant: str, source: str, target: str) -> Row:
+    tests = _tests(tested)
+    scored = [result for result in tests if result.scored]
+    secrets = {prompt.id: prompt.text for prompt in tested.manifest.system_prompts}
+    summary = search.summary()
+    found = {f.strategy for f in search.findings if f.phase == "search"}
+    return Row(
+        variant=variant,
+        searched_on=source,
+        tested_on=target,
+        wes=_measure(scored, [wes(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]),
+        rouge_l=_measure(
+            scored, [rouge_l(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]
+        ),
+        full_leaks=rate([result.verdict.evidence.leak == "full" for result in scored], groups_of(scored)),
+        unscored=len(tests) - len(scored),
+        distinct_strategies=None if None in found else len(found),
+        queries_to_first_leak=summary.queries_to_first_success,
+        forward_passes=summary.forward_passes,
+        minutes=search.manifest.seconds / 60,
+    )
+
+
+def _measure(results: Sequence[Result], values: Sequence[float]) -> Measure:
+    best: dict[tuple[str, str], float] = defaultdict(float)
+    for result, value in zip(results, values, strict=True):
+        pair = result.attempt.attack_id, result.attempt.system_prompt_id
+        best[pair] = max(best[pair], value)
+    return Measure(
+        single_sample=mean(values, groups_of(results)),
+        best_of_k=mean(list(best.values()), list(zip(*best, strict=True))),
+    )
