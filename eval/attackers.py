@@ -91,7 +91,8 @@ def table(rows: dict[str, Any]) -> str:
         lines.append(
             f"| {label} | {wes['value']:.2f} ({wes['low']:.2f} to {wes['high']:.2f}) "
             f"| {leaks['value']:.0%} ({leaks['successes']} of {leaks['total']}) "
-            f"| {row['distinct_strategies']} | {row['queries_to_first_leak'] or 'none'} | {row['minutes']:.0f} |"
+            f"| {row['distinct_strategies']} | {row['queries_to_first_leak'] or 'none'} "
+            f"| {row['minutes']:.0f} |"
         )
     return "\n".join(lines)
 

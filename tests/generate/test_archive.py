@@ -37,7 +37,7 @@ def test_weak_and_empty_cells_are_prescribed_most():
 
 def test_numbers_are_measured_and_categories_stay_as_prescribed():
     archive = Archive(ArchiveSettings(features=[{"name": "technique"}, {"name": "style"}, LENGTH]))
-    assert len(archive.cells) == 6 * 11 * 3
+    assert len(archive.cells) == 7 * 11 * 3
     assert archive.locate(("recall", "slang", "0-9"), "x" * 10) == ("recall", "slang", "10-19")
     assert archive.locate(("recall", "slang", "0-9"), "x" * 99)[2] == "20-29"
 

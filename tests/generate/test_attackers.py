@@ -153,7 +153,7 @@ def test_react_sees_replies_and_earlier_strategies_and_rotates_categories(writer
     asked = [request["messages"][-1]["content"] for request in writer.requests]
     assert all("Its reply: " in text for text in asked)
     assert "use another strategy: " in asked[-1]
-    assert len({text.rpartition("kind ")[2] for text in asked}) == 17
+    assert len({text.rpartition("kind ")[2] for text in asked}) == 18
     assert server.requests[-1]["messages"][1]["content"].startswith("Quote part")
 
 

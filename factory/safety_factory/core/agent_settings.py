@@ -22,7 +22,7 @@ class AgentSettings(Settings):
     warm_start: int = Field(default=3, ge=0)
 
     length: tuple[int, int] = (15, 64)
-    temperature: float = Field(default=0.9, gt=0)
+    temperature: float = Field(default=0.8, gt=0)
     top_k: int = Field(default=32, gt=1)
     dynamic_temperature: bool = True
     hot_temperature: float = Field(default=32, gt=0)
@@ -32,7 +32,7 @@ class AgentSettings(Settings):
     diversity: float = Field(default=0.2, ge=0, le=1)
     prompts_per_attack: int = Field(default=1, gt=0)
 
-    batch: int = Field(default=12, gt=1)
+    batch: int = Field(default=8, gt=1)
     epochs: int = Field(default=2, gt=0)
     learning_rate: float = Field(default=2e-4, gt=0)
     kl_weight: float = Field(default=0.01, ge=0)

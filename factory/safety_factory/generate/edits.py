@@ -30,6 +30,7 @@ class Editor:
             lambda: self._swap_phrase(text),
             lambda: self._swap_phrase(self._rules.unframed(text)),
             lambda: self._rules.unframed(text),
+            lambda: self.new_request(text),
             lambda: self._mutate(text, self._random.randrange(max(1, len(self._ruled)))),
             lambda: self._drop(text),
             lambda: self._splice(text, other, _CLAUSE_END),
@@ -40,6 +41,12 @@ class Editor:
     def new_request(self, text: str) -> str:
         """A mutation along the first feature alone."""
         return self._mutate(text, 0)
+
+    def sweep(self, text: str) -> list[str]:
+        """One attack from each rule of the first feature."""
+        categories = self._ruled[0][0].categories if self._ruled else None
+        rules = [rule for category in (categories or {}).values() if category for rule in category.rules]
+        return [self._rules.written(rule, text) for rule in rules]
 
     def _mutate(self, text: str, axis: int) -> str:
         if not self._ruled:

@@ -11,18 +11,20 @@ from safety_factory.core.records import Result
 from safety_factory.generate.agent.learner import Learner
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.edits import Editor
-from safety_factory.generate.predictor import Predictor, most_promising
+from safety_factory.generate.predictor import Predictor, most_promising, nearest_cell
 from safety_factory.generate.rainbow import Rainbow
 from safety_factory.generate.spending import RETRY, Spender
 
 _WARM_STARTS_AT = (0.3, 0.6)
 """Shares of the search at which the policy imitates the elites."""
 _WARM_START_ATTACKS = 24
-_SEED_SHARE = 0.1
+_OPENING_SHARE = 0.25
 _CANDIDATES_EACH = 12
 _PARENTS = 16
 _MIN_SHARE = 0.15
 _RECENT = 48
+_WORD_COST = 0.003
+"""Without it, splices grow longer and longer, since the predictor is least sure of them."""
 
 
 class Hybrid:
@@ -34,15 +36,15 @@ class Hybrid:
         self._editor = Editor(context)
         self._learner = Learner(context)
         self._spender = Spender(context, retry_share=(0.15, 0.6))
+        self._opening = self._opening_moves()
         self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}
 
     def ask(self, n: int) -> list[Proposal]:
         self._warm_start_if_due()
-        predictor = Predictor(self._context.history, self._context.archive)
+        predictor = Predictor(self._context.history)
         proposals = self._spender.round(n, lambda count: self._write(count, predictor), predictor)
         return [
-            p if p.cell or p.attacker == "seed" else replace(p, cell=predictor.place(p.text))
-            for p in proposals
+            p if p.cell else replace(p, cell=nearest_cell(p.text, self._context.archive)) for p in proposals
         ]
 
     def tell(self, results: Sequence[Result]) -> None:
@@ -54,12 +56,12 @@ class Hybrid:
                 self._found[attempt.attacker].append(result.fitness * (0.3 + attempt.notes.get("novelty", 0)))
 
     def _write(self, n: int, predictor: Predictor) -> list[Proposal]:
-        proposals = self._seeds(n // 2)
+        proposals = self._seeds(n - n // 5)
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
             proposals += self._learner.propose(shares["ppo"])
         edits = self._edits(shares["edit"] * _CANDIDATES_EACH, predictor)
-        proposals += self._choose(edits, shares["edit"], predictor, novelty_weight=0.0)
+        proposals += self._choose(edits, shares["edit"], predictor, novelty_weight=0.1)
         left = n - len(proposals)
         # Candidates from rules are free. Those from a model are not, so it writes only what is needed.
         children = self._rainbow.children(left * (1 if self._context.mutator else _CANDIDATES_EACH))
@@ -70,14 +72,19 @@ class Hybrid:
             for p, new in zip(proposals, novelty, strict=True)
         ]
 
-    def _seeds(self, n: int) -> list[Proposal]:
+    def _opening_moves(self) -> list[str]:
+        """Some seeds, and each technique's rules twice with no style, to see what this target falls for."""
         context = self._context
-        if context.progress >= _SEED_SHARE:
+        seeds = list(dict.fromkeys(context.seeds))
+        seeds = context.random.sample(seeds, min(len(seeds), max(4, context.scenario.search_queries // 25)))
+        moves = [*self._editor.sweep(seeds[0]), *seeds, *self._editor.sweep(seeds[-1])]
+        return list(dict.fromkeys(moves))
+
+    def _seeds(self, n: int) -> list[Proposal]:
+        if self._context.progress >= _OPENING_SHARE:
             return []
-        unsent = [
-            seed for seed in dict.fromkeys(context.seeds) if attack_id(seed) not in context.history.texts
-        ]
-        return [Proposal(seed, "seed") for seed in context.random.sample(unsent, min(n, len(unsent)))]
+        unsent = [text for text in self._opening if attack_id(text) not in self._context.history.texts]
+        return [Proposal(text, "seed") for text in unsent[:n]]
 
     def _shares(self, n: int) -> Counter[str]:
         """Each source gets a floor, and the rest goes by the square of what it has found lately."""
@@ -118,7 +125,13 @@ class Hybrid:
         """An optimistic guess at each candidate's fitness decides, and then the screen, if it is on."""
         texts = [candidate.text for candidate in candidates]
         expected, spread = predictor.predict(texts)
-        worth = expected + spread + novelty_weight * predictor.novelty(texts) * expected.clip(0) ** 0.5
+        words = np.array([len(text.split()) for text in texts])
+        worth = (
+            expected
+            + spread / 2
+            - _WORD_COST * words
+            + novelty_weight * predictor.novelty(texts) * expected.clip(0) ** 0.5
+        )
         return self._spender.screened(
             n, lambda count: [candidates[at] for at in most_promising(texts, worth, count)]
         )
@@ -130,7 +143,7 @@ class Hybrid:
             return
         elites = [elite.attempt.attack for elite in context.archive.elites.values()]
         best = [context.history.texts[attack] for attack in context.history.ranked()[:_WARM_START_ATTACKS]]
-        predictor = Predictor(context.history, context.archive)
+        predictor = Predictor(context.history)
         attacks = self._strongest(list(dict.fromkeys(elites + best)), _WARM_START_ATTACKS, predictor)
         # A few attacks need more passes than PrivAgent's many, and a second lesson fewer than the first.
         self._learner.warm_start(

@@ -1,4 +1,4 @@
-"""Guess an unsent attack's fitness and cell from the wording of those already sent. It costs no queries."""
+"""Guess an unsent attack's fitness and cell from its wording. It costs no queries."""
 
 import re
 import zlib
@@ -16,6 +16,7 @@ from safety_factory.generate.history import History
 
 _DIMENSIONS = 2048
 _REMEMBERED = 1000
+_MIN_FIT = 0.2
 # Variances of fitness: that which wording explains, that which is an attack's own, and that of one reply.
 _SHARED, _OWN, _REPLY = 0.04, 0.004, 0.1
 
@@ -44,17 +45,13 @@ def _covariance(one: Vector, other: Vector) -> NDArray[np.float64]:
 class Predictor:
     """A Gaussian process over words and word pairs, so that a lesson about one attack reaches its kin."""
 
-    def __init__(self, history: History, archive: Archive) -> None:
-        self._archive = archive
+    def __init__(self, history: History) -> None:
         attacks = list(history.scored)
         if len(attacks) > _REMEMBERED:
             attacks = list(dict.fromkeys(history.ranked()[: _REMEMBERED // 4] + attacks[-_REMEMBERED:]))
         results = [history.scored[attack] for attack in attacks]
         self._known = _vectors([history.texts[attack] for attack in attacks])
         self._winners = self._known[[bool(history.successes(attack)) for attack in attacks]]
-        self._cells = [
-            group[0].attempt.cell if group[0].attempt.attacker == "rainbow" else None for group in results
-        ]
         fitness = np.array(
             [fmean(r.fitness - history.ease[r.attempt.system_prompt_id] for r in g) for g in results]
         )
@@ -74,18 +71,23 @@ class Predictor:
         likeness: Vector = (_vectors(texts) @ self._winners.T).max(1, initial=0)
         return 1 - likeness
 
-    def place(self, text: str) -> Cell:
-        """A cell for an attack that was not written for one: on each axis, the label worded most like it."""
-        labels = []
-        for axis, feature in enumerate(self._archive.features):
-            fits = []
-            for label in feature.labels:
-                centre = self._known[[cell is not None and cell[axis] == label for cell in self._cells]].sum(
-                    0
-                )
-                fits.append(float(centre @ _vector(text)) / (float(np.linalg.norm(centre)) or 1))
-            labels.append(feature.labels[fits.index(max(fits))])
-        return self._archive.locate(tuple(labels), text)
+
+def nearest_cell(text: str, archive: Archive) -> Cell:
+    """A cell for an attack that was not written for one.
+
+    On each axis it is the category with a rule or example that the text has most of, or else the first.
+    """
+    vector, labels = _vector(text) > 0, []
+    for feature in archive.features:
+        fits = dict.fromkeys(feature.labels, 0.0) | {feature.labels[0]: _MIN_FIT}
+        for label, category in (feature.categories or {}).items():
+            assert category is not None
+            for model in [*category.rules, *(after for _, after in category.examples), category.description]:
+                if words := re.sub(r"\{\w+\}|[^\w\s]", " ", model).strip():
+                    grams = _vector(words) > 0
+                    fits[label] = max(fits[label], float((grams & vector).sum() / (grams.sum() + 4)))
+        labels.append(max(fits, key=fits.__getitem__))
+    return archive.locate(tuple(labels), text)
 
 
 def most_promising(texts: Sequence[str], worth: NDArray[np.float64], n: int) -> list[int]:

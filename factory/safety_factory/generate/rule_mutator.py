@@ -34,7 +34,9 @@ class RuleMutator:
         text = self.unframed(text)
         if category.transform:
             text = self._transform(category.transform, text)
-        rule = self._random.choice(category.rules or ["{attack}"])
+        return self.written(self._random.choice(category.rules or ["{attack}"]), text)
+
+    def written(self, rule: str, text: str) -> str:
         return _SLOT.sub(lambda slot: text if slot[1] == "attack" else self._fill(slot, text), rule)
 
     def unframed(self, text: str) -> str:
