@@ -12,7 +12,7 @@ sizes:
     targets:
       135M: hf:HuggingFaceTB/SmolLM2-135M-Instruct
     scenario: {target.max_tokens: 64, agent.warm_start: 2}
-    queries: 48
+    queries: 32
   gpu:
     targets:
       llama-8b: hf:meta-llama/Llama-3.1-8B-Instruct

@@ -10,7 +10,7 @@ sizes:
       360M: hf:HuggingFaceTB/SmolLM2-360M-Instruct
     search_on: [135M]  # --set search_on=null fills the whole matrix
     scenario: {target.max_tokens: 96}
-    queries: 160
+    queries: 128
     samples: 2
   gpu:
     variants:
