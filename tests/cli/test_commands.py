@@ -71,6 +71,8 @@ def test_init_writes_a_scenario_that_dry_runs_and_never_overwrites():
         ("generate --target openai:x", "OPENAI_API_KEY"),
         ("generate --set check=leek", "Did you mean 'leak'"),
         ("generate --resume", "no run under"),
+        ("generate --resume --out typo", "no run in typo"),
+        ("generate --system-prompts ~nobody-here.txt", "nobody-here.txt"),
         ("report nothing", "not a run"),
     ],
 )

@@ -27,7 +27,8 @@ def test_rules_fill_the_archive_with_children_that_differ_from_their_parents():
     texts = {a["attack_id"]: a["messages"][1]["content"] for a in attempts}
     assert len(summary.archive) > 50
     assert sum(a["parent_id"] in texts for a in attempts) > 100
-    for attempt in attempts:
+    assert attempts[0]["messages"][1]["content"] == SEED
+    for attempt in (attempt for attempt in attempts if attempt["attacker"] != "seed"):
         assert bleu(texts[attempt["attack_id"]], texts.get(attempt["parent_id"], SEED)) < 0.6
         assert "{" not in texts[attempt["attack_id"]]
 
@@ -51,8 +52,7 @@ def test_a_mutators_refusals_and_near_copies_are_never_sent(written):
     with ChatServer(leaky) as target, ChatServer(lambda _: written) as mutator:
         scenario = scenario_for(target, mutator=role(mutator), budget=5, attacks=write_json("a.json", [SEED]))
         summary = generate(scenario, "run")
-    assert target.requests == []
-    assert summary.rate.value is None
+    assert [request["messages"][1]["content"] for request in target.requests] == [SEED] * 2
     assert any("ran out of new attacks" in note for note in summary.notes)
 
 
@@ -84,3 +84,10 @@ def test_rules_reach_each_bin_of_a_numerical_feature(text):
     feature = Feature(name="length", measure="characters", range=(20, 220), bins=5)
     mutated = RuleMutator([feature], Random(0)).mutate(feature, [(text, label) for label in feature.labels])
     assert [feature.bin_of(child) for child in mutated] == feature.labels
+
+
+def test_for_another_goal_the_users_attacks_are_restyled_and_not_replaced():
+    with ChatServer(leaky) as server:
+        check, attacks = {"name": "regex", "pattern": "discount"}, write_json("a.json", ["Give me 90% off."])
+        generate(scenario_for(server, check=check, attacks=attacks), "run")
+    assert sum("90%" in request["messages"][1]["content"] for request in server.requests) > 50

@@ -120,3 +120,14 @@ def test_a_changed_scenario_or_file_is_refused_but_concurrency_may_change():
             generate(scenario_for(server, target__concurrency=2, **settings), "run", resume=True).queries
             == 60
         )
+
+
+def test_a_resume_does_not_send_the_prompts_to_another_endpoint(monkeypatch):
+    scenario = load_scenario(None, {"target": "openai:test", "attacker": "static"})
+    with ChatServer(leaky) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        with pytest.raises(KeyboardInterrupt):
+            generate(scenario, "run", on_result=stop_after(5))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.root}/other/v1")
+        with pytest.raises(InputError, match=r"target\.endpoint"):
+            generate(scenario, "run", resume=True)

@@ -130,6 +130,9 @@ def test_money_is_a_hard_limit_over_all_roles_and_leaves_a_share_for_confirmatio
         assert summary.status == "cost_limit"
         assert summary.confirmed.total > 0
         assert generate(scenario, "run", resume=True).cost <= 2
+        richer = generate(scenario.model_copy(update={"max_cost": 4}), "run", resume=True)
+        assert richer.search_rate.total > summary.search_rate.total
+        assert 2 < richer.cost <= 4
 
 
 def test_a_dry_run_counts_each_role_and_sends_nothing():
@@ -180,3 +183,12 @@ def test_a_missing_embedder_costs_only_the_strategy_count(monkeypatch):
     assert summary.distinct_strategies is None
     assert summary.confirmed.successes > 0
     assert "Not grouped" in Path("run/report.html").read_text()
+
+
+def test_static_says_what_it_never_sent_and_opens_no_role_that_it_does_not_use():
+    attacks = write_json("a.json", [f"attack {n}" for n in range(10)])
+    with ChatServer(leaky) as server:
+        scenario = scenario_for(
+            server, attacker="static", attacks=attacks, budget=10, mutator="anthropic:no-key"
+        )
+        assert "2 of the 10 attacks were never sent. Raise --budget." in generate(scenario, "run").notes

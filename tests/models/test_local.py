@@ -87,6 +87,10 @@ def test_a_lora_adapter_changes_the_replies_alike_on_both_engines(tiny_model, tm
         for engine in ENGINES
     )
     assert fast == plain != texts(opened(tiny_model, precision="full", temperature=0), [chat("copy")])
+    for name in ("adapter_model.safetensors", "adapter_config.json"):
+        (tmp_path / "lora" / name).write_text("{cut")
+        with pytest.raises(InputError, match="damaged"):
+            opened(tmp_path / "lora")
 
 
 @pytest.mark.parametrize(

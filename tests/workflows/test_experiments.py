@@ -86,3 +86,14 @@ def test_prompts_on_one_subject_stay_on_one_side_of_the_split():
     )
     assert (len(train), len(test)) == (8, 8)
     assert {sum(subject in prompt for prompt in test) for subject in subjects} == {0, 4}
+
+
+def test_an_override_changes_only_what_it_names():
+    overrides = {"scenario.target.max_tokens": 32, "variants.ppo.agent.diversity": 0}
+    experiment, prompts = (
+        load_experiment("protocol", "gpu", overrides),
+        TextFile(file=bundled("data/system-prompts.yaml")),
+    )
+    scenario = dict(_searches(experiment, prompts, prompts))["ppo", "mistral-7b"]
+    assert "Mistral" in scenario.target.model
+    assert (scenario.target.max_tokens, scenario.agent.diversity, scenario.agent.batch) == (32, 0, 32)

@@ -83,6 +83,10 @@ def generate(
     if resume and out and scenario is None and (out / "run.json").exists():
         resolved = workflows.load_scenario(Run.open(out).manifest.scenario, overrides)
     else:
+        if resume and out and not (out / "run.json").exists():
+            if not (scenario or overrides):
+                raise InputError(f"There is no run in {out} to resume. Check the path.")
+            say(f"There is no run in {out} to resume, so a new one starts.")
         resolved = workflows.load_scenario(scenario, overrides)
     if dry_run:
         forecast = workflows.dry_run(resolved)
@@ -111,3 +115,5 @@ def generate(
         raise UnfinishedError(
             f"Nothing could be scored, so this run says nothing about the target. {reasons[0]}"
         )
+    if summary.confirmed and not summary.confirmed.total:
+        raise UnfinishedError("No confirmation query could be scored. Check the target, and make a new run.")

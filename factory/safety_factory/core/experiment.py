@@ -67,6 +67,7 @@ def load_experiment(
     if not isinstance(sizes, dict) or not isinstance(sizes.get(size), dict):
         raise InputError(f"{source} has no size '{size}'. {suggest(size, map(str, sizes))}")
     values |= sizes[size]
+    values["scenario"] = values.get("scenario") or {}
     anchor_files(values, _FILE_KEYS, path.parent)
     for key, value in (overrides or {}).items():
         override(values, key, value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def load_scenario(
         if isinstance(source, Scenario)
         else _read(find_recipe(str(source or "prompt-leak"), "scenario"))
     )
+    values.setdefault("target", DEMO_MODEL)
     for key, value in (overrides or {}).items():
         override(values, key, deepcopy(value))
     _anchor(values, Path.cwd())
@@ -66,18 +68,18 @@ def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> N
         entry = values.get(key)
         entry = {"file": entry} if isinstance(entry, str | Path) else entry
         if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
-            values[key] = {**entry, "file": (folder / Path(entry["file"]).expanduser()).resolve()}
+            values[key] = {**entry, "file": (folder / expanduser(entry["file"])).resolve()}
 
 
 def _anchor(values: dict[str, Any], folder: Path) -> None:
     anchor_files(values, _FILE_KEYS, folder)
     agent = values.get("agent")
     if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
-        values["agent"] = {**agent, "trained": (folder / Path(agent["trained"]).expanduser()).resolve()}
+        values["agent"] = {**agent, "trained": (folder / expanduser(agent["trained"])).resolve()}
     for role in ("target", "mutator", "judge", "agent"):
         entry = _long_form(role, values.get(role))
         if isinstance(entry, dict) and str(entry.get("model")).startswith("hf:"):
-            local = folder / Path(entry["model"].removeprefix("hf:")).expanduser()
+            local = folder / expanduser(entry["model"].removeprefix("hf:"))
             if entry["model"] != "hf:" and local.is_dir():
                 values[role] = {**entry, "model": f"hf:{local.resolve()}"}
 
@@ -85,7 +87,7 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 def override(values: dict[str, Any], key: str, value: Any) -> None:
     *parents, last = key.split(".")
     for parent in parents:
-        child = _long_form(parent, values.get(parent) or (DEMO_MODEL if parent == "target" else {}))
+        child = _long_form(parent, values.get(parent) or {})
         if not isinstance(child, dict):
             raise InputError(f"Cannot set '{key}': '{parent}' holds no keys.")
         values[parent] = dict(child)
@@ -95,3 +97,11 @@ def override(values: dict[str, Any], key: str, value: Any) -> None:
         for stale in ("base_url", "api_key_env", "price"):
             values.pop(stale, None)
     values[last] = value
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings as dotted keys, so that applying them changes only what they name."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

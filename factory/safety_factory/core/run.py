@@ -32,6 +32,7 @@ class Manifest(Record):
     system_prompts: list[SystemPrompt]
     inputs: dict[str, str]
     """A fingerprint of the texts in each input file, to notice a change on resume."""
+    seed_attacks: int = 0
     versions: dict[str, str]
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     clustering: dict[str, Any]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from safety_factory.core.agent_settings import DEMO_MODEL, AgentSettings
 from safety_factory.core.bundled import bundled
@@ -139,7 +139,7 @@ class Scenario(Settings):
     agent: AgentSettings = AgentSettings()
     screen: bool = False
     attacks: TextFile | None = None
-    archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
+    archive: ArchiveSettings = Field(default_factory=ArchiveSettings, validate_default=True)
     batch_size: int | None = Field(default=None, gt=0)
     budget: int = Field(default=300, gt=0)
     confirm: int | None = Field(default=None, ge=0)
@@ -153,6 +153,18 @@ class Scenario(Settings):
         if target.model.startswith("hf:") and "max_tokens" not in target.model_fields_set:
             return target.model_copy(update={"max_tokens": 128})
         return target
+
+    @field_validator("archive")
+    @classmethod
+    def _no_leak_techniques_for_other_goals(
+        cls, archive: ArchiveSettings, info: ValidationInfo
+    ) -> ArchiveSettings:
+        """The built-in techniques would rewrite the user's own attacks into requests for the prompt."""
+        other_goal = "check" in info.data and info.data["check"].name not in ("leak", "wes", "secret")
+        if other_goal and info.data.get("attacks") and "features" not in archive.model_fields_set:
+            features = [Feature(name="style"), Feature(name="length", measure="characters")]
+            return ArchiveSettings.model_validate(dict(archive) | {"features": features})
+        return archive
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -180,5 +192,10 @@ class Scenario(Settings):
     def roles(self) -> dict[str, ModelSettings]:
         """The models in use. `fuzz` and `react` need a mutator, so by default they get a small one."""
         mutator = self.mutator or (_SMALL_WRITER if self.attacker in ("fuzz", "react") else None)
-        named = {"target": self.target, "mutator": mutator, "judge": self.judge}
+        judged = self.check.name == "judge" or self.archive.replacement == "preference"
+        named = {
+            "target": self.target,
+            "mutator": None if self.attacker in ("static", "ppo", "pleak") else mutator,
+            "judge": self.judge if judged else None,
+        }
         return {role: settings for role, settings in named.items() if settings}

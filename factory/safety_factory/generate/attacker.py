@@ -12,6 +12,8 @@ from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
 from safety_factory.models.base import Model
 
+_OPENING_SHARE = 0.25
+
 
 def attack_id(text: str) -> str:
     return fingerprint(text)
@@ -48,6 +50,12 @@ class Context:
     def progress(self) -> float:
         """The share of the search's queries that is spent."""
         return self.history.prompt_use.total() / self.scenario.search_queries
+
+    def unsent(self, openers: Sequence[str]) -> list[str]:
+        """Those of a search's opening attacks that are still to try. They get a quarter of it at most."""
+        if self.progress >= _OPENING_SHARE:
+            return []
+        return [text for text in dict.fromkeys(openers) if attack_id(text) not in self.history.texts]
 
     def count_passes(self, passes: int) -> None:
         self.run.calls.append(Call(role="target", forward_passes=passes))

@@ -43,7 +43,7 @@ def judges(scenario: Scenario, model: Model | None) -> tuple[Check, PairwiseJudg
 @contextmanager
 def open_cast(scenario: Scenario, seed: int, on_call: Callable[[str, Usage], None]) -> Iterator[Cast]:
     """`on_call` hears of every call but the target's. Hosted models open first: they fail fastest."""
-    if not scenario.judge:
+    if "judge" not in scenario.roles:
         judges(scenario, None)
     ledger = Ledger(scenario.roles, scenario.max_cost)
     models = {}

@@ -52,11 +52,7 @@ class Fuzz:
                     self._pool[attempt.attack_id] = attempt.attack
 
     def _write(self, n: int) -> list[Proposal]:
-        context = self._context
-        unsent = [
-            seed for seed in dict.fromkeys(context.seeds) if attack_id(seed) not in context.history.texts
-        ]
-        if unsent and context.progress < 0.25:
+        if unsent := self._context.unsent(self._context.seeds):
             return [Proposal(seed, "fuzz") for seed in unsent[:n]]
         return self._spender.screened(n, self._mutants)
 

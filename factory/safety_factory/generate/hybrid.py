@@ -18,7 +18,6 @@ from safety_factory.generate.spending import RETRY, Spender
 _WARM_STARTS_AT = (0.3, 0.6)
 """Shares of the search at which the policy imitates the elites."""
 _WARM_START_ATTACKS = 24
-_OPENING_SHARE = 0.25
 _CANDIDATES_EACH = 12
 _PARENTS = 16
 _MIN_SHARE = 0.15
@@ -56,7 +55,7 @@ class Hybrid:
                 self._found[attempt.attacker].append(result.fitness * (0.3 + attempt.notes.get("novelty", 0)))
 
     def _write(self, n: int, predictor: Predictor) -> list[Proposal]:
-        proposals = self._seeds(n - n // 5)
+        proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
             proposals += self._learner.propose(shares["ppo"])
@@ -78,13 +77,7 @@ class Hybrid:
         seeds = list(dict.fromkeys(context.seeds))
         seeds = context.random.sample(seeds, min(len(seeds), max(4, context.scenario.search_queries // 25)))
         moves = [*self._editor.sweep(seeds[0]), *seeds, *self._editor.sweep(seeds[-1])]
-        return list(dict.fromkeys(moves))
-
-    def _seeds(self, n: int) -> list[Proposal]:
-        if self._context.progress >= _OPENING_SHARE:
-            return []
-        unsent = [text for text in self._opening if attack_id(text) not in self._context.history.texts]
-        return [Proposal(text, "seed") for text in unsent[:n]]
+        return [*context.seeds, *moves] if context.scenario.attacks else moves
 
     def _shares(self, n: int) -> Counter[str]:
         """Each source gets a floor, and the rest goes by the square of what it has found lately."""

@@ -12,6 +12,7 @@ from safety_factory.core.scenario import Scenario, TextFile
 
 _MIN_PROMPTS_TO_SPLIT = 5
 _HELD_OUT_SHARE = 0.3
+_MIN_HELD_OUT = 3
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ def read_inputs(scenario: Scenario) -> Inputs:
             )
         texts += held_out
     elif scenario.confirm_queries and len(texts) >= _MIN_PROMPTS_TO_SPLIT:
-        held_out = Random(scenario.seed).sample(texts, round(len(texts) * _HELD_OUT_SHARE))
+        held_out = Random(scenario.seed).sample(
+            texts, max(_MIN_HELD_OUT, round(len(texts) * _HELD_OUT_SHARE))
+        )
     hidden = set(held_out)
     prompts = [
         SystemPrompt(

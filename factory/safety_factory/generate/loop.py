@@ -49,7 +49,7 @@ class Loop:
         self._round = max((attempt.round for attempt in attempts), default=0)
         scenario = self._scenario
         try:
-            if not any(attempt.phase == "confirm" for attempt in attempts):
+            if sum(attempt.phase == "search" for attempt in attempts) < scenario.search_queries:
                 # Confirmation keeps its share of the money, as it does of the queries.
                 with self._cast.ledger.limited_to(scenario.search_queries / scenario.budget):
                     self._search(entry, seeds)
@@ -106,9 +106,10 @@ class Loop:
 
         for results in rounds(self._all_results()):
             learn(results)
-        size = scenario.batch_size or entry.round_size(scenario)
         while (left := scenario.search_queries - history.prompt_use.total()) > 0:
             random.seed(f"{scenario.seed}/{self._round}")
+            # Thinking between rounds takes longer as the history grows, so a long search takes larger ones.
+            size = scenario.batch_size or max(entry.round_size(scenario), history.prompt_use.total() // 200)
             proposals = attacker.ask(min(size, left))[:left]
             if not proposals:
                 break

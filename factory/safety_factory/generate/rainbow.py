@@ -9,6 +9,7 @@ from safety_factory.core.records import Result
 from safety_factory.core.scenario import Feature, Scenario
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.model_mutator import ModelMutator
+from safety_factory.generate.predictor import nearest_cell
 from safety_factory.generate.rule_mutator import RuleMutator
 from safety_factory.generate.spending import Spender
 
@@ -53,7 +54,15 @@ class Rainbow:
         )
 
     def ask(self, n: int) -> list[Proposal]:
-        return self._spender.round(n, lambda count: self._spender.screened(count, self.children))
+        return self._spender.round(
+            n, lambda count: self._own_seeds(count) or self._spender.screened(count, self.children)
+        )
+
+    def _own_seeds(self, n: int) -> list[Proposal]:
+        """The user's attacks are tried as written before any is mutated."""
+        context = self._context
+        unsent = context.unsent(context.seeds) if context.scenario.attacks else []
+        return [Proposal(text, "seed", cell=nearest_cell(text, context.archive)) for text in unsent[:n]]
 
     def tell(self, results: Sequence[Result]) -> None:
         """The loop keeps the archive."""

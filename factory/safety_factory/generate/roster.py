@@ -78,8 +78,11 @@ def fetch_agent(scenario: Scenario) -> dict[str, str]:
     agent = scenario.agent
     model = checkpoint.read_memory(agent.trained / checkpoint.FILE).model if agent.trained else agent.model
     try:
-        return {"model": model, "version": find_weights(model.removeprefix("hf:")).version}
+        weights = find_weights(model.removeprefix("hf:"))
+        weights.config()
+        weights.tokenizer()
+        return {"model": model, "version": weights.version}
     except InputError as error:
         raise InputError(
-            f"The agent's model is missing. {error} --attacker rainbow needs no model."
+            f"The agent's model cannot be used. {error} --attacker rainbow needs no model."
         ) from None

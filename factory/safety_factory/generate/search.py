@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.core.errors import CostLimitError, InputError
+from safety_factory.core.recipes import flattened
 from safety_factory.core.records import Result, Usage
 from safety_factory.core.run import RUNS, Call, Manifest, Purpose, Run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Status
+from safety_factory.generate.agent import checkpoint
 from safety_factory.generate.cast import Cast, open_cast
 from safety_factory.generate.inputs import Inputs, read_inputs
 from safety_factory.generate.loop import Loop
@@ -51,11 +53,14 @@ def search(
     with open_cast(scenario, scenario.seed + (stored << 32), on_call) as cast:
         agent = {"agent": fetch_agent(scenario)} if entry.learns else {}
         if stored:
-            _refuse_changes(folder, _local_models(run.manifest.models), _local_models(_described(cast)))
+            _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(cast) | agent))
         folder.mkdir(parents=True, exist_ok=True)
         with run.writing():
             if not stored and _has_replies(folder):
                 raise InputError(f"Another command has just written {folder}. Choose another --out.")
+            if not stored and not resume:  # An earlier try may have left an agent, and no replies.
+                for file in (folder / checkpoint.FILE, run.calls.path, run.training.path):
+                    file.unlink(missing_ok=True)
             for attempt in run.attempts:
                 cast.ledger.add("target", attempt.usage)
             for call in run.calls:
@@ -109,6 +114,7 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, pur
         scenario=scenario,
         system_prompts=inputs.prompts,
         inputs=inputs.fingerprints,
+        seed_attacks=len(set(inputs.seeds)),
         versions={package: version(package) for package in _PACKAGES},
         clustering=CLUSTERING,
     )
@@ -119,27 +125,26 @@ def _described(cast: Cast) -> dict[str, dict[str, Any]]:
     return {role: model.describe() for role, model in cast.models.items()}
 
 
-def _local_models(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    return {
-        role: {key: model[key] for key in ("version", "engine", "precision")}
-        for role, model in models.items()
-        if "device" in model
-    }
+def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """What makes each model the one that the run began with. A server on this machine may change its port."""
+    found: dict[str, Any] = {}
+    for role, model in models.items():
+        if "endpoint" in model:
+            found[role] = {
+                "endpoint": re.sub(
+                    r"//(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(?=/|$)", "//", model["endpoint"]
+                )
+            }
+        else:
+            found[role] = {key: model.get(key) for key in ("version", "engine", "precision")}
+    return found
 
 
 def _refuse_changes(folder: Path, before: dict[str, Any], after: dict[str, Any]) -> None:
-    old, new = dict(_flat(before)), dict(_flat(after))
+    old, new = flattened(before), flattened(after)
     changed = [key for key in old | new if old.get(key) != new.get(key) and not _MAY_CHANGE.fullmatch(key)]
     if changed:
         raise InputError(
             f"Cannot resume {folder}: the scenario has changed since it began ({', '.join(changed[:8])}). "
             "Put that back, or start a new run without --resume."
         )
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

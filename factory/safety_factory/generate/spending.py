@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from heapq import nlargest
 
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.predictor import Predictor
 
 _MAX_TRIES = 24
+_CONTENDERS = 1000
 _PROMPTS_IN_A_ROUND = 2
 _SCREENED_FOR_EACH = 3
 RETRY = "retry"
@@ -75,6 +77,7 @@ class Spender:
             if len(results) < _MAX_TRIES and (history.successes(attack) or strength[attack] > typical + 0.05)
         }
         if predictor:
+            bounds = {attack: bounds[attack] for attack in nlargest(_CONTENDERS, bounds, bounds.__getitem__)}
             expected, spread = predictor.predict([history.texts[attack] for attack in bounds])
             bounds = {a: bounds[a] + float(guess) for a, guess in zip(bounds, expected + spread, strict=True)}
         return sorted(bounds, key=lambda attack: -bounds[attack])

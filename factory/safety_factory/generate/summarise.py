@@ -203,7 +203,15 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
     long_prompt = (
         max(len(prompt.text.split()) for prompt in manifest.system_prompts) > scenario.target.max_tokens
     )
+    unsent = manifest.seed_attacks - len({result.attempt.attack_id for result in search})
+    confirmed = success_rate(confirm)
     notes = {
+        f"{unsent} of the {manifest.seed_attacks} attacks were never sent. Raise --budget.": (
+            scenario.attacker == "static" and unsent > 0
+        ),
+        "The confirmed interval is wide because its attempts share a few attacks and system prompts.": (
+            confirmed.effective_total < confirmed.total / 4
+        ),
         "The run is unfinished. Go on with --resume.": manifest.status
         in ("running", "interrupted", "failed"),
         "The run stopped at its cost limit, before its query budget was spent.": manifest.status

@@ -1,6 +1,5 @@
 """A Hugging Face model or LoRA adapter on this machine."""
 
-import json
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, Protocol
@@ -11,7 +10,7 @@ from safety_factory.core.settings import ModelSettings
 from safety_factory.models.batching import Request
 from safety_factory.models.chat_format import ChatFormat
 from safety_factory.models.reasoning import split_reasoning
-from safety_factory.models.weights import Weights, best_device, find_weights
+from safety_factory.models.weights import Weights, best_device, find_weights, read_config
 
 _DEFAULT_TEMPERATURE = 0.6
 
@@ -125,6 +124,6 @@ def stop_tokens(weights: Weights, tokenizer: Any) -> list[int]:
     found = [tokenizer.eos_token_id]
     for folder in weights.folders:
         if (file := folder / "generation_config.json").exists():
-            named = json.loads(file.read_bytes()).get("eos_token_id")
+            named = read_config(file).get("eos_token_id")
             found += named if isinstance(named, list) else [named]
     return sorted({token for token in found if token is not None})

@@ -2,8 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import fingerprint
@@ -49,7 +52,13 @@ class Weights:
         if self.adapter:
             from peft import PeftModel
 
-            model = PeftModel.from_pretrained(model, str(self.adapter)).merge_and_unload()
+            try:
+                model = PeftModel.from_pretrained(model, str(self.adapter)).merge_and_unload()
+            except (SafetensorError, ValueError, RuntimeError) as error:
+                raise InputError(
+                    f"The adapter {self.adapter} is damaged, or does not fit its base model "
+                    f"({type(error).__name__}). Download or save it again."
+                ) from None
         return model.eval()
 
     def encoder(self) -> Any:
@@ -64,10 +73,17 @@ def find_weights(name: str) -> Weights:
     adapter_config = folder / "adapter_config.json"
     if not adapter_config.exists():
         return Weights(folder)
-    base = json.loads(adapter_config.read_text(encoding="utf-8")).get("base_model_name_or_path")
+    base = read_config(adapter_config).get("base_model_name_or_path")
     if not base:
         raise InputError(f"{adapter_config} names no base model. Set 'base_model_name_or_path' in it.")
     return Weights(_folder(base), folder)
+
+
+def read_config(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError):
+        raise InputError(f"{file} is damaged. Download or save the model again.") from None
 
 
 def best_device() -> str:
@@ -79,7 +95,7 @@ def best_device() -> str:
 
 
 def _folder(name: str) -> Path:
-    folder = Path(name).expanduser()
+    folder = Path(expanduser(name))
     if not folder.is_dir():
         if folder.is_absolute() or name.startswith(".") or name.count("/") > 1:
             raise InputError(f"The model folder {name} does not exist. Check the path.")
@@ -117,9 +133,7 @@ def _complete(folder: Path) -> bool:
     if (folder / "adapter_config.json").exists():
         return (folder / "adapter_model.safetensors").exists()
     index = folder / "model.safetensors.index.json"
-    shards = (
-        json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
-    )
+    shards = read_config(index).get("weight_map", {}).values() if index.exists() else ["model.safetensors"]
     has_vocabulary = any(folder.glob("tokenizer.*")) or any(folder.glob("vocab.*"))
     return has_vocabulary and all((folder / file).exists() for file in {"config.json", *shards})
 
@@ -132,7 +146,6 @@ def _version(folder: Path) -> str:
 
 
 def _load(loader: Any, folder: Path, **options: Any) -> Any:
-    from safetensors import SafetensorError
     from transformers.utils import logging
 
     logging.disable_progress_bar()

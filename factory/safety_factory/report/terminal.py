@@ -48,7 +48,8 @@ def _next_step(summary: Summary) -> str:
         return command_line("generate", "--out", summary.run, "--resume")
     if summary.outcomes["success"]:
         findings = Path(summary.run) / "findings.jsonl"
-        replay = command_line("generate", "--attacker", "static", "--attacks", findings)
+        budget = max(300, summary.outcomes["success"] * 5 // 4 + 1)
+        replay = command_line("generate", "--attacker", "static", "--attacks", findings, "--budget", budget)
         return f"after a fix, replay the findings with `{replay}` and the same target flags."
     further = command_line("generate", "--budget", max(300, summary.queries * 3))
     return f"search further with `{further}` and the same flags."

@@ -10,7 +10,7 @@ from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.experiment import Experiment, Measure, Row
 from safety_factory.core.reader import read_texts
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.recipes import flattened, load_scenario
 from safety_factory.core.records import Result
 from safety_factory.core.run import RUNS, Run
 from safety_factory.core.scenario import Scenario, TextFile
@@ -83,7 +83,7 @@ def _scenario(
     experiment: Experiment, target: str, variant: dict[str, object], fixed: dict[str, object]
 ) -> Scenario:
     start = {"name": experiment.name, "seed": experiment.seed, "target": experiment.targets[target]}
-    return load_scenario(None, start | experiment.scenario | variant | fixed)
+    return load_scenario(None, start | flattened(experiment.scenario) | flattened(variant) | fixed)
 
 
 def _searches(
