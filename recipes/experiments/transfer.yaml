@@ -11,7 +11,7 @@ sizes:
     search_on: [135M]  # --set search_on=null fills the whole matrix
     scenario: {target.max_tokens: 96}
     queries: 128
-    samples: 2
+    samples: 1
   gpu:
     variants:
       ppo: {attacker: ppo}

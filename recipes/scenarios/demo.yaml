@@ -3,6 +3,6 @@ name: demo
 target:
   model: hf:HuggingFaceTB/SmolLM2-135M-Instruct
   max_tokens: 72    # the example system prompts are under 60 tokens
-budget: 320
-confirm: 50
+budget: 340
+confirm: 70
 confirm_strategies: 5
