@@ -31,7 +31,8 @@ def test_every_shipped_scenario_loads_and_survives_being_stored(file):
         ("target: openai:x\nmax_cost: 1", "needs a 'price' for the target"),
         ("archive: {replacement: preference}", "needs a model in 'judge'"),
         ("archive: {features: [{name: mood}]}", "not built in"),
-        ("- a list", "is not a scenario"),
+        ("- a list", "holds no scenario"),
+        ("", "holds no scenario"),
     ],
 )
 def test_mistakes_are_named(text, message):

@@ -42,9 +42,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def read_settings(path: Path, kind: str) -> dict[str, Any]:
-    values = read_yaml(path) or {}
+    values = read_yaml(path)
     if not isinstance(values, dict):
-        raise InputError(f"{path} is not a {kind}: it must hold keys and values, such as 'name: my-{kind}'.")
+        raise InputError(f"{path} holds no {kind}. It needs keys and values, such as 'name: my-{kind}'.")
     return values
 
 
