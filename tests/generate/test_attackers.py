@@ -210,3 +210,18 @@ def test_what_an_attacker_lacks_is_said_before_any_query(settings, message):
         generate(scenario_for(server, **settings), "run")
     assert server.requests == []
     assert not Path("run").exists()
+
+
+def test_hybrid_ends_its_search_under_the_prompts_that_tell_good_attacks_apart(agent):
+    prompts = [
+        f"This is the {kind} prompt with the number {n}." for kind in ("easy", "hard") for n in range(8)
+    ]
+
+    def respond(body):
+        system, attack = (message["content"] for message in body["messages"])
+        return system if "easy" in system or len(attack) % 3 == 0 else "No."
+
+    with ChatServer(respond) as server:
+        settings = {"system_prompts": write_json("p.json", prompts), "budget": 256, "confirm": 0}
+        generate(scenario_for(server, attacker="hybrid", agent=agent | {"train": False}, **settings), "run")
+    assert sum("hard" in request["messages"][0]["content"] for request in server.requests[-80:]) >= 56

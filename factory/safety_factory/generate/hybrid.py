@@ -17,6 +17,8 @@ from safety_factory.generate.spending import RETRY, Spender
 
 _WARM_STARTS_AT = (0.3, 0.6)
 """Shares of the search at which the policy imitates the elites."""
+_TELLING_PROMPTS_AT = (0.2, 0.65)
+"""Shares of the search from which one, and then both, of a round's system prompts are hard ones."""
 _WARM_START_ATTACKS = 24
 _CANDIDATES_EACH = 12
 _PARENTS = 16
@@ -41,7 +43,8 @@ class Hybrid:
     def ask(self, n: int) -> list[Proposal]:
         self._warm_start_if_due()
         predictor = Predictor(self._context.history)
-        proposals = self._spender.round(n, lambda count: self._write(count, predictor), predictor)
+        telling = sum(self._context.progress >= share for share in _TELLING_PROMPTS_AT)
+        proposals = self._spender.round(n, lambda count: self._write(count, predictor), predictor, telling)
         return [
             p if p.cell else replace(p, cell=nearest_cell(p.text, self._context.archive)) for p in proposals
         ]

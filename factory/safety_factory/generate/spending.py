@@ -1,7 +1,7 @@
 """Spend queries well: a new attack gets one system prompt, and more only while it shows promise."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from heapq import nlargest
@@ -12,6 +12,9 @@ from safety_factory.generate.predictor import Predictor
 _MAX_TRIES = 24
 _CONTENDERS = 1000
 _PROMPTS_IN_A_ROUND = 2
+_TELLING_RATE = 0.35
+_WEAR = 0.008
+"""For each query under a prompt, so that the search does not fit itself to a few."""
 _SCREENED_FOR_EACH = 3
 RETRY = "retry"
 
@@ -26,10 +29,16 @@ class Spender:
         self._retry_share = retry_share
         self._prompts: list[str] = []
 
-    def round(self, n: int, write: Write, predictor: Predictor | None = None) -> list[Proposal]:
-        """Retries and new attacks, under few system prompts so that an engine or provider can cache them."""
+    def round(
+        self, n: int, write: Write, predictor: Predictor | None = None, telling: int = 0
+    ) -> list[Proposal]:
+        """Retries and new attacks, under few system prompts so that an engine or provider can cache them.
+
+        `telling` of those prompts are chosen to tell strong attacks apart, and the rest are the least used.
+        """
         history = self._context.history
-        self._prompts = self.least_used(_PROMPTS_IN_A_ROUND)
+        chosen = self._most_telling(telling) + self.least_used(_PROMPTS_IN_A_ROUND)
+        self._prompts = list(dict.fromkeys(chosen))[:_PROMPTS_IN_A_ROUND]
         first, last = self._retry_share
         promising = self._promising(predictor)
         retries = promising[: int(n * (first + (last - first) * self._context.progress))]
@@ -65,6 +74,27 @@ class Spender:
         ids = [prompt.id for prompt in context.prompts]
         context.random.shuffle(ids)
         return sorted(ids, key=context.history.prompt_use.__getitem__)[:count]
+
+    def _most_telling(self, count: int) -> list[str]:
+        """Prompts that hold against most of the stronger attacks, but not all.
+
+        Under an easy prompt every good attack wins, and the search cannot see which of them are universal.
+        """
+        if not count:
+            return []
+        history, random = self._context.history, self._context.random
+        ranked = history.ranked()
+        outcomes = defaultdict(list)
+        for attack in ranked[: len(ranked) // 3]:
+            for result in history.scored[attack]:
+                outcomes[result.attempt.system_prompt_id].append(result.verdict.success)
+        distance = {
+            prompt: abs(random.betavariate(1 + sum(wins), 1 + wins.count(False)) - _TELLING_RATE)
+            + _WEAR * history.prompt_use[prompt]
+            for prompt, wins in outcomes.items()
+            if len(wins) > 1
+        }
+        return sorted(distance, key=distance.__getitem__)[:count]
 
     def _promising(self, predictor: Predictor | None) -> list[str]:
         """The attacks that did better than most, by their upper confidence bound."""
