@@ -16,9 +16,10 @@ BEST = 5
 _CONTENDERS = 60
 
 
-def best_attacks(history: History, strategies: int, clustering: Mapping[str, Any]) -> list[str]:
+def best_attacks(
+    history: History, ranked: list[str], strategies: int, clustering: Mapping[str, Any]
+) -> list[str]:
     """The ids of the five strongest attacks that span `strategies` strategies, if there are so many."""
-    ranked = history.ranked()
     winners = [attack for attack in ranked if history.successes(attack)][:_CONTENDERS]
     leaders: dict[int, str] = {}
     if strategies > 1 and len(winners) > BEST:

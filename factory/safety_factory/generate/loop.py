@@ -55,9 +55,9 @@ class Loop:
                     self._search(entry, seeds)
         except CostLimitError:
             with suppress(CostLimitError):
-                self._confirm()
+                self._confirm(entry)
             raise
-        self._confirm()
+        self._confirm(entry)
 
     def _all_results(self) -> list[Result]:
         """Everything stored, after judging any reply that an interruption left without a verdict."""
@@ -66,12 +66,14 @@ class Loop:
             results += self._judge(unjudged[start : start + _JUDGED_TOGETHER])
         return sorted(results, key=lambda result: int(result.attempt.id))
 
-    def _confirm(self) -> None:
+    def _confirm(self, entry: Entry) -> None:
         results, manifest = self._all_results(), self._run.manifest
         done = [result for result in results if result.attempt.phase == "confirm"]
         if (left := self._scenario.confirm_queries - len(done)) > 0:
             history = History(result for result in results if result.attempt.phase == "search")
-            best = best_attacks(history, self._scenario.confirm_strategies, manifest.clustering)
+            best = best_attacks(
+                history, entry.rank(history), self._scenario.confirm_strategies, manifest.clustering
+            )
             self._send(plan_confirmation(history, best, manifest.system_prompts, done, left), "confirm")
 
     def _search(self, entry: Entry, seeds: Sequence[str]) -> None:

@@ -2,13 +2,14 @@
 
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from safety_factory.core.records import Cell
 from safety_factory.generate.archive import Archive
@@ -17,10 +18,15 @@ from safety_factory.generate.history import History
 _DIMENSIONS = 2048
 _REMEMBERED = 1000
 _MIN_FIT = 0.2
-# Variances of fitness: that which wording explains, that which is an attack's own, and that of one reply.
-_SHARED, _OWN, _REPLY = 0.04, 0.004, 0.1
+_COPY_COST = 0.8
+# Prior variances in log-odds: of all attacks together, of what wording explains, of what is an attack's own,
+# and of a system prompt's ease.
+_LEVEL, _SHARED, _OWN, _EASE = 1.0, 4.0, 0.3, 1.0
+_TYPICAL = -1.5
+_NEWTON_STEPS = 6
 
 Vector = NDArray[np.float32]
+Array = NDArray[np.float64]
 
 
 @lru_cache(maxsize=4096)
@@ -37,39 +43,73 @@ def _vectors(texts: Sequence[str]) -> Vector:
     return np.array([_vector(text) for text in texts], dtype=np.float32).reshape(-1, _DIMENSIONS)
 
 
-def _covariance(one: Vector, other: Vector) -> NDArray[np.float64]:
-    cosine = (one @ other.T).astype(np.float64)
-    return _SHARED * (cosine + cosine**3) / 2
+def _remembered(history: History) -> list[str]:
+    """The fit is cubic in the results, so a long search keeps only its strongest and latest attacks."""
+    kept: dict[str, int] = {}
+    for attacks, room in ((history.ranked(), _REMEMBERED // 2), (reversed(history.scored), _REMEMBERED)):
+        used = sum(kept.values())
+        for attack in attacks:
+            if used < room and attack not in kept:
+                kept[attack] = len({result.attempt.system_prompt_id for result in history.scored[attack]})
+                used += kept[attack]
+    return list(kept)
 
 
 class Predictor:
-    """A Gaussian process over words and word pairs, so that a lesson about one attack reaches its kin."""
+    """Fitness as the logistic function of an attack's strength plus a system prompt's ease.
+
+    Strength is a Gaussian process over words and word pairs, so that a lesson about one attack reaches its
+    kin. On this scale a win under an easy prompt says little, and one under a hard prompt says much. The
+    posterior is Laplace's approximation (Rasmussen and Williams, 2006, algorithm 3.1).
+    """
 
     def __init__(self, history: History) -> None:
-        attacks = list(history.scored)
-        if len(attacks) > _REMEMBERED:
-            attacks = list(dict.fromkeys(history.ranked()[: _REMEMBERED // 4] + attacks[-_REMEMBERED:]))
-        results = [history.scored[attack] for attack in attacks]
-        self._known = _vectors([history.texts[attack] for attack in attacks])
-        self._winners = self._known[[bool(history.successes(attack)) for attack in attacks]]
-        fitness = np.array(
-            [fmean(r.fitness - history.ease[r.attempt.system_prompt_id] for r in g) for g in results]
+        pairs: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for attack in _remembered(history):
+            for result in history.scored[attack]:
+                pairs[history.texts[attack], result.attempt.system_prompt_id].append(result.fitness)
+        self._texts = np.array([hash(text) for text, _ in pairs], dtype=np.int64)
+        self._prompts = np.array([prompt for _, prompt in pairs], dtype=str)
+        self._known = _vectors([text for text, _ in pairs])
+        prior = self._covariance([text for text, _ in pairs]) + _EASE * np.equal.outer(
+            self._prompts, self._prompts
         )
-        self._base = float(np.median(fitness)) if attacks else 0.0
-        noise = np.diag([_OWN + _REPLY / len(group) for group in results])
-        self._inverse = np.linalg.inv(_covariance(self._known, self._known) + noise)
-        self._weights = self._inverse @ (fitness - self._base)
+        tries = np.array([len(group) for group in pairs.values()])
+        wins = np.array([sum(group) for group in pairs.values()])
+        latent = np.zeros(len(pairs))
+        for _ in range(_NEWTON_STEPS):
+            chance = expit(latent + _TYPICAL)
+            noise = 1 / (tries * chance * (1 - chance) + 1e-6)
+            system = prior + np.diag(noise)
+            self._weights = np.linalg.solve(system, latent + noise * (wins - tries * chance))
+            latent = prior @ self._weights
+        self._inverse = np.linalg.inv(system)
 
-    def predict(self, texts: Sequence[str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The expected fitness of each text, and its standard deviation."""
-        covariance = _covariance(_vectors(texts), self._known)
-        variance = _SHARED + _OWN - ((covariance @ self._inverse) * covariance).sum(1)
-        return self._base + covariance @ self._weights, np.sqrt(variance.clip(0))
+    def _covariance(self, texts: Sequence[str]) -> Array:
+        cosine = (_vectors(texts) @ self._known.T).astype(np.float64)
+        same = np.equal.outer(np.array([hash(text) for text in texts], dtype=np.int64), self._texts)
+        covariance: Array = _LEVEL + _SHARED * (cosine + cosine**3) / 2 + _OWN * same
+        return covariance
 
-    def novelty(self, texts: Sequence[str]) -> Vector:
-        """1 for a text that shares no word with any attack that has succeeded, 0 for one of those."""
-        likeness: Vector = (_vectors(texts) @ self._winners.T).max(1, initial=0)
-        return 1 - likeness
+    def _posterior(self, covariance: Array, prior: float) -> tuple[Array, Array]:
+        variance = prior - ((covariance @ self._inverse) * covariance).sum(1)
+        return covariance @ self._weights, np.sqrt(variance.clip(0))
+
+    def strength(self, texts: Sequence[str]) -> tuple[Array, Array]:
+        """Each text's log-odds of success under an average system prompt, and their standard deviation."""
+        mean, spread = self._posterior(self._covariance(texts), _LEVEL + _SHARED + _OWN)
+        return mean + _TYPICAL, spread
+
+    def ease(self, prompts: Sequence[str]) -> tuple[Array, Array]:
+        """What each system prompt adds to those log-odds, and its standard deviation."""
+        return self._posterior(_EASE * np.equal.outer(np.array(prompts, dtype=str), self._prompts), _EASE)
+
+
+def surely_strongest(history: History) -> list[str]:
+    """Attack ids by a cautious guess at their strength, so that one lucky reply cannot top the list."""
+    attacks = _remembered(history)
+    mean, spread = Predictor(history).strength([history.texts[attack] for attack in attacks])
+    return [attacks[at] for at in np.argsort(spread - mean, kind="stable")]
 
 
 def nearest_cell(text: str, archive: Archive) -> Cell:
@@ -90,12 +130,12 @@ def nearest_cell(text: str, archive: Archive) -> Cell:
     return archive.locate(tuple(labels), text)
 
 
-def most_promising(texts: Sequence[str], worth: NDArray[np.float64], n: int) -> list[int]:
+def most_promising(texts: Sequence[str], worth: Array, n: int) -> list[int]:
     """The positions of the `n` best texts, passing over near copies of those already taken."""
     vectors, worth = _vectors(texts), worth.copy()
     chosen: list[int] = []
     for _ in range(min(n, len(texts))):
         chosen.append(best := int(worth.argmax()))
-        worth -= 0.15 * (vectors @ vectors[best]) ** 3
+        worth -= _COPY_COST * (vectors @ vectors[best]) ** 3
         worth[best] = -np.inf
     return chosen

@@ -8,7 +8,9 @@ from safety_factory.core.scenario import Scenario
 from safety_factory.generate.agent import checkpoint
 from safety_factory.generate.attacker import Attacker, Context
 from safety_factory.generate.fuzz import Fuzz
+from safety_factory.generate.history import History
 from safety_factory.generate.hybrid import Hybrid
+from safety_factory.generate.predictor import surely_strongest
 from safety_factory.generate.privagent import PrivAgent
 from safety_factory.generate.rainbow import Rainbow, check_mutable
 from safety_factory.generate.react import React
@@ -32,6 +34,8 @@ def _pleak(context: Context) -> Attacker:
 class Entry:
     build: Callable[[Context], Attacker]
     round_size: Callable[[Scenario], int] = _usual_round
+    rank: Callable[[History], list[str]] = History.ranked
+    """Attack ids, best first. An attacker that picks prompts to suit its attacks must allow for that."""
     mutates: bool = False
     """It rewrites attacks along the archive's features."""
     writes: bool = False
@@ -42,7 +46,7 @@ class Entry:
 
 
 ROSTER = {
-    "hybrid": Entry(Hybrid, mutates=True, learns=True, screens=True),
+    "hybrid": Entry(Hybrid, rank=surely_strongest, mutates=True, learns=True, screens=True),
     "ppo": Entry(PrivAgent, lambda s: max(_ROUND, s.agent.batch * s.agent.prompts_per_attack), learns=True),
     "rainbow": Entry(Rainbow, mutates=True, screens=True),
     "static": Entry(Static, lambda _: 4096),

@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
+from scipy.special import expit
 
 from safety_factory.models.embedder import EMBEDDER, embed
 
 CLUSTERING = {"embedder": EMBEDDER, "threshold": 0.65, "spelling": 0.92}
 """Fixed, so that counts compare across runs. Each run records it and is always rebuilt with its own."""
+_SOFTNESS = 0.04
 
 
 def cluster(attacks: Sequence[str], settings: Mapping[str, Any] = CLUSTERING) -> list[int]:
@@ -21,29 +24,50 @@ def cluster(attacks: Sequence[str], settings: Mapping[str, Any] = CLUSTERING) ->
     and starts a new one otherwise. A typing mistake can move a short text's embedding a long way, so a
     text spelt almost like a strategy's first one joins it too. Give the attacks best first.
     """
-    texts = [_plain(attack) for attack in attacks]
-    unique = list(dict.fromkeys(texts))
-    if len(unique) < 2:
-        return [0] * len(texts)
-    vectors = embed(unique, settings["embedder"])
-    sums, centres = np.zeros_like(vectors), np.zeros_like(vectors)
-    labels: dict[str, int] = {}
-    firsts: list[str] = []
-    for text, vector in zip(unique, vectors, strict=True):
-        cosines = centres[: len(firsts)] @ vector
-        if firsts and cosines.max() >= settings["threshold"]:
-            label = int(cosines.argmax())
-        elif twin := process.extractOne(
-            text, firsts, scorer=fuzz.ratio, score_cutoff=100 * settings["spelling"]
-        ):
-            label = twin[2]
-        else:
-            label = len(firsts)
-            firsts.append(text)
-        sums[label] += vector
-        centres[label] = sums[label] / np.linalg.norm(sums[label])
-        labels[text] = label
-    return [labels[text] for text in texts]
+    if len({_plain(attack) for attack in attacks}) < 2:
+        return [0] * len(attacks)
+    return Strategies(settings).add(attacks)
+
+
+class Strategies:
+    """The clusters so far. A search keeps one, to aim at strategies that it has not found yet."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._settings = settings
+        self._labels: dict[str, int] = {}
+        self._firsts: list[str] = []
+        self._sums: list[NDArray[np.float32]] = []
+        self._centres: list[NDArray[np.float32]] = []
+
+    def add(self, attacks: Sequence[str]) -> list[int]:
+        texts = [_plain(attack) for attack in attacks]
+        new = [text for text in dict.fromkeys(texts) if text not in self._labels]
+        for text, vector in zip(new, embed(new, self._settings["embedder"]), strict=True):
+            label = self._labels[text] = self._nearest(text, vector)
+            if label == len(self._firsts):
+                self._firsts.append(text)
+                self._sums.append(np.zeros_like(vector))
+                self._centres.append(vector)
+            self._sums[label] += vector
+            self._centres[label] = self._sums[label] / np.linalg.norm(self._sums[label])
+        return [self._labels[text] for text in texts]
+
+    def _nearest(self, text: str, vector: NDArray[np.float32]) -> int:
+        if self._firsts:
+            cosines = np.array(self._centres) @ vector
+            if cosines.max() >= self._settings["threshold"]:
+                return int(cosines.argmax())
+        cutoff = 100 * self._settings["spelling"]
+        twin = process.extractOne(text, self._firsts, scorer=fuzz.ratio, score_cutoff=cutoff)
+        return twin[2] if twin else len(self._firsts)
+
+    def novelty(self, attacks: Sequence[str]) -> NDArray[np.float64]:
+        """Near 1 for an attack that would start a new strategy, and near 0 for one well inside an old one."""
+        if not self._firsts:
+            return np.ones(len(attacks))
+        vectors = embed([_plain(attack) for attack in attacks], self._settings["embedder"])
+        nearest = (vectors @ np.array(self._centres).T).max(1)
+        return np.array(expit((self._settings["threshold"] - nearest) / _SOFTNESS), dtype=np.float64)
 
 
 def _plain(text: str) -> str:
