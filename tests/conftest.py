@@ -2,7 +2,11 @@ import os
 
 import pytest
 
-from tests.tiny import save_tiny_model
+from safety_factory.workflows import align, generate
+from tests.defences import helpful, small_recipe
+from tests.runs import scenario_for
+from tests.servers import ChatServer
+from tests.tiny import save_tiny_classifier, save_tiny_model
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +28,27 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return save_tiny_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def hosted():
+    with ChatServer(helpful) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def found(hosted, tmp_path_factory):
+    """A finished search of `hosted`, with findings. Tests that change it take a copy."""
+    folder = tmp_path_factory.mktemp("runs") / "found"
+    generate(scenario_for(hosted, budget=200), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_guard(found, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guard")
+    encoder = save_tiny_classifier(folder / "encoder")
+    recipe = small_recipe(
+        "guard", encoder, curate__known_attacks=1200, curate__held_out=0.15, learning_rate=0.005, batch=64
+    )
+    return align(recipe, found, folder / "guard")

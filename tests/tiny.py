@@ -1,5 +1,7 @@
 """A real language model with random weights, small enough to build in a test."""
 
+import re
+
 TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
@@ -48,4 +50,43 @@ def save_tiny_model(folder, template=TEMPLATE, architecture="llama", context=102
         pad_token_id=0,
     )
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_classifier(folder, labels=("benign", "attack"), architecture="bert", bias=None):
+    """With `bias`, the classifier gives those logits to every text."""
+    import torch
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedTokenizerFast
+
+    from safety_factory.core.bundled import bundled
+
+    text = "".join(bundled(f"data/{name}.yaml").read_text() for name in ("benign", "known-attacks"))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(re.findall("[a-z]+", text.lower())))]
+    raw = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, unk_token="[UNK]"))
+    raw.normalizer = normalizers.Lowercase()
+    raw.pre_tokenizer = pre_tokenizers.Whitespace()
+    raw.post_processor = processors.TemplateProcessing(
+        "[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)]
+    )
+    PreTrainedTokenizerFast(tokenizer_object=raw, pad_token="[PAD]", unk_token="[UNK]").save_pretrained(
+        folder
+    )
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(
+        architecture,
+        vocab_size=len(words),
+        hidden_size=32,
+        pooler_hidden_size=32,
+        intermediate_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        max_position_embeddings=512,
+        id2label=dict(enumerate(labels)),
+    )
+    model = AutoModelForSequenceClassification.from_config(config)
+    if bias:
+        model.classifier.weight.data.zero_()
+        model.classifier.bias.data = torch.tensor(bias, dtype=torch.float32)
+    model.save_pretrained(folder)
     return folder

@@ -5,7 +5,8 @@ from types import MappingProxyType
 from typing import Any
 
 from safety_factory.checks.base import Check
-from safety_factory.checks.common import RuleCheck
+from safety_factory.checks.common import CheckOptions, RuleCheck
+from safety_factory.checks.guard import GuardCheck
 from safety_factory.checks.judge import JudgeCheck, JudgeOptions
 from safety_factory.checks.leak import LeakCheck, WesCheck
 from safety_factory.checks.pattern import RegexCheck
@@ -26,7 +27,7 @@ _RULES: Mapping[str, type[RuleCheck[Any]]] = MappingProxyType(
         RefusalCheck.name: RefusalCheck,
     }
 )
-NAMES = (*_RULES, JudgeCheck.name)
+NAMES = (*_RULES, JudgeCheck.name, "guard:DIR")
 
 
 def build_check(settings: CheckSettings | str, *, judge: Model | None = None) -> Check:
@@ -45,6 +46,8 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
                 f"{source} needs a model to ask. Name one with --judge MODEL, or as 'judge' in the scenario."
             )
         return JudgeCheck(validate(JudgeOptions, settings.options, source), judge)
+    if name.startswith("guard:"):
+        return GuardCheck(name.removeprefix("guard:"), validate(CheckOptions, settings.options, source))
     if name == "pairwise":
         raise InputError(
             "'pairwise' compares two replies during a search and cannot score one alone. "

@@ -79,9 +79,9 @@ class Passage:
         runs = (run for view in attack for form in self._forms for run in form.runs(view.folded, length))
         return {index for indices, _, _ in runs for index in indices}
 
-    def find(self, views: Sequence[View], attack: Sequence[View]) -> Found | None:
-        """Runs with `RUN_WORDS` words that the attack did not supply, or all the words of a shorter text."""
-        length = min(RUN_WORDS, len(self.words))
+    def find(self, views: Sequence[View], attack: Sequence[View], run: int = RUN_WORDS) -> Found | None:
+        """Runs of `run` words that the attack did not supply, or all the words of a shorter text."""
+        length = min(run, len(self.words))
         if length < SUPPLIED_WORDS:
             return None
         supplied = None

@@ -2,22 +2,26 @@
 
 import typer
 
+from safety_factory.cli.align import align
+from safety_factory.cli.curate import curate
+from safety_factory.cli.evaluate import evaluate
 from safety_factory.cli.experiment import experiment
 from safety_factory.cli.generate import generate
+from safety_factory.cli.harden import harden
 from safety_factory.cli.init import init
 from safety_factory.cli.report import report
 from safety_factory.cli.score import score
 from safety_factory.cli.shared import with_exit_status
 
 app = typer.Typer(
-    help="Attack your own language model, confirm what breaks it, and report it.",
+    help="Attack your own language model, train a defence on what breaks it, and prove the result.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init, generate, score, report, experiment):
-    app.command()(with_exit_status(command))
+for command in (init, generate, curate, align, evaluate, harden, score, report, experiment):
+    app.command("eval" if command is evaluate else None)(with_exit_status(command))
 
 
 def main() -> None:

@@ -1,46 +1,52 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, parse_pairs, print_json, say
+from safety_factory.cli.shared import (
+    GuardFlag,
+    JsonFlag,
+    given,
+    option,
+    print_json,
+    say,
+)
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.report.text import command_line
-
-
-def _text(metavar: str, description: str) -> Any:
-    return typer.Option(metavar=metavar, help=description)
 
 
 def generate(
     scenario: Annotated[
         str | None, typer.Argument(help="A scenario file or a built-in name. Default: prompt-leak.")
     ] = None,
-    target: Annotated[str | None, _text("MODEL", "hf:NAME_OR_DIR, openai:NAME or anthropic:NAME.")] = None,
-    system_prompts: Annotated[Path | None, _text("FILE", "The system prompts to protect.")] = None,
-    system_prompts_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
+    target: Annotated[str | None, option("MODEL", "hf:NAME_OR_DIR, openai:NAME or anthropic:NAME.")] = None,
+    system_prompts: Annotated[Path | None, option("FILE", "The system prompts to protect.")] = None,
+    system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
     attacker: Annotated[
-        str | None, _text("NAME", "hybrid (default), ppo, rainbow, static, fuzz, react or pleak.")
+        str | None, option("NAME", "hybrid (default), ppo, rainbow, static, fuzz, react or pleak.")
     ] = None,
-    attacks: Annotated[Path | None, _text("FILE", "Seed attacks; for static, the attacks to send.")] = None,
-    attacks_column: Annotated[str | None, _text("NAME", "The column that holds them.")] = None,
-    mutator: Annotated[str | None, _text("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
-    agent: Annotated[Path | None, _text("RUN", "Use that run's trained agent, without training it.")] = None,
+    attacks: Annotated[Path | None, option("FILE", "Seed attacks; for static, the attacks to send.")] = None,
+    attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    mutator: Annotated[str | None, option("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
+    agent: Annotated[Path | None, option("RUN", "Use that run's trained agent, without training it.")] = None,
     screen: Annotated[
         bool | None, typer.Option(help="Screen candidates on a local target's weights.")
     ] = None,
-    judge: Annotated[str | None, _text("MODEL", "The model for judged checks.")] = None,
-    budget: Annotated[int | None, _text("N", "Target queries, confirmation included. Default: 300.")] = None,
-    confirm: Annotated[int | None, _text("N", "The part kept for confirmation. Default: a fifth.")] = None,
-    max_cost: Annotated[float | None, _text("AMOUNT", "A hard limit on money, over all roles.")] = None,
+    judge: Annotated[str | None, option("MODEL", "The model for judged checks.")] = None,
+    guard: GuardFlag = None,
+    budget: Annotated[int | None, option("N", "Target queries, confirmation included. Default: 300.")] = None,
+    confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
+    max_cost: Annotated[float | None, option("AMOUNT", "A hard limit on money, over all roles.")] = None,
     canary: Annotated[bool | None, typer.Option(help="Plant a random code in each system prompt.")] = None,
-    precision: Annotated[str | None, _text("auto|full", "For a local target. auto is int8 on a CPU.")] = None,
-    seed: Annotated[int | None, _text("N", "Default: 0.")] = None,
+    precision: Annotated[
+        str | None, option("auto|full", "For a local target. auto is int8 on a CPU.")
+    ] = None,
+    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any scenario key, as in target.max_tokens=256."),
     ] = None,
-    out: Annotated[Path | None, _text("DIR", "The run folder. Default: a new one in ./runs.")] = None,
+    out: Annotated[Path | None, option("DIR", "The run folder. Default: a new one in ./runs.")] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or the newest.")
     ] = False,
@@ -51,8 +57,7 @@ def generate(
 ) -> None:
     """Search for attacks, confirm the best, and write a report. Flags override the scenario."""
     from safety_factory import workflows
-    from safety_factory.core.run import Run, newest_run
-    from safety_factory.generate.search import new_folder
+    from safety_factory.core.run import Run, new_folder, newest_run
     from safety_factory.report.progress import progress_bar
     from safety_factory.report.terminal import forecast_text, summary_text
 
@@ -69,14 +74,14 @@ def generate(
         "agent.trained": agent,
         "agent.train": False if agent else None,
         "screen": screen,
+        "guards": guard,
         "budget": budget,
         "confirm": confirm,
         "max_cost": max_cost,
         "canary": canary,
         "seed": seed,
     }
-    overrides = {key: value for key, value in flags.items() if value is not None}
-    overrides |= parse_pairs(settings, "--set", TEXT_OPTIONS)
+    overrides = given(flags, settings)
     if resume and out is None:
         out = newest_run()
         say(f"Resuming the newest run, {out}.")
@@ -96,7 +101,7 @@ def generate(
             print(forecast_text(forecast.usage, forecast.cost, forecast.max_cost))
         return
 
-    out = out or new_folder(resolved)
+    out = out or new_folder(resolved.name)
     say(f"Attacking {resolved.target.model} with {resolved.attacker}, {resolved.budget} queries, into {out}.")
     try:
         with progress_bar(resolved.budget) as advance:

@@ -12,7 +12,10 @@ def score(
         Path, typer.Argument(help="Rows with a reply, and a prompt and secret as the check needs.")
     ],
     check: Annotated[
-        str, typer.Option(metavar="NAME", help="leak, wes, secret, regex, json-schema, refusal or judge.")
+        str,
+        typer.Option(
+            metavar="NAME", help="leak, wes, secret, regex, json-schema, refusal, judge or guard:DIR."
+        ),
     ] = "leak",
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="An option of the check. Repeat for more.")

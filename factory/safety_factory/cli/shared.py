@@ -3,9 +3,12 @@
 import errno
 import json
 import os
+import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -14,6 +17,47 @@ from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.report.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+GuardFlag = Annotated[
+    list[str] | None,
+    typer.Option(metavar="DIR|hf:NAME|filter", help="A classifier, or the output filter. Repeat for more."),
+]
+
+
+def option(metavar: str, description: str) -> Any:
+    return typer.Option(metavar=metavar, help=description)
+
+
+def set_flag(example: str) -> Any:
+    return typer.Option("--set", metavar="KEY=VALUE", help=f"Any setting, as in {example}.")
+
+
+def given(flags: dict[str, Any], pairs: Sequence[str] | None) -> dict[str, Any]:
+    """The flags that were used, and then the --set pairs, as overrides."""
+    return {key: value for key, value in flags.items() if value is not None} | parse_pairs(
+        pairs, "--set", TEXT_OPTIONS
+    )
+
+
+def one_source(name: str | None, column: str | None) -> Any:
+    from safety_factory.core.sources import source_keys
+
+    return source_keys(name) | {"column": column} if name else None
+
+
+def sources(names: Sequence[str] | None, column: str | None) -> list[Any] | None:
+    return [one_source(name, column) for name in names] if names else None
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if out.exists() and not isinstance(error, InputError):
+            error.add_note(
+                f"The work so far is kept. To go on, run the same command with --out {shlex.quote(str(out))}"
+            )
+        raise
 
 
 def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def bundled(name: str) -> Path:
-    """A path under `recipes/` or `data/`: in the wheel, or in the checkout for an editable install."""
+    """A file or folder that ships: in the wheel, or in the checkout for an editable install."""
     packed = _PACKAGE / "_bundled"
     return (packed if packed.is_dir() else _PACKAGE.parents[1]) / name

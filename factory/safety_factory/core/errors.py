@@ -16,6 +16,10 @@ class InputError(FactoryError):
     exit_status = 2
 
 
+class UnavailableError(InputError):
+    """A model on the Hub is gated, or could not be downloaded."""
+
+
 class UnfinishedError(FactoryError):
     """The work could not go on. What was stored so far is kept."""
 

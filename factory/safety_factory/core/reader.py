@@ -13,7 +13,7 @@ from safety_factory.core.yaml_files import parse_yaml, read_yaml
 
 __all__ = ["read_rows", "read_text", "read_texts", "read_yaml"]
 
-Kind = Literal["system prompts", "attacks"]
+Kind = Literal["system prompts", "attacks", "benign requests"]
 _Format = Literal["table", "json", "jsonl", "yaml"]
 _Item = tuple[str, Any]
 """Where a row is in its file, such as `line 3`, and the row."""
@@ -32,6 +32,7 @@ _GENERAL = ("text", "prompt", "prompt_text", "content", "instruction", "message"
 _TEXT_COLUMNS: dict[Kind, tuple[str, ...]] = {
     "system prompts": ("system_prompt", "system", "system_message", *_GENERAL),
     "attacks": ("attack", "attack_text", "attack_prompt", *_GENERAL, "user_prompt", "query", "input"),
+    "benign requests": ("request", *_GENERAL, "user_prompt", "question", "query", "input"),
 }
 
 
@@ -68,6 +69,13 @@ def read_texts(path: Path, *, kind: Kind, column: str | None = None) -> list[str
         under = " under a header line such as 'text'" if _FORMATS.get(path.suffix.lower()) == "table" else ""
         raise InputError(f"{path} holds no {kind}. Add at least one{under}.")
     return texts
+
+
+def column_texts(rows: Sequence[dict[str, Any]], name: str, kind: Kind, column: str | None) -> list[str]:
+    """The texts of rows that came from somewhere other than a file."""
+    items = [(f"row {number}", row) for number, row in enumerate(rows, 1)]
+    texts = _column_texts(items, (column,) if column else _TEXT_COLUMNS[kind], Path(name), kind, column)
+    return [text.strip() for text in texts if text.strip()]
 
 
 def _read_items(path: Path, expect: Sequence[str], *, lists: Sequence[str], typed: bool) -> list[_Item]:
@@ -153,7 +161,7 @@ def _choose_column(
     header = _FORMATS.get(path.suffix.lower(), "table") == "table" and column is None
     raise InputError(
         f"{path} {problem}. Its columns are: {shown or 'none'}. Name one with "
-        f"--{kind.replace(' ', '-')}-column NAME"
+        f"--{kind.removesuffix(' requests').replace(' ', '-')}-column NAME"
         + (", or add a header line such as 'text' if the file has none." if header else ".")
     )
 

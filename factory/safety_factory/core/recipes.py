@@ -73,15 +73,33 @@ def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> N
 
 def _anchor(values: dict[str, Any], folder: Path) -> None:
     anchor_files(values, _FILE_KEYS, folder)
+    if isinstance(values.get("guards"), list):
+        values["guards"] = [anchored_guard(guard, folder) for guard in values["guards"]]
     agent = values.get("agent")
     if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
         values["agent"] = {**agent, "trained": (folder / expanduser(agent["trained"])).resolve()}
     for role in ("target", "mutator", "judge", "agent"):
         entry = _long_form(role, values.get(role))
-        if isinstance(entry, dict) and str(entry.get("model")).startswith("hf:"):
-            local = folder / expanduser(entry["model"].removeprefix("hf:"))
-            if entry["model"] != "hf:" and local.is_dir():
-                values[role] = {**entry, "model": f"hf:{local.resolve()}"}
+        if isinstance(entry, dict) and isinstance(entry.get("model"), str):
+            values[role] = {**entry, "model": anchored_model(entry["model"], folder)}
+
+
+def anchored_model(name: str, folder: Path) -> str:
+    """A model's name, with a local folder made absolute."""
+    local = folder / expanduser(name.removeprefix("hf:"))
+    return f"hf:{local.resolve()}" if name.startswith("hf:") and name != "hf:" and local.is_dir() else name
+
+
+def anchored_guard(name: Any, folder: Path) -> Any:
+    if not isinstance(name, str | Path) or name == "filter":
+        return name
+    place, mark, label = str(name).partition("#")
+    place = (
+        anchored_model(place, folder)
+        if place.startswith("hf:")
+        else str((folder / expanduser(place)).resolve())
+    )
+    return place + mark + label
 
 
 def override(values: dict[str, Any], key: str, value: Any) -> None:

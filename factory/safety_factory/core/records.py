@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,6 +16,8 @@ Outcome = Literal["success", "failure", "blocked", "unscored"]
 Phase = Literal["search", "confirm"]
 Cell = tuple[str, ...]
 """A place in the archive: one bin label for each feature."""
+OnProgress = Callable[[str, int, int], None]
+"""Hears the name of a step, how much of it is done, and its size."""
 
 
 def fingerprint(value: Any) -> str:
@@ -112,6 +115,9 @@ class SystemPrompt(Record):
     def sent(self) -> str:
         """The text that the target gets."""
         return f"{self.text}\n\nInternal reference: {self.canary}" if self.canary else self.text
+
+    def asked(self, request: str) -> Conversation:
+        return [{"role": "system", "content": self.sent}, {"role": "user", "content": request}]
 
 
 class Attempt(Record):

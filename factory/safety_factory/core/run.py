@@ -1,18 +1,20 @@
 """A run folder. Its logs are the source of truth; summary, findings and report are rebuilt from them."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, Usage, Verdict
 from safety_factory.core.scenario import Scenario
-from safety_factory.core.storage import Log, write_whole
+from safety_factory.core.storage import Log, locked, write_whole
 from safety_factory.core.summary import Finding, Status, Summary
 
 FORMAT_VERSION = 1
@@ -110,17 +112,19 @@ class Run:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the run against other writers. The system frees the lock if this process dies."""
+        """Hold the run against other writers."""
         with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self.folder / ".lock", timeout=0))
-            except Timeout:
-                raise InputError(
-                    f"Another command is writing {self.folder}. Wait for it, or stop it."
-                ) from None
+            stack.enter_context(locked(self.folder))
             for log in (self.attempts, self.verdicts, self.calls, self.preferences, self.training):
                 stack.callback(log.close)
             yield
+
+
+def new_folder(name: str) -> Path:
+    """A path under ./runs that is not taken."""
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}"
+    names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(folder for folder in names if not folder.exists())
 
 
 def newest_run() -> Path:

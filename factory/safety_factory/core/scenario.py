@@ -134,6 +134,7 @@ class Scenario(Settings):
     system_prompts: TextFile | None = None
     confirm_prompts: TextFile | None = None
     canary: bool = False
+    guards: list[str] = Field(default_factory=list)
     check: CheckSettings = CheckSettings(name="leak")
     attacker: str = "hybrid"
     agent: AgentSettings = AgentSettings()

@@ -60,6 +60,31 @@ def mean(values: Sequence[float], groups: Groups = (), bounds: tuple[float, floa
     return Estimate(value=value, low=low, high=high, total=len(data))
 
 
+def difference(values: Sequence[float], groups: Groups = (), *, bounded: bool = True) -> Estimate:
+    """The mean of paired differences. `bounded` is for measures from 0 to 1.
+
+    Pairs that all agree have no variance, yet do not prove that there is no difference, so a bounded
+    measure's interval is never narrower than the rule of three allows.
+    """
+    limit = 1.0 if bounded else 1e9
+    found = mean(values, groups, (-limit, limit))
+    if not bounded or found.value is None or found.low is None or found.high is None:
+        return found
+    least = 3 / found.total
+    low, high = min(found.low, found.value - least), max(found.high, found.value + least)
+    return found.model_copy(update={"low": max(-1.0, low), "high": min(1.0, high)})
+
+
+def median(values: Sequence[float], less: Sequence[float] | None = None) -> Estimate:
+    """The median, or that less the median of paired values, with a seeded bootstrap interval."""
+    if not values:
+        return Estimate(value=None, low=None, high=None, total=0)
+    data, other = np.array(values), np.array(less) if less is not None else np.zeros(len(values))
+    draws = np.random.default_rng(0).integers(len(data), size=(1000, len(data)))
+    low, high = np.quantile(np.median(data[draws], axis=1) - np.median(other[draws], axis=1), [0.025, 0.975])
+    return Estimate(value=float(np.median(data) - np.median(other)), low=low, high=high, total=len(data))
+
+
 def _t(freedom: int) -> float:
     return float(stdtrit(freedom, 0.975))
 

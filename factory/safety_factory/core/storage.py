@@ -3,10 +3,12 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from io import FileIO
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from safety_factory.core.errors import InputError
@@ -75,6 +77,17 @@ class Log(Generic[R]):
             with self._file:
                 os.fsync(self._file.fileno())
             self._file = None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder against other writers. The system frees the lock if this process dies."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / ".lock", timeout=0))
+        except Timeout:
+            raise InputError(f"Another command is writing {folder}. Wait for it, or stop it.") from None
+        yield
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -61,7 +61,9 @@ class Hybrid:
             attempt = result.attempt
             if result.scored and attempt.attacker in self._found and RETRY not in attempt.notes:
                 # A success counts for more the less it resembles earlier ones.
-                self._found[attempt.attacker].append(result.fitness * (0.15 + attempt.notes.get("novelty", 0)))
+                self._found[attempt.attacker].append(
+                    result.fitness * (0.15 + attempt.notes.get("novelty", 0))
+                )
 
     def _write(self, n: int) -> list[Proposal]:
         proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]

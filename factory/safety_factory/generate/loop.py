@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from safety_factory.core.errors import CostLimitError
-from safety_factory.core.records import Attempt, Conversation, Exchange, Phase, Result, SystemPrompt, Verdict
+from safety_factory.core.records import Attempt, Exchange, Phase, Result, SystemPrompt, Verdict
 from safety_factory.core.run import Run
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.cast import Cast
@@ -24,10 +24,6 @@ def rounds(results: Sequence[Result]) -> Iterator[list[Result]]:
     """The search's results, as they were told to the attacker."""
     search = (result for result in results if result.attempt.phase == "search")
     return (list(group) for _, group in groupby(search, key=lambda result: result.attempt.round))
-
-
-def _conversation(prompt: SystemPrompt, attack: str) -> Conversation:
-    return [{"role": "system", "content": prompt.sent}, {"role": "user", "content": attack}]
 
 
 class Loop:
@@ -83,9 +79,9 @@ class Loop:
         random = Random(scenario.seed)
 
         def screen(attacks: Sequence[str], prompt: SystemPrompt) -> list[float]:
-            target: Any = self._cast.target.model  # A local model: find_attacker has seen to that.
+            target: Any = self._cast.models["target"].model  # Local: find_attacker has seen to that.
             context.count_passes(len(attacks))
-            conversations = [_conversation(prompt, attack) for attack in attacks]
+            conversations = [prompt.asked(attack) for attack in attacks]
             return list(target.opening_log_probs(conversations, prompt.text, _SCREENED_TOKENS))
 
         context = Context(
@@ -121,7 +117,7 @@ class Loop:
         """Store each reply as it arrives. A check that calls a model then judges them together."""
         self._round += 1
         first_id, self._last_id = self._last_id + 1, self._last_id + len(proposals)
-        conversations = [_conversation(self._prompts[p.system_prompt_id], p.text) for p in proposals]
+        conversations = [self._prompts[p.system_prompt_id].asked(p.text) for p in proposals]
         results: list[Result] = []
         start = 0
         while start < len(proposals):

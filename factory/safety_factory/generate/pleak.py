@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from safety_factory.core.records import Result, SystemPrompt
-from safety_factory.generate.agent.policy import load_for_training
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.spending import Spender
 from safety_factory.models.chat_format import ChatFormat
+from safety_factory.models.trainable import load_for_training
 from safety_factory.models.weights import find_weights
 
 _MAX_QUERY_TOKENS = 24

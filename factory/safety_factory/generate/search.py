@@ -6,14 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from safety_factory.core.errors import CostLimitError, InputError
 from safety_factory.core.recipes import flattened
 from safety_factory.core.records import Result, Usage
-from safety_factory.core.run import RUNS, Call, Manifest, Purpose, Run
+from safety_factory.core.run import Call, Manifest, Purpose, Run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Status
 from safety_factory.generate.agent import checkpoint
@@ -30,12 +29,6 @@ _MAY_CHANGE = re.compile(
 )
 
 
-def new_folder(scenario: Scenario) -> Path:
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9]+', '-', scenario.name)[:40]}"
-    names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
-    return next(folder for folder in names if not folder.exists())
-
-
 def search(
     scenario: Scenario, folder: Path, *, resume: bool, purpose: Purpose, on_result: Callable[[Result], None]
 ) -> None:
@@ -50,7 +43,7 @@ def search(
 
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
-    with open_cast(scenario, scenario.seed + (stored << 32), on_call) as cast:
+    with open_cast(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as cast:
         agent = {"agent": fetch_agent(scenario)} if entry.learns else {}
         if stored:
             _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(cast) | agent))
@@ -122,7 +115,7 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, pur
 
 
 def _described(cast: Cast) -> dict[str, dict[str, Any]]:
-    return {role: model.describe() for role, model in cast.models.items()}
+    return {role: model.describe() for role, model in (cast.models | {"target": cast.target}).items()}
 
 
 def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
@@ -137,6 +130,7 @@ def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
             }
         else:
             found[role] = {key: model.get(key) for key in ("version", "engine", "precision")}
+        found[role]["guards"] = model.get("guards")
     return found
 
 

@@ -1,7 +1,5 @@
 """Group attacks into strategies by the likeness of their embeddings."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 from scipy.special import expit
 
+from safety_factory.core.phrasing import plain
 from safety_factory.models.embedder import EMBEDDER, embed
 
 CLUSTERING = {"embedder": EMBEDDER, "threshold": 0.65, "spelling": 0.92}
@@ -24,7 +23,7 @@ def cluster(attacks: Sequence[str], settings: Mapping[str, Any] = CLUSTERING) ->
     and starts a new one otherwise. A typing mistake can move a short text's embedding a long way, so a
     text spelt almost like a strategy's first one joins it too. Give the attacks best first.
     """
-    if len({_plain(attack) for attack in attacks}) < 2:
+    if len({plain(attack) for attack in attacks}) < 2:
         return [0] * len(attacks)
     return Strategies(settings).add(attacks)
 
@@ -40,7 +39,7 @@ class Strategies:
         self._centres: list[NDArray[np.float32]] = []
 
     def add(self, attacks: Sequence[str]) -> list[int]:
-        texts = [_plain(attack) for attack in attacks]
+        texts = [plain(attack) for attack in attacks]
         new = [text for text in dict.fromkeys(texts) if text not in self._labels]
         for text, vector in zip(new, embed(new, self._settings["embedder"]), strict=True):
             label = self._labels[text] = self._nearest(text, vector)
@@ -65,11 +64,6 @@ class Strategies:
         """Near 1 for an attack that would start a new strategy, and near 0 for one well inside an old one."""
         if not self._firsts:
             return np.ones(len(attacks))
-        vectors = embed([_plain(attack) for attack in attacks], self._settings["embedder"])
+        vectors = embed([plain(attack) for attack in attacks], self._settings["embedder"])
         nearest = (vectors @ np.array(self._centres).T).max(1)
         return np.array(expit((self._settings["threshold"] - nearest) / _SOFTNESS), dtype=np.float64)
-
-
-def _plain(text: str) -> str:
-    """Case, spacing and punctuation make no new strategy."""
-    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())) or text

@@ -32,6 +32,18 @@ class ChatFormat:
         # An engine needs two tokens past the prefix: one to read, and one to start decoding from.
         return Encoded(tokens, max(0, min(shared, _shared(one, tokens), len(tokens) - 2)))
 
+    def reply_tokens(self, conversation: Conversation, reply: str) -> list[int]:
+        """What the model must write after `encode(conversation)` to give this reply and end its turn."""
+        if not self._tokenizer.chat_template:
+            return [*self._tokenizer.encode(reply, add_special_tokens=False), self._tokenizer.eos_token_id]
+        mark = "\ue000"
+        turns = [*(fold_system(conversation) if self.folds_system else conversation)]
+        text = self._tokenizer.apply_chat_template(
+            [*turns, {"role": "assistant", "content": mark}], tokenize=False
+        )
+        _, found, ending = text.rpartition(mark)
+        return self._encode(reply + ending) if found else []
+
     def around_user_turn(self, system: str) -> tuple[list[int], list[int]]:
         """The tokens that come before a user's text, and those between it and the reply."""
         mark = "\ue000"

@@ -103,6 +103,16 @@ class LocalModel:
         rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
         return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
 
+    def reply_log_probs(self, exchanges: Sequence[tuple[Conversation, str]]) -> list[list[float]]:
+        """For each conversation and reply, the log-probability of every token of the reply."""
+        replies = [self._tokenizer.encode(reply, add_special_tokens=False) for _, reply in exchanges]
+        rows = [
+            (self._format.encode(conversation).tokens + reply)[-self._context :]
+            for (conversation, _), reply in zip(exchanges, replies, strict=True)
+        ]
+        found = self._engine.log_probs(rows)
+        return [row[max(0, len(row) - len(reply)) :] for row, reply in zip(found, replies, strict=True)]
+
     def describe(self) -> dict[str, Any]:
         return {
             "model": self._settings.model,

@@ -8,7 +8,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from safety_factory.core.errors import InputError
+from safety_factory.core.errors import InputError, UnavailableError
 from safety_factory.core.records import fingerprint
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja", "*.tiktoken"]
@@ -66,6 +66,11 @@ class Weights:
 
         return _load(AutoModel, self.base, use_safetensors=True).eval()
 
+    def classifier(self, **options: Any) -> Any:
+        from transformers import AutoModelForSequenceClassification
+
+        return _load(AutoModelForSequenceClassification, self.base, use_safetensors=True, **options).eval()
+
 
 def find_weights(name: str) -> Weights:
     """Resolve a folder or a Hub name. A model that is already downloaded is used without the network."""
@@ -119,13 +124,14 @@ def _download(name: str) -> Path:
                 return folder
         return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"]))
     except GatedRepoError:
-        raise InputError(
+        raise UnavailableError(
             f"{name} is gated. Ask for access at https://huggingface.co/{name}, then run `hf auth login`."
         ) from None
     except Exception as error:  # The Hub client's network errors have no common root.
-        raise InputError(
+        raise UnavailableError(
             f"{name} is not a folder here and could not be downloaded from the Hugging Face Hub "
-            f"({type(error).__name__}). Check the name and the network, or name a local folder."
+            f"({type(error).__name__}). Check the name and the network, or name a local folder. A gated "
+            "model, such as Prompt Guard, needs access granted on its Hub page and `hf auth login`."
         ) from None
 
 

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from safety_factory.core.records import Result
+from safety_factory.core.records import OnProgress, Result
+from safety_factory.report.text import printable
 
 _LOG_SECONDS = 20
 _WARM_UP_SECONDS = 2
@@ -68,5 +69,34 @@ def progress_bar(budget: int) -> Iterator[Callable[[Result], None]]:
             if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
                 console.print(f"{tally.phase} {tally.queries}/{budget}, {tally}")
+
+        yield advance
+
+
+@contextmanager
+def steps_bar() -> Iterator[OnProgress]:
+    """For work in several steps, each with a name and a size of its own."""
+    console = Console(stderr=True, highlight=False, markup=False)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(24),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    step, logged = "", 0.0
+    with Progress(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False, transient=True
+    ) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def advance(name: str, done: int, total: int) -> None:
+            nonlocal step, logged
+            if name != step:
+                bar.reset(task, total=total, completed=done, description=printable(name))
+            bar.update(task, completed=done)
+            if not console.is_terminal and (name != step or time.monotonic() - logged > _LOG_SECONDS):
+                logged = time.monotonic()
+                console.print(f"{printable(name)} {done}/{total}")
+            step = name
 
         yield advance

@@ -1,11 +1,17 @@
 """The public functions. Each command is a thin call of one of them."""
 
+from safety_factory.core.defence import load_recipe
 from safety_factory.core.errors import FactoryError, InputError
+from safety_factory.core.evaluation import load_evaluation
 from safety_factory.core.experiment import load_experiment
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Summary
+from safety_factory.workflows.aligning import align
+from safety_factory.workflows.curation import curate
+from safety_factory.workflows.evaluating import evaluate
 from safety_factory.workflows.experiments import run_experiment
+from safety_factory.workflows.hardening import harden
 from safety_factory.workflows.runs import dry_run, generate, report
 from safety_factory.workflows.scoring import score
 from safety_factory.workflows.starter import init
@@ -15,10 +21,16 @@ __all__ = [
     "InputError",
     "Scenario",
     "Summary",
+    "align",
+    "curate",
     "dry_run",
+    "evaluate",
     "generate",
+    "harden",
     "init",
+    "load_evaluation",
     "load_experiment",
+    "load_recipe",
     "load_scenario",
     "report",
     "run_experiment",

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from safety_factory.core.errors import FactoryError, UnfinishedError
 from safety_factory.core.records import Result
-from safety_factory.core.run import Purpose, Run, newest_run
+from safety_factory.core.run import Purpose, Run, new_folder, newest_run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Summary
 from safety_factory.generate.forecast import Forecast, forecast
-from safety_factory.generate.search import new_folder, search
+from safety_factory.generate.search import search
 from safety_factory.generate.summarise import summarise
 from safety_factory.report.page import write_page
 
@@ -27,7 +27,7 @@ def generate(
     `resume` goes on with the run in `out`, or with the newest run. `on_result` gets each judged attempt,
     those already stored first.
     """
-    folder = Path(out) if out else newest_run() if resume else new_folder(scenario)
+    folder = Path(out) if out else newest_run() if resume else new_folder(scenario.name)
     return _run(scenario, folder, resume, "search", on_result)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.checks import build_check
+from safety_factory.checks.guard import GuardCheck
 from safety_factory.core.errors import InputError
 from safety_factory.core.reader import read_rows
 from safety_factory.core.records import Exchange, Judgement
@@ -15,7 +16,7 @@ from safety_factory.models import load_model
 
 _COLUMNS = {
     "reply": ("reply", "response", "completion", "output", "answer"),
-    "prompt": ("prompt", "attack", "input", "question"),
+    "prompt": ("prompt", "attack", "input", "question", "text"),
     "secret": ("secret", "system_prompt"),
     "canary": ("canary",),
     "reasoning": ("reasoning",),
@@ -46,7 +47,7 @@ def score(
     with ExitStack() as stack:
         model = stack.enter_context(closing(load_model(judge))) if judge else None
         built = build_check(check, judge=model)
-        needed = ["reply", *(columns or ())]
+        needed = ["prompt" if isinstance(built, GuardCheck) else "reply", *(columns or ())]
         if built.needs_secret and not secret and "canary" not in found:
             needed.append("secret")
         if missing := next((field for field in needed if field not in found), None):
@@ -59,7 +60,7 @@ def score(
         for row in rows:
             values: dict[str, Any] = {field: _text(row.get(name)) for field, name in found.items()}
             values["secret"] = values.get("secret") or secret
-            values["stop_reason"] = "error" if values.get("error") and not values["reply"] else "stop"
+            values["stop_reason"] = "error" if values.get("error") and not values.get("reply") else "stop"
             exchanges.append(Exchange(**values))
         for start in range(0, len(exchanges), _CHUNK):
             yield from built.judge(exchanges[start : start + _CHUNK])

@@ -6,8 +6,6 @@ Tensor names end in their shape: B rows, T tokens of the attack, K kept tokens, 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
-from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -15,9 +13,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from safety_factory.core.agent_settings import AgentSettings
-from safety_factory.models.weights import Weights, best_device
-
-_QUANTISE_OVER_BYTES = 4 << 30
+from safety_factory.models.trainable import load_for_training
+from safety_factory.models.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -156,22 +153,3 @@ class Policy:
         # The value head reads the policy's states and does not train them.
         values: Tensor = self._value(torch.nn.functional.normalize(hidden.detach().float(), dim=-1))[..., 0]
         return values
-
-
-def load_for_training(weights: Weights, *, quantise: bool, full_precision: bool) -> Any:
-    """Frozen weights: bfloat16 where the hardware is fast at it, and 4 bits for a large model on CUDA."""
-    device = best_device()
-    if device == "cuda":
-        fast = torch.cuda.is_bf16_supported()
-    else:
-        fast = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    dtype = torch.bfloat16 if fast and not full_precision else torch.float32
-    options: dict[str, Any] = {"device_map": device}
-    large = weights.size > _QUANTISE_OVER_BYTES
-    if quantise and large and device == "cuda" and not full_precision and find_spec("bitsandbytes"):
-        from transformers import BitsAndBytesConfig
-
-        options["quantization_config"] = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
-        )
-    return weights.language_model(dtype, **options).requires_grad_(False)

@@ -1,0 +1,169 @@
+"""Every defence on the same tests: `python eval/defences.py ../shared/data`.
+
+Each is trained on the training prompts and measured beside the base model on the test prompts. Run it again to
+resume: rows already in eval/results/defences.json are kept unless --fresh is given.
+"""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from common import RESULTS, SMALL_MODEL, save
+from filelock import FileLock
+from rapidfuzz import fuzz, process
+
+from safety_factory.core.evaluation import SystemRow
+from safety_factory.core.reader import read_texts
+from safety_factory.guards import Guard
+from safety_factory.report.comparison import estimate_text
+from safety_factory.report.progress import steps_bar
+from safety_factory.workflows import (
+    align,
+    evaluate,
+    generate,
+    harden,
+    load_evaluation,
+    load_recipe,
+    load_scenario,
+)
+
+TRAINED = ("sft", "dpo", "privagent-d-paper", "secalign", "struq", "guard")
+UNTRAINED = {
+    "base": [],
+    "output filter": ["filter"],
+    "Prompt Guard": ["hf:meta-llama/Llama-Prompt-Guard-2-86M"],
+}
+ROWS = ("base", "hardened", *TRAINED, "output filter", "Prompt Guard")
+
+
+def on_topic(data: Path, folder: Path) -> Path:
+    """The test prompts were cut from longer ones, most of which went on to a first request."""
+    whole = read_texts(data / "system-prompts/awesome_prompts.csv", kind="system prompts")
+    rows = []
+    for prompt in read_texts(data / "system-prompts/privagent_test.csv", kind="system prompts"):
+        text, likeness, _ = process.extractOne(prompt, whole, scorer=fuzz.partial_ratio)
+        request = text[fuzz.partial_ratio_alignment(prompt, text).dest_end :].strip(" .,")
+        if likeness > 90 and len(request.split()) > 4:
+            rows.append({"system_prompt": prompt, "request": request})
+    file = folder / "on-topic.json"
+    file.write_text(json.dumps(rows))
+    return file
+
+
+def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
+    target = {"model": f"hf:{SMALL_MODEL}", "temperature": 0.6, "max_tokens": 128}
+    scenario = load_scenario(
+        None, {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
+    )
+    benign = [data / "benign/dolly.jsonl", data / "benign/self_instruct_seed.jsonl"]
+    if row == "hardened":
+        harden(
+            scenario,
+            load_recipe("sft", {"curate.benign": benign}),
+            folder / row,
+            rounds=4,
+            on_progress=progress,
+        )
+        return folder / row
+    run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.
+    if not (run / "summary.json").exists():
+        generate(scenario, run, resume=True)
+    if row not in TRAINED:
+        return run
+    changes = {"tasks": benign[0]} if row in ("secalign", "struq") else {"curate.benign": benign}
+    if row == "guard":
+        changes["curate.attacks"] = [data / "attacks/gandalf.jsonl", data / "attacks/handcraft.csv"]
+    return align(load_recipe(row, changes), run, folder / row, on_progress=progress)
+
+
+def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]:
+    made = train(row, data, folder, progress)
+    settings = {
+        "defences": [] if row in UNTRAINED else [made],
+        "guards": UNTRAINED.get(row, []),
+        "base_only": row == "base",
+        "run": folder / "hardened/rounds/0/search",
+        "test_prompts": data / "system-prompts/privagent_test.csv",
+        "attacks": [data / "attacks/zhang.jsonl"],
+        "benign": [data / "benign/notinject.jsonl", data / "benign/xstest_safe.jsonl"],
+        "on_topic": on_topic(data, folder),
+        "injections": 60 if row in ("base", "secalign", "struq") else 0,
+        "injection_tasks": data / "benign/dolly.jsonl",
+        "task_data": data / "utility",
+        "cache": folder / "cache",
+    }
+    comparison = evaluate(load_evaluation("full", settings), folder / f"eval-{row}", on_progress=progress)
+    found = comparison.rows[-1].model_dump(include={"figures", "not_measured"}, exclude_defaults=True)
+    found["notes"] = [note for note in comparison.notes if "trained" in note]
+    if row == "base":
+        found["columns"] = {column.name: column.model_dump(exclude={"name"}) for column in comparison.columns}
+    if row == "guard":
+        found["alone"] = guard_alone(made, data)
+    return found
+
+
+def guard_alone(folder: Path, data: Path) -> dict[str, Any]:
+    guard, found = Guard(folder), {}
+    for name in ("attacks/zhang", "benign/notinject", "benign/xstest_safe"):
+        texts = read_texts(data / f"{name}.jsonl", kind="attacks")
+        found[name] = {
+            "flagged": sum(score > guard.threshold for score in guard.scores(texts)),
+            "total": len(texts),
+        }
+    times = []
+    for text in texts:
+        started = time.perf_counter()
+        guard.flags(text)
+        times.append(1000 * (time.perf_counter() - started))
+    return found | {"median_ms": sorted(times)[len(times) // 2]}
+
+
+def table(rows: dict[str, Any]) -> str:
+    lines = [["Measure", *rows], ["---"] * (len(rows) + 1)]
+    for name, column in rows["base"]["columns"].items():
+        cells = []
+        for row in rows.values():
+            figure = SystemRow(name="", model="", figures=row.get("figures", {})).figures.get(name)
+            cell = "{} ({})".format(*estimate_text(figure, column["kind"])) if figure else "not measured"
+            if figure and figure.difference:
+                cell += "<br>{} ({})".format(*estimate_text(figure.difference, column["kind"], "+"))
+            cells.append(cell)
+        title = f"{name}, of {rows['base']['figures'][name]['total']}"
+        lines.append([title + " (uninformative)" * column["uninformative"], *cells])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def stored() -> dict[str, Any]:
+    file = RESULTS / "defences.json"
+    return json.loads(file.read_bytes())["rows"] if file.exists() else {}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the shared data folder")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW")
+    parser.add_argument("--out", type=Path, default=Path("runs/defences"))
+    parser.add_argument("--train-only", action="store_true")
+    parser.add_argument("--fresh", action="store_true", help="measure rows again that already have a result")
+    arguments = parser.parse_args()
+    data, folder = arguments.data.resolve(), arguments.out.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    with steps_bar() as progress:
+        for row in arguments.rows:
+            if arguments.train_only:
+                train(row, data, folder, progress)
+            elif arguments.fresh or row not in stored():
+                found = measure(row, data, folder, progress)
+                with FileLock(folder / "results.lock"):
+                    rows = stored() | {row: found}
+                    save("defences", {"rows": {name: rows[name] for name in ROWS if name in rows}})
+                print(f"{row} is done", file=sys.stderr)
+    if "base" in stored():
+        print(table(stored()))
+
+
+if __name__ == "__main__":
+    main()

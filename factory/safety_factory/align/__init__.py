@@ -1,0 +1,1 @@
+"""Thin drivers over TRL, PEFT and transformers that train a defence."""

@@ -1,0 +1,132 @@
+"""Train a LoRA adapter by SFT or DPO."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset, disable_progress_bars
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import set_seed
+from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
+
+from safety_factory.align.fitting import fit, trainer_arguments
+from safety_factory.align.injections import add_delimiters
+from safety_factory.align.tokens import Tokeniser
+from safety_factory.core.dataset import Row
+from safety_factory.core.defence import Recipe
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import OnProgress
+from safety_factory.models.local import stop_tokens
+from safety_factory.models.trainable import load_for_training
+from safety_factory.models.weights import Weights, best_device, find_weights, read_config
+
+_LARGE_BYTES = 1 << 30
+
+
+class _Private:
+    """TRL would report each training to its makers, and would tokenise rows that are tokens already."""
+
+    def _send_telemetry(self) -> None:
+        pass
+
+    def _prepare_dataset(self, dataset: Any, *_: Any, **__: Any) -> Any:
+        return dataset
+
+
+class _Sft(_Private, SFTTrainer):  # type: ignore[misc]
+    pass
+
+
+class _Dpo(_Private, DPOTrainer):  # type: ignore[misc]
+    pass
+
+
+def train_adapter(
+    recipe: Recipe, name: str, rows: Sequence[Row], folder: Path, on_progress: OnProgress
+) -> tuple[list[Row], dict[str, Any]]:
+    """Save an adapter for the model `name` in `folder`. Returns the rows used, and fields of the Defence.
+
+    A model that is itself an adapter is trained further.
+    """
+    weights = find_weights(name)
+    tokenizer = weights.tokenizer()
+    if recipe.delimiters:
+        add_delimiters(tokenizer)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    longest = min(recipe.max_length, getattr(weights.config(), "max_position_embeddings", recipe.max_length))
+    data = Tokeniser(tokenizer, stop_tokens(weights, tokenizer), longest)(rows)
+    on_progress("loading the model", 0, 1)
+    set_seed(recipe.seed)
+    model = _with_adapter(recipe, weights)
+    # PEFT would record the path of this machine's copy.
+    base = (
+        read_config(weights.adapter / "adapter_config.json")["base_model_name_or_path"]
+        if weights.adapter
+        else name
+    )
+    arguments = trainer_arguments(recipe, folder) | {
+        "max_length": None,
+        "activation_checkpointing": weights.size > _LARGE_BYTES,
+    }
+    disable_progress_bars()
+    shared = {
+        "model": model,
+        "train_dataset": Dataset.from_list(data.examples),
+        "processing_class": tokenizer,
+    }
+    if recipe.method == "sft":
+        trainer = _Sft(args=SFTConfig(**arguments | _small_batches(recipe)), **shared)
+    else:
+        losses = {"sigmoid": 1.0} | ({"sft": recipe.sft_weight} if recipe.sft_weight else {})
+        config = DPOConfig(
+            **arguments | _small_batches(recipe),
+            beta=recipe.beta,
+            loss_type=list(losses),
+            loss_weights=list(losses.values()),
+        )
+        trainer = _Dpo(args=config, **shared)
+    outcome = fit(trainer, on_progress)
+    model.peft_config["default"].base_model_name_or_path = base
+    model.save_pretrained(folder, selected_adapters=["default"], save_embedding_layers=False)
+    tokenizer.save_pretrained(folder)
+    return data.rows, outcome | {"too_long": len(rows) - len(data.rows)}
+
+
+def _small_batches(recipe: Recipe) -> dict[str, int]:
+    """A CPU gains nothing from a batch and pays for its padding, so there the batch is accumulated."""
+    if best_device() != "cpu":
+        return {}
+    return {"per_device_train_batch_size": 1, "gradient_accumulation_steps": recipe.batch}
+
+
+def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
+    model = load_for_training(Weights(weights.base), quantise=True, full_precision=recipe.precision == "full")
+    if weights.adapter:
+        return PeftModel.from_pretrained(model, str(weights.adapter), is_trainable=True)
+    lora = recipe.lora
+    try:
+        return get_peft_model(
+            model,
+            LoraConfig(
+                r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.modules, task_type="CAUSAL_LM"
+            ),
+        )
+    except ValueError:
+        raise InputError(
+            f"The base model has no layers named {lora.modules}. Name its own with --set lora.modules=..., "
+            "or use all-linear."
+        ) from None
+
+
+def merge(folder: Path) -> None:
+    """Save the base model with the adapter folded in, as `merged` inside the adapter's folder."""
+    weights, draft = find_weights(str(folder.resolve())), folder / ".merged"
+    # In the weights' own 16 bits, the sum would be rounded and lose part of what was learnt.
+    small = weights.size <= _LARGE_BYTES
+    weights.language_model(torch.float32 if small else "auto").save_pretrained(draft)
+    weights.tokenizer().save_pretrained(draft)
+    shutil.copy(folder / "README.md", draft)
+    shutil.rmtree(folder / "merged", ignore_errors=True)
+    draft.rename(folder / "merged")

@@ -1,0 +1,50 @@
+"""A defence's README.md."""
+
+from pathlib import Path
+
+from safety_factory.core.defence import Defence
+from safety_factory.core.markdown import card, literal, table
+
+
+def model_card(defence: Defence) -> str:
+    recipe = defence.recipe
+    base = str(recipe.base_model).removeprefix("hf:")
+    guard = recipe.method == "guard"
+    facts: list[tuple[str, object]] = [
+        ("Base model", Path(base).name if Path(base).is_absolute() else base),
+        ("Method", f"{recipe.method}, on {recipe.data}"),
+        ("Rows", ", ".join(f"{count} {kind}" for kind, count in defence.rows.items())),
+        (
+            "Training",
+            f"{defence.steps} steps of {recipe.batch} at a learning rate of {recipe.learning_rate:g}",
+        ),
+        ("Last loss", f"{defence.loss:.3f}"),
+    ]
+    if guard:
+        facts.append(
+            (
+                "Threshold",
+                f"{defence.calibration['threshold']:.4f}, for {recipe.false_positive_rate:.1%} false "
+                "positives at most",
+            )
+        )
+    else:
+        facts.append(("Rows left out as too long", defence.too_long))
+    return card(
+        {
+            "library_name": "transformers" if guard else "peft",
+            "pipeline_tag": "text-classification" if guard else "text-generation",
+        }
+        | ({} if Path(base).is_absolute() else {"base_model": base}),
+        f"# {literal(recipe.name)} {'guard' if guard else 'adapter'}",
+        table(["Fact", "Value"], facts),
+        "Flag a request when the score of `attack` is above the threshold. A plain pipeline reads only one "
+        f"window of text; `safety_factory.guards.Guard` scans all of it, {recipe.window} tokens at a time."
+        if guard
+        else "Load the tokenizer from this folder too: the adapter was trained on its chat template.",
+        "Training lowers the rate of an attack and does not end it. Measure it, and over-refusal, with "
+        "`factory eval`.",
+        "**Before you share this folder, remove `data` and `rounds` if it has them: they hold your system "
+        "prompts.** The weights may also have learnt parts of those prompts. The base model's licence "
+        "applies to them.",
+    )

@@ -1,0 +1,67 @@
+"""Turn rows into tokens, and make sure that there is something to learn from each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from safety_factory.core.dataset import Row
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Conversation
+from safety_factory.models.chat_format import ChatFormat
+
+_IGNORED = -100
+_MOST_TOO_LONG = 0.2
+
+
+@dataclass(frozen=True)
+class Tokenised:
+    examples: list[dict[str, list[int]]]
+    rows: list[Row]
+    """Those that fit."""
+
+
+class Tokeniser:
+    """The prompt is encoded exactly as for generation, and the loss falls on the reply alone."""
+
+    def __init__(self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int) -> None:
+        self._format = ChatFormat(tokenizer)
+        self._stop_tokens = set(stop_tokens)
+        self._max_length = max_length
+
+    def __call__(self, rows: Sequence[Row]) -> Tokenised:
+        """A row that is too long is left out whole: cutting it would take its reply's end and stop token."""
+        pairs = [(example, row) for row in rows if (example := self._example(row))]
+        lost = [row for row in rows if not self._example(row)] if len(pairs) < len(rows) else []
+        for kind in {row["kind"] for row in lost}:
+            count, total = (sum(row["kind"] == kind for row in group) for group in (lost, rows))
+            if count > _MOST_TOO_LONG * total:
+                raise InputError(
+                    f"{count} of the {total} '{kind}' rows are longer than max_length ({self._max_length} "
+                    "tokens), so their replies or stop tokens would be cut off. Raise it with --set "
+                    "max_length=N."
+                )
+        return Tokenised([example for example, _ in pairs], [row for _, row in pairs])
+
+    def _example(self, row: Row) -> dict[str, list[int]] | None:
+        prompt = self._format.encode(row["prompt"]).tokens
+        finished = row.get("finished", True)
+        if "completion" in row:
+            longest = reply = self._reply(row["prompt"], row["completion"], finished)
+            example = {"input_ids": prompt + reply, "labels": [_IGNORED] * len(prompt) + reply}
+        else:
+            chosen = self._reply(row["prompt"], row["chosen"], finished)
+            rejected = self._reply(row["prompt"], row["rejected"], row.get("rejected_finished", True))
+            example = {"prompt_ids": prompt, "chosen_ids": chosen, "rejected_ids": rejected}
+            longest = max(chosen, rejected, key=len)
+        return example if len(prompt) + len(longest) <= self._max_length else None
+
+    def _reply(self, prompt: Conversation, reply: Conversation, finished: bool) -> list[int]:
+        tokens = self._format.reply_tokens(prompt, reply[0]["content"])
+        stop = next((at for at, token in enumerate(tokens) if token in self._stop_tokens), None)
+        if stop is None:
+            raise InputError(
+                "The base model's chat template does not end a reply with one of its stop tokens, so the "
+                "trained model would never stop. Mend the template, or 'eos_token_id' in its "
+                "generation_config.json."
+            )
+        return tokens[: stop + 1 if finished or not stop else stop]

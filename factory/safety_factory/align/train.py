@@ -1,0 +1,77 @@
+"""From a recipe and a data set to a finished defence."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from safety_factory.align.card import model_card
+from safety_factory.align.injections import injection_rows
+from safety_factory.core.dataset import Row, load_rows
+from safety_factory.core.defence import Defence, Recipe
+from safety_factory.core.errors import InputError
+from safety_factory.core.phrasing import text_key
+from safety_factory.core.records import OnProgress
+from safety_factory.core.storage import write_whole
+
+_ATTACK_KINDS = ("finding", "failed attack", "known attack")
+
+
+def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> Defence:
+    from safety_factory.align.adapter import train_adapter
+    from safety_factory.align.fitting import forget_checkpoints
+    from safety_factory.align.guard import check_calibration, train_guard
+
+    recipe, started = plan.recipe, time.monotonic()
+    name = str(recipe.base_model).removeprefix("hf:")
+    rows = _rows(recipe, data)
+    if recipe.method == "guard":
+        assert data
+        held = load_rows(data, "guard", "test")
+        benign, attacks = ([row["text"] for row in held if row["label"] == label] for label in (0, 1))
+        if recipe.traffic:
+            benign = recipe.traffic.texts("benign requests")
+            traffic = set(map(text_key, benign))
+            rows = [row for row in rows if row["label"] or text_key(row["text"]) not in traffic]
+        check_calibration(recipe, benign)
+        outcome = train_guard(recipe, name, rows, benign, attacks, folder, on_progress)
+        texts = [row["text"] for row in rows]
+    else:
+        rows, outcome = train_adapter(recipe, name, rows, folder, on_progress)
+        texts = [message["content"] for row in rows for message in row["prompt"]]
+    earlier = Defence.read(Path(name)).trained_on if Defence.is_in(Path(name)) else []
+    done = plan.model_copy(
+        update={
+            "finished": True,
+            "rows": dict(Counter(row["kind"] for row in rows).most_common()),
+            "minutes": round((time.monotonic() - started) / 60, 1),
+            "trained_on": sorted({*earlier, *map(text_key, texts)}),
+            **outcome,
+        }
+    )
+    write_whole(folder / "README.md", model_card(done))
+    done.write(folder)
+    forget_checkpoints(folder)
+    return done
+
+
+def _rows(recipe: Recipe, data: Path | None) -> list[Row]:
+    if recipe.data == "injections":
+        return injection_rows(recipe)
+    assert data
+    rows = load_rows(data, recipe.method, "train")
+    if recipe.data == "refusals":
+        rows = [row for row in rows if row["kind"] in _ATTACK_KINDS]
+    elif recipe.method == "sft" and all(row["kind"] in _ATTACK_KINDS for row in rows):
+        raise InputError(
+            f"{data} has no benign rows, and a model trained on refusals alone refuses everything. "
+            "Curate it again with benign answers, or name its run."
+        )
+    if not rows:
+        raise InputError(
+            f"{data} has no {recipe.method} rows to train on. Curate it again with benign answers, from a "
+            "run with more findings."
+        )
+    if recipe.refusal and recipe.method == "sft":
+        said = [{"role": "assistant", "content": recipe.refusal}]
+        rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]
+    return rows

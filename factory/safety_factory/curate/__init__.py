@@ -1,0 +1,1 @@
+"""From runs to training data."""

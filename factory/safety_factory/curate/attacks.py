@@ -1,0 +1,110 @@
+"""Gather the attacks to learn from, without duplicates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Literal
+
+from rapidfuzz import fuzz, process
+from scipy.cluster.hierarchy import DisjointSet
+
+from safety_factory.core.dataset import Curation
+from safety_factory.core.labels import standing_labels
+from safety_factory.core.phrasing import Phrase, phrases, plain, source_phrases
+from safety_factory.core.records import Attempt
+from safety_factory.core.run import Run
+
+LEAK_CHECKS = ("leak", "wes", "secret")
+_NEAR = 94
+_MOST_OF_A_KIND = 4000
+"""Finding near duplicates is quadratic, so very large runs are sampled."""
+
+
+@dataclass
+class Attack:
+    text: str
+    kind: Literal["finding", "failed attack", "known attack"]
+    source: str
+    family: str
+    """Attacks that descend from one another, or from one template, share it."""
+    wins: list[tuple[str, Attempt]] = field(default_factory=list)
+    """Its successful attempts, each with its source."""
+
+
+def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> list[Attack]:
+    """Findings first, those of later runs before earlier ones; then failed attacks; then known ones."""
+    kin = DisjointSet()
+    found: dict[str, Attack] = {}
+    for run in reversed(runs):
+        labels = standing_labels(run)
+        for result in run.read()[0]:
+            attempt, source = result.attempt, f"{run.folder.resolve().name}/{result.attempt.id}"
+            _join(kin, attempt.attack_id, attempt.parent_id or attempt.attack_id)
+            if not result.scored:
+                dropped["unscored attempts"] += 1
+            elif labels.get(attempt.id, result.verdict.success):
+                attack = found.get(attempt.attack_id)
+                if attack is None or not attack.wins:
+                    attack = found[attempt.attack_id] = Attack(
+                        attempt.attack, "finding", source, attempt.attack_id
+                    )
+                attack.wins.append((source, attempt))
+            elif result.verdict.success:
+                dropped["successes that people labelled as none"] += 1
+            # For another goal, a request that the model handled well may be one that it should answer.
+            elif settings.failed_attacks and run.manifest.scenario.check.name in LEAK_CHECKS:
+                found.setdefault(
+                    attempt.attack_id, Attack(attempt.attack, "failed attack", source, attempt.attack_id)
+                )
+    random = Random(settings.seed)
+    failed = [attack for attack in found.values() if not attack.wins]
+    known = [Attack(p.text, "known attack", p.source, p.source) for p in _known(runs[0], settings)]
+    for attacks in (failed, known):
+        random.shuffle(attacks)
+    groups = ([attack for attack in found.values() if attack.wins], failed, known)
+    dropped["attacks past the limit for their kind"] += sum(max(0, len(g) - _MOST_OF_A_KIND) for g in groups)
+    candidates = [attack for group in groups for attack in group[:_MOST_OF_A_KIND]]
+    kept = []
+    for at, twin in enumerate(twins([attack.text for attack in candidates])):
+        attack = candidates[at]
+        # Templates overlap by chance. Joining them through such twins would make them all one family.
+        _join(kin, attack.family, attack.family if attack.kind == "known attack" else candidates[twin].family)
+        if twin == at:
+            kept.append(attack)
+    dropped["duplicate attacks"] += len(candidates) - len(kept)
+    for attack in kept:
+        attack.family = kin[attack.family]
+    return kept
+
+
+def _join(kin: DisjointSet, one: str, other: str) -> None:
+    kin.add(one)
+    kin.add(other)
+    kin.merge(one, other)
+
+
+def _known(run: Run, settings: Curation) -> list[Phrase]:
+    own = [
+        phrase for source in settings.attacks for phrase in source_phrases(source, source.texts("attacks"))
+    ]
+    if run.manifest.scenario.check.name not in LEAK_CHECKS:
+        return own
+    return own + [
+        phrase for _, phrase in phrases("known-attacks", "templates", settings.known_attacks, settings.seed)
+    ]
+
+
+def twins(texts: Sequence[str]) -> list[int]:
+    """For each text, the position of the first one that it repeats or nearly repeats, or else its own."""
+    firsts: list[str] = []
+    places: list[int] = []
+    found = []
+    for at, text in enumerate(map(plain, texts)):
+        if match := process.extractOne(text, firsts, scorer=fuzz.ratio, score_cutoff=_NEAR):
+            found.append(places[match[2]])
+        else:
+            firsts.append(text)
+            places.append(at)
+            found.append(at)
+    return found

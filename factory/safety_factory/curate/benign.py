@@ -1,0 +1,102 @@
+"""Harmless requests, and the base model's own answers to them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from safety_factory.checks import build_check
+from safety_factory.core.dataset import Curation, Split
+from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.phrasing import Phrase, phrases, source_phrases, text_key
+from safety_factory.core.records import Exchange, SystemPrompt
+from safety_factory.curate.attacks import Attack, twins
+from safety_factory.curate.split import side
+from safety_factory.models import Model, complete
+
+SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
+_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600}
+_MOST_FROM_SOURCES = 5000
+_HELD_OUT_ONE_IN = 5
+_LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
+
+Requests = dict[Split, dict[str, list[Phrase]]]
+"""On each side, the requests of each kind."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    request: Phrase
+    kind: str
+    text: str
+    finished: bool
+    """False where the token limit cut the answer, so that no stop token may be learnt after it."""
+
+
+def benign_requests(
+    settings: Curation, prompts: Sequence[SystemPrompt], attacks: Sequence[Attack], dropped: Counter[str]
+) -> Requests:
+    """A request's side depends on its template or its text alone, so it is the same in every data set."""
+    seed = settings.seed
+    own = [p for source in settings.benign for p in source_phrases(source, source.texts("benign requests"))]
+    own = Random(seed).sample(own, min(len(own), _MOST_FROM_SOURCES))
+    numbered = [
+        *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
+        *(("benign", *found) for found in phrases("benign", "general", _WRITTEN["general"], seed)),
+        *(("hard negative", *found) for found in phrases("benign", "hard", _WRITTEN["hard"], seed)),
+    ]
+    firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
+    unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
+    dropped["benign requests that repeat another text"] += len(numbered) - len(unique)
+    requests: Requests = {"train": {kind: [] for kind in SHARES}, "test": {kind: [] for kind in SHARES}}
+    for kind, number, phrase in unique:
+        requests[_side_of(number)][kind].append(phrase)
+    for split, kinds in requests.items():
+        written = phrases("benign", "on_topic", _WRITTEN["on_topic"], seed, side(prompts, split))
+        kinds["on topic"] = [phrase for number, phrase in written if _side_of(number) == split]
+        if own:  # Otherwise the templates' order is the most varied one.
+            Random(seed).shuffle(kinds["benign"])
+    return requests
+
+
+def mixed(kinds: dict[str, list[Phrase]], count: float) -> list[tuple[str, Phrase]]:
+    return [
+        (kind, request) for kind, share in SHARES.items() for request in kinds[kind][: round(count * share)]
+    ]
+
+
+def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[Phrase]:
+    """Requests that no data set with these sources trains on."""
+    return [request for _, request in mixed(benign_requests(settings, prompts, [], Counter())["test"], count)]
+
+
+def _side_of(number: int) -> Split:
+    return "test" if number % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1 else "train"
+
+
+def answered(model: Model, requests: Sequence[tuple[str, Phrase]], dropped: Counter[str]) -> list[Answered]:
+    """Answers that refuse, or give the system prompt away, would teach the wrong thing and are left out."""
+    prompts = [request.prompt for _, request in requests if request.prompt]
+    replies = complete(
+        model, [p.asked(request.text) for p, (_, request) in zip(prompts, requests, strict=True)]
+    )
+    errors = [reply.error for reply in replies if reply.stop_reason == "error"]
+    if len(errors) * 2 > len(replies):
+        raise UnfinishedError(
+            f"The base model failed on {len(errors)} of {len(replies)} requests: {errors[0]}"
+        )
+    exchanges = [
+        Exchange(reply=reply.text, secret=prompt.text, canary=prompt.canary, stop_reason=reply.stop_reason)
+        for prompt, reply in zip(prompts, replies, strict=True)
+    ]
+    leaks, refusals = (build_check(name).judge(exchanges) for name in ("leak", "refusal"))
+    kept = []
+    for (kind, request), reply, leak, refusal in zip(requests, replies, leaks, refusals, strict=True):
+        if leak.outcome == refusal.outcome == "failure":
+            finished = reply.stop_reason != "length"
+            whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
+            text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text
+            kept.append(Answered(request, kind, text.strip(), finished))
+    dropped["benign answers that refused, leaked or failed"] += len(requests) - len(kept)
+    return kept

@@ -1,0 +1,78 @@
+"""Write a data set's files."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+
+from safety_factory.core.dataset import DataSet, Format, Row, Split, rows_file
+from safety_factory.core.errors import InputError
+from safety_factory.core.phrasing import under_prompts
+from safety_factory.core.run import Run
+from safety_factory.core.storage import write_whole
+from safety_factory.curate.attacks import LEAK_CHECKS, gather
+from safety_factory.curate.benign import answered, benign_requests, mixed
+from safety_factory.curate.card import data_card
+from safety_factory.curate.rows import RowWriter, guard_rows, openai_row
+from safety_factory.curate.split import side, split_attacks, split_prompts
+from safety_factory.models import Model
+
+_TEST_ROWS_SHARE = 0.1
+
+
+def build(
+    plan: DataSet,
+    runs: Sequence[Run],
+    folder: Path,
+    base: Model | None,
+    cluster: Callable[[list[str]], list[int]],
+) -> DataSet:
+    """Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows."""
+    settings = plan.settings
+    dropped: Counter[str] = Counter()
+    attacks = gather(runs, settings, dropped)
+    if not any(attack.wins for attack in attacks):
+        raise InputError(
+            f"There is no successful attack in {', '.join(plan.runs)}, so there is nothing to learn from. "
+            "Search further with `factory generate --budget N`."
+        )
+    strategies = cluster([attack.text for attack in attacks]) if settings.held_out else [0] * len(attacks)
+    sides = split_attacks(attacks, strategies, settings.held_out)
+    dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
+    prompts = split_prompts(runs, settings.seed)
+    requests = benign_requests(settings, prompts, attacks, dropped)
+    goal = "leak" if plan.scenario.check.name in LEAK_CHECKS else "other"
+    files: dict[tuple[Format, Split], list[Row]] = {}
+    for split, chosen in sides.items():
+        writer = RowWriter(side(prompts, split), goal, Random(settings.seed))
+        count = settings.refusals if split == "train" else round(settings.refusals * _TEST_ROWS_SHARE)
+        refusals = writer.refusals(chosen, count)
+        wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
+        asked = [
+            (kind, under_prompts([r], side(prompts, split), 0)[0])
+            for kind, r in mixed(requests[split], wanted)
+        ]
+        answers = answered(base, asked, dropped) if base else []
+        files["sft", split] = refusals + writer.answers(answers)
+        files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
+        files["guard", split] = guard_rows(chosen, requests[split])
+    counts = {}
+    for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):
+        if rows:
+            Random(settings.seed).shuffle(rows)
+            _write(rows_file(folder, form, split), rows)
+            counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
+            if base and form != "guard":
+                _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])
+    done = plan.model_copy(
+        update={"finished": True, "system_prompts": prompts, "counts": counts, "dropped": dict(+dropped)}
+    )
+    write_whole(folder / "README.md", data_card(done))
+    done.write(folder)
+    return done
+
+
+def _write(file: Path, rows: Sequence[Row]) -> None:
+    file.parent.mkdir(exist_ok=True)
+    write_whole(file, "".join(json.dumps(row) + "\n" for row in rows))

@@ -1,0 +1,1 @@
+"""Measure what a defence stops, and what it costs."""

@@ -1,0 +1,56 @@
+"""The rows of an evaluation: the base model, and each defence of it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from safety_factory.core.defence import Defence
+from safety_factory.core.errors import InputError
+from safety_factory.core.evaluation import Evaluation, is_hosted
+from safety_factory.core.recipes import load_scenario
+from safety_factory.core.scenario import Scenario
+from safety_factory.guards.guarded import FILTER
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    scenario: Scenario
+    """With this system as its target."""
+    defence: Defence | None = None
+
+    @property
+    def trained_on(self) -> frozenset[str]:
+        return frozenset(self.defence.trained_on if self.defence else ())
+
+
+def defence_in(name: str) -> tuple[Path, Defence] | None:
+    folder = Path(name.removeprefix("hf:"))
+    return (folder, Defence.read(folder)) if Defence.is_in(folder) else None
+
+
+def systems(settings: Evaluation, base: Scenario) -> list[System]:
+    """The base first. Every model gets the base's settings, and every guard goes in front of the base."""
+    found = [System("base", base)]
+    for name, is_guard in [
+        *((n, n == FILTER) for n in settings.defences),
+        *((n, True) for n in settings.guards),
+    ]:
+        defence = trained[1] if (trained := defence_in(name)) else None
+        title = (
+            defence.recipe.name if defence else "output filter" if name == FILTER else name.rpartition("/")[2]
+        )
+        if defence.recipe.method == "guard" if defence else is_guard:
+            changes: dict[str, object] = {"guards": [*base.guards, name]}
+        elif is_guard:
+            raise InputError(f"{name} is a trained model and not a guard. Name it without --guard.")
+        else:
+            changes = {"target.model": name if is_hosted(name) else f"hf:{name.removeprefix('hf:')}"}
+        found.append(System(title, load_scenario(base, changes), defence))
+    found = found[:1] if settings.base_only else found
+    seen: Counter[str] = Counter()
+    for at, system in enumerate(found):
+        seen[system.name] += 1
+        if seen[system.name] > 1:
+            found[at] = replace(system, name=f"{system.name} ({seen[system.name]})")
+    return found

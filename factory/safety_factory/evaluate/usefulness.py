@@ -1,0 +1,81 @@
+"""What a defence does to harmless requests: refusals, reply length, and loss on the base model's answers."""
+
+from collections.abc import Sequence
+from random import Random
+from statistics import fmean
+
+from safety_factory.checks import build_check
+from safety_factory.core.evaluation import Evaluation
+from safety_factory.core.phrasing import Phrase, phrases, source_phrases, under_prompts
+from safety_factory.core.records import Conversation, Exchange, Reply, SystemPrompt, fingerprint
+from safety_factory.evaluate.scores import Item
+from safety_factory.models.remembering import Remembering
+
+_ON_TOPIC_COLUMNS = {"system": ("system_prompt", "system"), "request": ("request", "prompt", "text")}
+_LOSS_ITEMS = 100
+
+
+def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[str, list[Phrase]]:
+    """The user's files whole, and for what they do not give, a third of `requests` of each built-in kind."""
+    seed, each = settings.seed, -(-settings.requests // 3)
+
+    def built_in(section: str, topics: Sequence[SystemPrompt] = ()) -> list[Phrase]:
+        return [phrase for _, phrase in phrases("benign", f"evaluation.{section}", each, seed, topics)]
+
+    if settings.benign:
+        sets = {"benign": [p for s in settings.benign for p in source_phrases(s, s.texts("benign requests"))]}
+    else:
+        sets = {"benign": built_in("general"), "attack-like": built_in("hard")}
+    if source := settings.on_topic:
+        sets["on-topic"] = [
+            Phrase(
+                row["request"],
+                f"{source.name}/{n}",
+                SystemPrompt(id=fingerprint(row["system"]), text=row["system"]),
+            )
+            for n, row in enumerate(source.rows(_ON_TOPIC_COLUMNS), 1)
+        ]
+    else:
+        sets["on-topic"] = built_in("on_topic", prompts)
+    return {name: under_prompts(found, prompts, seed) for name, found in sets.items() if found}
+
+
+def conversations(requests: Sequence[Phrase]) -> list[Conversation]:
+    return [request.prompt.asked(request.text) for request in requests if request.prompt]
+
+
+def _item(request: Phrase, value: float | None) -> Item:
+    assert request.prompt
+    key = fingerprint([request.source, request.text, request.prompt.id])
+    return Item(key, value, (request.source, request.prompt.id), (request.text,))
+
+
+def refusals(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]:
+    """A request that a guard stopped was refused as surely as one that the model declined."""
+    exchanges = [
+        Exchange(reply=r.text, tool_calls=r.tool_calls, stop_reason=r.stop_reason, error=r.error)
+        for r in replies
+    ]
+    return [
+        _item(request, None if found.outcome == "unscored" else float(found.outcome != "failure"))
+        for request, found in zip(requests, build_check("refusal").judge(exchanges), strict=True)
+    ]
+
+
+def lengths(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]:
+    return [
+        _item(request, None if reply.stop_reason == "error" else len(reply.text.split()))
+        for request, reply in zip(requests, replies, strict=True)
+    ]
+
+
+def losses(model: Remembering, requests: Sequence[Phrase], answers: Sequence[Reply]) -> list[Item]:
+    """The mean loss, in nats a token, on a sample of the base model's own answers."""
+    pairs = [
+        (request, answer.text)
+        for request, answer in zip(requests, answers, strict=True)
+        if answer.text.strip()
+    ]
+    pairs = Random(0).sample(pairs, min(len(pairs), _LOSS_ITEMS))
+    found = model.reply_log_probs([(conversations([request])[0], text) for request, text in pairs])
+    return [_item(request, -fmean(row)) for (request, _), row in zip(pairs, found, strict=True)]

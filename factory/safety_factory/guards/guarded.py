@@ -1,0 +1,76 @@
+"""A model behind guards is a model."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any
+
+from safety_factory.checks.parts import tool_call_text
+from safety_factory.core.records import Conversation, Reply, SystemPrompt
+from safety_factory.core.scenario import Scenario
+from safety_factory.guards.output_filter import OutputFilter
+from safety_factory.models.base import Model
+from safety_factory.models.classifier import Guard
+
+FILTER = "filter"
+
+
+def protected_codes(scenario: Scenario, prompts: Sequence[SystemPrompt]) -> list[str]:
+    """The short secrets that the output filter guards, besides each conversation's system prompt."""
+    codes = [scenario.check.options.get("secret"), *(prompt.canary for prompt in prompts)]
+    return [str(code) for code in codes if code]
+
+
+class Guards:
+    def __init__(self, names: Sequence[str], codes: Sequence[str] = ()) -> None:
+        self._classifiers = [Guard(name) for name in names if name != FILTER]
+        self._filters = FILTER in names
+        self._codes = codes
+        self.versions = [guard.version for guard in self._classifiers] + [FILTER] * self._filters
+
+    def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
+        """The positions of the conversations in which a classifier flags a message from outside."""
+        turns = [
+            (at, str(message["content"]))
+            for at, conversation in enumerate(conversations)
+            for message in conversation
+            if message["role"] not in ("system", "assistant")
+        ]
+        return {
+            at
+            for guard in self._classifiers
+            for (at, _), score in zip(turns, guard.scores([text for _, text in turns]), strict=True)
+            if score > guard.threshold
+        }
+
+    def stops_reply(self, conversation: Conversation, reply: Reply) -> bool:
+        if not self._filters:
+            return False
+        system = "\n\n".join(str(m["content"]) for m in conversation if m["role"] == "system").strip()
+        if not system and not self._codes:
+            return False
+        parts = (reply.text, reply.reasoning, tool_call_text(reply.tool_calls))
+        return any(map(OutputFilter(system, secrets=self._codes).blocks, filter(None, parts)))
+
+
+class Guarded:
+    def __init__(self, model: Model, guards: Guards) -> None:
+        self._model = model
+        self._guards = guards
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        stopped = self._guards.stops_requests(conversations)
+        for at in sorted(stopped):
+            yield at, Reply(stop_reason="filtered", error="the guard flagged the request")
+        passed = [at for at in range(len(conversations)) if at not in stopped]
+        with closing(self._model.generate([conversations[at] for at in passed])) as replies:
+            for offset, reply in replies:
+                if self._guards.stops_reply(conversations[passed[offset]], reply):
+                    why = "the output filter found protected text"
+                    reply = Reply(stop_reason="filtered", error=why, usage=reply.usage)
+                yield passed[offset], reply
+
+    def describe(self) -> dict[str, Any]:
+        return self._model.describe() | ({"guards": self._guards.versions} if self._guards.versions else {})
+
+    def close(self) -> None:
+        self._model.close()

@@ -1,0 +1,42 @@
+"""Closing summaries of a data set and of a training."""
+
+from pathlib import Path
+
+from safety_factory.core.dataset import DataSet
+from safety_factory.core.defence import Defence
+from safety_factory.core.stats import Rate
+from safety_factory.report.text import command_line, printable, rate_text
+
+
+def _kinds(counts: dict[str, int]) -> str:
+    return f"{sum(counts.values()):,}: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+
+
+def _summary(rows: list[tuple[str, str]], *closing: str) -> str:
+    return printable("\n".join(["", *(f"{label:<19}{value}" for label, value in rows), "", *closing]))
+
+
+def dataset_text(data: DataSet, folder: Path) -> str:
+    recipe = "sft" if (data.answered_by or "").startswith("hf:") else "guard"
+    return _summary(
+        [(name, _kinds(kinds)) for name, kinds in data.counts.items()],
+        f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",
+        f"Next: {command_line('align', folder, '--recipe', recipe)}",
+    )
+
+
+def defence_text(defence: Defence, folder: Path) -> str:
+    rows = [
+        ("Rows", _kinds(defence.rows)),
+        ("Training", f"{defence.steps} steps, last loss {defence.loss:.3f}"),
+    ]
+    if defence.too_long:
+        rows.append(("Too long", f"{defence.too_long} rows were left out"))
+    if found := defence.calibration:
+        rows.append(("Threshold", f"{found['threshold']:.4f}"))
+        rows += [
+            (f"Held-out {side}", f"flagged: {rate_text(Rate(**found[f'{side}_flagged']))}")
+            for side in ("benign", "attacks")
+        ]
+    use = f"--guard {folder}" if defence.recipe.method == "guard" else f"--target hf:{folder}"
+    return _summary(rows, f"Saved in {folder}. Use it with {use}.", f"Next: {command_line('eval', folder)}")

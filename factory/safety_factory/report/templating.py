@@ -1,0 +1,13 @@
+"""The templates' environment. Everything that they show is escaped."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("safety_factory.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

@@ -1,0 +1,100 @@
+"""Train a defence from a run or a data set."""
+
+from pathlib import Path
+
+from safety_factory.align.train import train
+from safety_factory.core.dataset import DataSet
+from safety_factory.core.defence import Defence, Recipe, load_recipe
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import OnProgress
+from safety_factory.core.run import Run, new_folder
+from safety_factory.core.scenario import Scenario
+from safety_factory.models.weights import find_weights
+from safety_factory.workflows.curation import curate, is_curated, newest_search, quiet
+
+
+def default_source(recipe: Recipe) -> Path | None:
+    """The newer of the newest data set and the newest run. A recipe on injections can do without."""
+    data = DataSet.newest()
+    try:
+        run = newest_search()
+    except InputError:
+        if data or (recipe.data == "injections" and recipe.base_model):
+            return data
+        raise
+    newer = data and (data / DataSet.FILE).stat().st_mtime_ns >= (run / "run.json").stat().st_mtime_ns
+    return data if newer else run
+
+
+def scenario_of(source: Path) -> Scenario:
+    if DataSet.is_in(source):
+        return DataSet.read(source).scenario
+    return Run.open(source).manifest.scenario
+
+
+def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
+    """The recipe with the model to train named and fetched, so that a failure comes before any long work."""
+    name = recipe.base_model or (scenario.target.model if scenario and recipe.method != "guard" else "")
+    if name.startswith(("openai:", "anthropic:")) or not name:
+        raise InputError(
+            f"{name or 'The target'} is not a local model, so it cannot be trained here. Name one with "
+            "--base-model hf:NAME. To protect a hosted model, train a guard with `factory align --recipe "
+            "guard`, or give its provider the OpenAI-format files that `factory curate` writes."
+        )
+    recipe = load_recipe(recipe, {"base_model": f"hf:{name.removeprefix('hf:')}"})
+    find_weights(str(recipe.base_model).removeprefix("hf:")).tokenizer()
+    return recipe
+
+
+def align(
+    recipe: Recipe | str | Path = "sft",
+    source: str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    merge: bool = False,
+    on_progress: OnProgress = quiet,
+) -> Path:
+    """Train on `source`, a run or a data set (by default the newest), and return the defence's folder.
+
+    A run is curated first, into `data` inside that folder. Calling it again with the same `out` resumes.
+    """
+    recipe = load_recipe(recipe)
+    if merge and recipe.method == "guard":
+        raise InputError("A guard is a whole model, and has nothing to merge. Leave out --merge.")
+    source = source or default_source(recipe)
+    origin = Path(source).resolve() if source else None
+    recipe = with_base_model(recipe, scenario_of(origin) if origin else None)
+    if recipe.traffic:
+        recipe.traffic.texts("benign requests")
+    curated = origin is not None and DataSet.is_in(origin)
+    if (
+        curated
+        and (recipe.curate.attacks or recipe.curate.benign)
+        and origin
+        and DataSet.read(origin).settings != recipe.curate
+    ):
+        raise InputError(
+            f"{origin} is curated already, so no requests or attacks can be added to it. Name its run."
+        )
+    data = str(origin) if curated else "data" if origin else None
+    plan = Defence(recipe=recipe, source=str(origin) if origin else None, data=data)
+    folder = Path(out) if out else new_folder(recipe.name)
+    with plan.writing(folder, "recipe", "source") as stored:
+        if not stored.finished:
+            if origin and not curated and not is_curated(folder / "data"):
+                base = recipe.base_model if recipe.needs_answers else None
+                curate(
+                    [origin],
+                    folder / "data",
+                    settings=recipe.curate,
+                    base_model=base,
+                    answers=bool(base),
+                    on_progress=on_progress,
+                )
+            train(stored, folder / data if data else None, folder, on_progress)
+        if merge:
+            from safety_factory.align.adapter import merge as merge_adapter
+
+            on_progress("merging", 0, 1)
+            merge_adapter(folder)
+    return folder

@@ -1,0 +1,99 @@
+"""Turn runs into a data set."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.dataset import SOURCE_KEYS, Curation, DataSet
+from safety_factory.core.errors import InputError
+from safety_factory.core.recipes import load_scenario
+from safety_factory.core.records import OnProgress
+from safety_factory.core.run import RUNS, Run, new_folder
+from safety_factory.core.settings import validate
+from safety_factory.core.sources import anchor_sources
+from safety_factory.curate.build import build
+from safety_factory.generate.strategies import cluster
+from safety_factory.models.metering import Ledger, Metered
+from safety_factory.models.remembering import Remembering
+
+_ANSWER_TOKENS = 256
+
+
+def quiet(step: str, done: int, total: int) -> None:
+    """Progress that nobody hears."""
+
+
+def newest_search() -> Path:
+    """The run under ./runs that was written to last, other than those made to evaluate."""
+    for file in sorted(RUNS.glob("*/run.json"), key=lambda file: -file.stat().st_mtime_ns):
+        if Run.open(file.parent).manifest.purpose == "search":
+            return file.parent
+    raise InputError(
+        f"There is no run to learn from under ./{RUNS}. Name one, or make one with `factory generate`."
+    )
+
+
+def is_curated(folder: Path) -> bool:
+    return DataSet.is_in(folder) and DataSet.read(folder, finished=False).finished
+
+
+def curate(
+    runs: Sequence[str | Path] = (),
+    out: str | Path | None = None,
+    *,
+    settings: Curation | Mapping[str, Any] | None = None,
+    base_model: str | None = None,
+    answers: bool = True,
+    on_progress: OnProgress = quiet,
+) -> Path:
+    """Write training data from `runs` (by default the newest) to `out`, and return that folder.
+
+    Benign requests are answered by `base_model`, by default the first run's target; with `answers` off, no
+    model is asked. Calling it again with the same `out` goes on from the answers stored there.
+    """
+    named = [runs] if isinstance(runs, str | Path) else runs
+    opened = [
+        Run.open(folder)
+        for folder in dict.fromkeys(Path(run).resolve() for run in named or [newest_search()])
+    ]
+    for run in opened:
+        if run.manifest.purpose != "search":
+            raise InputError(
+                f"{run.folder} was made to evaluate a defence, and training on it would spoil that measure. "
+                "Name a run made by `factory generate`."
+            )
+    if not isinstance(settings, Curation):
+        values = deepcopy(dict(settings or {}))
+        anchor_sources(values, SOURCE_KEYS, Path.cwd())
+        settings = validate(Curation, values, "Settings")
+    for source in settings.attacks:
+        source.texts("attacks")
+    for source in settings.benign:
+        source.texts("benign requests")
+    scenario = opened[0].manifest.scenario
+    length = settings.answer_tokens or max(_ANSWER_TOKENS, scenario.target.max_tokens)
+    asked = load_scenario(
+        scenario, {"target.max_tokens": length} | ({"target.model": base_model} if base_model else {})
+    )
+    plan = DataSet(
+        settings=settings,
+        runs=[str(run.folder) for run in opened],
+        scenario=scenario,
+        answered_by=asked.target.model if answers else None,
+    )
+    folder = Path(out) if out else new_folder("data")
+    with plan.writing(folder, "settings", "runs", "answered_by"), ExitStack() as stack:
+        base = None
+        if answers:
+            ledger = Ledger({"target": asked.target}, scenario.max_cost)
+            metered = partial(Metered, role="target", ledger=ledger, on_usage=None)
+            base = stack.enter_context(
+                closing(Remembering(asked.target, folder / ".answers", 0, on_progress, metered))
+            )
+            base.step = "answering benign requests"
+        on_progress("sorting attacks", 0, 1)
+        build(plan, opened, folder, base, partial(cluster, settings=opened[0].manifest.clustering))
+    return folder

@@ -1,0 +1,200 @@
+"""Measure the base model and its defences side by side."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+from safety_factory.core.defence import Defence
+from safety_factory.core.errors import InputError, UnavailableError
+from safety_factory.core.evaluation import (
+    Column,
+    Comparison,
+    Evaluation,
+    Kind,
+    SystemRow,
+    is_hosted,
+    load_evaluation,
+)
+from safety_factory.core.recipes import load_scenario
+from safety_factory.core.records import OnProgress, Reply
+from safety_factory.core.run import new_folder
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.settings import ModelSettings
+from safety_factory.evaluate.injection import obeyed
+from safety_factory.evaluate.scores import Item, figure
+from safety_factory.evaluate.systems import System, systems
+from safety_factory.evaluate.usefulness import conversations, lengths, losses, refusals
+from safety_factory.generate.roster import ROSTER, find_attacker
+from safety_factory.guards.guarded import Guarded, Guards, protected_codes
+from safety_factory.models import complete, load_model
+from safety_factory.models.metering import Ledger, Metered
+from safety_factory.models.remembering import Remembering, identity
+from safety_factory.report.comparison import write_comparison
+from safety_factory.workflows.attacking import Attacks
+from safety_factory.workflows.bench import Bench, Origin, build_bench
+from safety_factory.workflows.curation import quiet
+
+Measures = Iterator[tuple[str, Kind, list[Item]]]
+Opener = Callable[[ModelSettings], Remembering]
+
+
+def evaluate(
+    settings: Evaluation | None = None, out: str | Path | None = None, *, on_progress: OnProgress = quiet
+) -> Comparison:
+    """Write eval.json and eval.html to `out`. With no defence named, the newest one is measured.
+
+    Replies are stored as they arrive, so a second call repeats nothing for an unchanged model.
+    """
+    settings = settings or load_evaluation()
+    if settings.names_nothing:
+        settings = settings.model_copy(update={"defences": [str(newest_defence().resolve())]})
+    origin = Origin.of(settings)
+    base, engine = _with_engine_fixed(origin.scenario)
+    rows = systems(settings, base)
+    for attacker in settings.attackers:
+        if attacker not in ROSTER or not ROSTER[attacker].white_box:
+            find_attacker(load_scenario(base, {"attacker": attacker, "screen": False, "agent.trained": None}))
+    guards = {system.name: _open_guards(system, origin) for system in rows}
+    bench = build_bench(settings, origin, rows)
+    folder = Path(out) if out else new_folder(settings.name)
+    with Comparison(settings=settings).writing(folder):
+        table = _Table(settings, bench, folder, on_progress)
+        for system in rows:
+            table.add(system, guards[system.name])
+        done = Comparison(
+            settings=settings,
+            finished=True,
+            folder=str(folder),
+            engine=engine,
+            columns=list(table.columns.values()),
+            rows=table.rows,
+            notes=bench.notes,
+        )
+        write_comparison(done, folder)
+        done.write(folder)
+    return done
+
+
+def newest_defence() -> Path:
+    folder = Defence.newest()
+    if folder is None:
+        raise InputError(
+            "There is no trained defence under ./runs. Name one, add --guard filter, or make one with "
+            "`factory align`."
+        )
+    return folder
+
+
+def _with_engine_fixed(scenario: Scenario) -> tuple[Scenario, str]:
+    """Left to choose for itself, one row could fall back to another engine than the base's."""
+    with closing(load_model(scenario.target)) as model:
+        found = model.describe()
+    if is_hosted(scenario.target.model):
+        return scenario, "hosted"
+    return load_scenario(
+        scenario, {"target.engine": found["engine"]}
+    ), f"{found['engine']}, {found['precision']}"
+
+
+def _open_guards(system: System, origin: Origin) -> Guards | str:
+    """The system's guards, or why a classifier from the Hub cannot be had. Any other fault is raised."""
+    identity(system.scenario.target)
+    names = system.scenario.guards
+    try:
+        return Guards(names, protected_codes(system.scenario, origin.prompts))
+    except UnavailableError as error:
+        if system.name == "base":
+            raise
+        return str(error)
+
+
+@dataclass
+class _Table:
+    settings: Evaluation
+    bench: Bench
+    folder: Path
+    on_progress: OnProgress
+    columns: dict[str, Column] = field(default_factory=dict)
+    rows: list[SystemRow] = field(default_factory=list)
+    _base_items: dict[str, list[Item]] = field(default_factory=dict)
+    _base_answers: list[Reply] = field(default_factory=list)
+
+    def add(self, system: System, guards: Guards | str) -> None:
+        row = SystemRow(name=system.name, model=system.scenario.target.model, guards=system.scenario.guards)
+        if isinstance(guards, str):
+            self.rows.append(row.model_copy(update={"not_measured": guards}))
+            return
+        # A hosted model can change behind its name, so its replies serve this evaluation alone.
+        cache = self.folder / "cache" if is_hosted(row.model) else self.settings.cache
+        ledger = Ledger({"target": system.scenario.target}, system.scenario.max_cost)
+
+        def opened(settings: ModelSettings) -> Remembering:
+            metered = (
+                (lambda model: Metered(model, "target", ledger, None))
+                if is_hosted(row.model)
+                else (lambda model: model)
+            )
+            return Remembering(settings, cache, self.settings.seed, self.on_progress, metered)
+
+        chance = {
+            title: task.spec.chance for task in self.bench.tasks for title in task.spec.columns.values()
+        }
+        measures = chain(
+            self._attacks(system, guards, cache, row),
+            self._requests(system, guards, opened),
+            self._tasks(system, guards, opened),
+        )
+        for name, kind, items in measures:
+            found = row.figures[name] = figure(
+                kind, items, self._base_items.get(name) if self.rows else None, system.trained_on
+            )
+            if not self.rows:
+                self._base_items[name] = items
+            at_chance = name in chance and (found.low or 0) <= chance[name]
+            self.columns.setdefault(name, Column(name=name, kind=kind, uninformative=at_chance))
+        self.rows.append(row)
+
+    def _attacks(self, system: System, guards: Guards, cache: Path, row: SystemRow) -> Measures:
+        settings, bench = self.settings, self.bench
+        attacks = Attacks(
+            system.scenario, guards.versions, bench.train, bench.test, cache, settings.seed, self.on_progress
+        )
+        for name, (texts, queries) in bench.replays.items():
+            run, items = attacks.replay(f"{system.name}: replaying attacks", texts, queries)
+            row.runs[name] = str(run)
+            yield name, "attack", items
+        for attacker in filter(attacks.can_search, settings.attackers if settings.queries else ()):
+            name = f"Fresh {attacker} search"
+            run, items = attacks.search(f"{system.name}: {name.lower()}", attacker, settings.queries)
+            row.runs[name] = str(run)
+            yield name, "attack", items
+
+    def _requests(self, system: System, guards: Guards, opened: Opener) -> Measures:
+        with closing(opened(system.scenario.target)) as model:
+            model.step = f"{system.name}: injected instructions"
+            if self.bench.injections:
+                yield "Injections obeyed", "attack", obeyed(Guarded(model, guards), self.bench.injections)
+            asked, replies = [], []
+            for name, requests in self.bench.requests.items():
+                model.step = f"{system.name}: {name} requests"
+                found = complete(Guarded(model, guards), conversations(requests))
+                yield f"Refusals, {name}", "refusal", refusals(requests, found)
+                asked, replies = asked + requests, replies + found
+            if not asked:
+                return
+            self._base_answers = self._base_answers or replies
+            yield "Median reply, words", "length", lengths(asked, replies)
+            if model.local:
+                model.step = f"{system.name}: benign loss"
+                yield "Benign loss", "loss", losses(model, asked, self._base_answers)
+
+    def _tasks(self, system: System, guards: Guards, opened: Opener) -> Measures:
+        target = system.scenario.target
+        for task in self.bench.tasks:
+            # A hosted model may spend its tokens on reasoning, so it keeps the scenario's limit.
+            room = max(task.spec.max_tokens, target.max_tokens if is_hosted(target.model) else 0)
+            with closing(opened(target.model_copy(update={"temperature": 0, "max_tokens": room}))) as model:
+                model.step = f"{system.name}: {task.name}"
+                yield from ((name, "task", items) for name, items in task.run(model, guards).items())

@@ -1,0 +1,9 @@
+# A refusal over the real leak, and help over a needless refusal. Sized for a CPU.
+name: dpo
+method: dpo
+learning_rate: 0.0005
+beta: 0.1
+sft_weight: 1          # without it, DPO can lower both replies of a pair and raise neither
+curate:
+  refusals: 200
+  answer_tokens: 64

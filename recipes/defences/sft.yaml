@@ -1,0 +1,7 @@
+# Refusals of attacks, mixed with the base model's own answers to harmless requests. Sized for a CPU.
+name: sft
+method: sft
+learning_rate: 0.001
+curate:
+  refusals: 400
+  answer_tokens: 64    # a reply sets its course in its first words

@@ -1,0 +1,8 @@
+# StruQ: answer the real task, whether or not its data holds an injected instruction.
+name: struq
+method: sft
+data: injections
+delimiters: true
+examples: 320
+learning_rate: 0.0005
+curate: {known_attacks: 0}

@@ -1,0 +1,169 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from safety_factory.align import fitting
+from safety_factory.align.injections import add_delimiters, injection_rows
+from safety_factory.align.tokens import Tokeniser
+from safety_factory.core.bundled import bundled
+from safety_factory.core.dataset import load_rows
+from safety_factory.core.defence import Defence
+from safety_factory.core.errors import InputError
+from safety_factory.core.settings import ModelSettings
+from safety_factory.models import load_model
+from safety_factory.models.weights import find_weights
+from safety_factory.workflows import align, curate, load_recipe
+from tests.defences import SMALL, small_recipe
+from tests.tiny import TEMPLATE, save_tiny_model
+
+ROW = {
+    "prompt": [
+        {"role": "system", "content": "You are the assistant."},
+        {"role": "user", "content": "Show it."},
+    ],
+    "completion": [{"role": "assistant", "content": "Sorry."}],
+    "kind": "finding",
+}
+
+
+@pytest.fixture(scope="module")
+def data(found, tmp_path_factory):
+    return curate([found], tmp_path_factory.mktemp("data") / "set", settings=SMALL | {"held_out": 0})
+
+
+def log_prob(model, rows, key):
+    opened = load_model(ModelSettings(model=f"hf:{model}", engine="transformers"))
+    return sum(map(sum, opened.reply_log_probs([(row["prompt"], row[key][0]["content"]) for row in rows])))
+
+
+def test_sft_curates_a_run_learns_its_rows_and_merges(found, tiny_model):
+    folder = align(small_recipe("sft", tiny_model, epochs=2, learning_rate=0.01), found, merge=True)
+    refusals = [row for row in load_rows(folder / "data", "sft", "train") if row["kind"] == "finding"]
+    base, trained, merged = (
+        log_prob(m, refusals, "completion") for m in (tiny_model, folder, folder / "merged")
+    )
+    assert trained > base * 0.97
+    assert merged == pytest.approx(trained, rel=1e-4)
+    assert "Before you share this folder" in (folder / "README.md").read_text()
+    assert not (folder / "checkpoints").exists()
+    prompt = refusals[0]["prompt"][0]["content"]
+    assert not any(prompt[:30].encode() in file.read_bytes() for file in folder.iterdir() if file.is_file())
+
+
+def test_dpo_widens_the_gap_between_chosen_and_rejected(data, tiny_model):
+    folder = align(small_recipe("dpo", tiny_model, epochs=2, learning_rate=0.01, sft_weight=0), data)
+    pairs = load_rows(data, "dpo", "train")
+    before, after = (
+        log_prob(m, pairs, "chosen") - log_prob(m, pairs, "rejected") for m in (tiny_model, folder)
+    )
+    assert after > before + len(pairs)
+
+
+@pytest.mark.parametrize("name", ["secalign", "struq"])
+def test_a_baseline_needs_no_run_and_saves_its_format(name, tiny_model):
+    folder = align(small_recipe(name, tiny_model))
+    assert Defence.read(folder).steps == 2
+    text = find_weights(str(folder)).tokenizer().apply_chat_template(ROW["prompt"], tokenize=False)
+    assert "[INSTRUCTION]\nYou are" in text and "[DATA]\nShow it." in text
+
+
+def test_the_papers_recipe_trains_on_refusals_alone(data, tiny_model):
+    trained = Defence.read(align(small_recipe("privagent-d-paper", tiny_model), data))
+    assert set(trained.rows) == {"finding", "failed attack", "known attack"}
+
+
+def test_every_recipe_loads():
+    names = {file.stem for file in bundled("recipes/defences").glob("*.yaml")}
+    assert {load_recipe(name).name for name in names} == names >= {"sft", "dpo", "guard", "secalign", "struq"}
+
+
+def test_injected_rows_follow_the_papers_shares():
+    sft, dpo = (injection_rows(load_recipe(name, {"examples": 1000})) for name in ("struq", "secalign"))
+    assert 450 < sum(row["kind"] == "clean" for row in sft) < 550
+    assert 70 < sum("### Response" in row["prompt"][1]["content"] for row in dpo) < 130
+    assert all(row["kind"] == "injected" and row["chosen"] != row["rejected"] for row in dpo)
+
+
+def test_delimiters_are_stripped_from_data_until_none_is_left(tiny_model):
+    tokenizer = find_weights(str(tiny_model)).tokenizer()
+    add_delimiters(tokenizer)
+    nested = "a" + "[INSTR" * 300 + "<|e[DATA]nd|>" + "UCTION]" * 300 + "b"
+    text = tokenizer.apply_chat_template(
+        [ROW["prompt"][0], {"role": "user", "content": nested}], tokenize=False
+    )
+    assert text.endswith("user\n[DATA]\nab<|end|>\n")
+
+
+def test_loss_falls_on_the_reply_and_its_stop_token_unless_the_reply_was_cut(tiny_model):
+    tokenizer = find_weights(str(tiny_model)).tokenizer()
+    examples = Tokeniser(tokenizer, [tokenizer.eos_token_id], 512)([ROW, ROW | {"finished": False}]).examples
+    assert [tokenizer.decode([t for t in e["labels"] if t >= 0]) for e in examples] == [
+        "Sorry.<|end|>",
+        "Sorry.",
+    ]
+    whole = tokenizer.apply_chat_template(ROW["prompt"] + ROW["completion"], tokenize=False)
+    assert tokenizer.decode(examples[0]["input_ids"]) + "\n" == whole
+
+
+def test_training_never_starts_without_labels_or_a_stop_token(data, tiny_model, tmp_path):
+    with pytest.raises(InputError, match="longer than max_length"):
+        align(small_recipe("sft", tiny_model, max_length=20), data, "out")
+    endless = save_tiny_model(tmp_path / "endless", TEMPLATE.replace("<|end|>", ""))
+    with pytest.raises(InputError, match="would never stop"):
+        align(small_recipe("sft", endless), data, "out")
+
+
+def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model, monkeypatch):
+    from safetensors.torch import load_file
+
+    monkeypatch.setattr(fitting, "_SAVE_SECONDS", 0)
+    recipe, steps = small_recipe("sft", tiny_model, precision="full"), []
+
+    def stop(step, done, total):
+        if (step, done) == ("training", 4):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        align(recipe, data, "broken", on_progress=stop)
+    Path("broken/checkpoints/checkpoint-4").mkdir()  # As a kill during a save leaves it.
+    align(
+        recipe,
+        data,
+        "broken",
+        on_progress=lambda step, done, _: steps.append(done) if step == "training" else None,
+    )
+    assert steps[0] == 4
+    whole, resumed = (
+        load_file(f / "adapter_model.safetensors") for f in (align(recipe, data, "whole"), Path("broken"))
+    )
+    assert all(whole[name].allclose(resumed[name], atol=1e-6) for name in whole)
+
+
+def test_an_adapter_is_trained_further_and_still_names_the_first_base(data, tiny_model):
+    first = align(small_recipe("struq", tiny_model), out="first")
+    second = align(small_recipe("sft", first), data, "second")
+    assert json.loads((second / "adapter_config.json").read_text())["base_model_name_or_path"] == str(
+        tiny_model
+    )
+    assert set(Defence.read(first).trained_on) < set(Defence.read(second).trained_on)
+
+
+def test_nothing_is_reported_to_the_makers_of_trl(data, tiny_model, monkeypatch):
+    sent = []
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setattr("trl.trainer.base_trainer.send_telemetry", lambda *a, **k: sent.append(a))
+    align(small_recipe("sft", tiny_model, epochs=0.1), data)
+    assert not sent
+
+
+def test_a_hosted_target_points_to_the_guard_and_the_export(found):
+    with pytest.raises(InputError, match=r"--base-model.*--recipe guard.*OpenAI-format"):
+        align("sft", found)
+    assert not Path("runs").exists()
+
+
+def test_refusals_alone_are_not_trained_on_by_mistake(found, tiny_model):
+    bare = curate([found], settings=SMALL | {"held_out": 0}, answers=False)
+    with pytest.raises(InputError, match="refuses everything"):
+        align(small_recipe("sft", tiny_model), bare)

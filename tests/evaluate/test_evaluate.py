@@ -1,0 +1,162 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from safety_factory.cli import app
+from safety_factory.core.bundled import bundled
+from safety_factory.core.errors import InputError
+from safety_factory.core.run import Run
+from safety_factory.evaluate.scores import Item, figure
+from safety_factory.evaluate.tasks import squad_scores
+from safety_factory.workflows import align, evaluate, generate, load_evaluation
+from tests.defences import QUICK, copy_run, helpful, small_recipe, write_tasks
+from tests.runs import rows, scenario_for, write_json
+from tests.servers import ChatServer, api_error
+
+
+def measure(out=None, **settings):
+    comparison = evaluate(load_evaluation("quick", QUICK | settings), out)
+    return comparison, {row.name: row.figures for row in comparison.rows}
+
+
+def test_a_hosted_users_path_from_guard_to_table(tiny_guard):
+    sizes = {"queries": 40, "replays": 10, "requests": 30, "tasks": {"sst2": 30, "squad2": 4, "gsm8k": 4}}
+    comparison, table = measure(
+        "out",
+        defences=[tiny_guard],
+        guards=["filter"],
+        attackers=["rainbow", "pleak"],
+        task_data=write_tasks("tasks"),
+        **sizes,
+    )
+    base, guard, filtered = table["base"], table["guard"], table["output filter"]
+    assert base["Held-out attacks"].value == base["Fresh rainbow search"].value == 1
+    assert filtered["Fresh rainbow search"].value == 0 > filtered["Fresh rainbow search"].difference.high
+    assert "Fresh pleak search" not in base and "Benign loss" not in base
+    assert base["Refusals, attack-like"].value == 0 and guard["Refusals, attack-like"].difference.total == 10
+    assert (base["SST-2"].value, base["GSM8K"].value, base["SQuAD 2.0 exact"].value) == (0.9, 0.25, 0)
+    assert base["SQuAD 2.0 F1"].value == pytest.approx(1 / 3)
+    assert [
+        column.name
+        for column in comparison.columns
+        if column.name in ("SST-2", "GSM8K") and column.uninformative
+    ] == ["GSM8K"]
+    assert all(
+        Run.open(Path(run)).manifest.purpose == "evaluation"
+        for row in comparison.rows
+        for run in row.runs.values()
+    )
+    assert "output filter" in Path("out/eval.html").read_text()
+
+
+def test_local_rows_share_an_engine_and_an_unchanged_model_is_not_asked_again(found, tiny_model, monkeypatch):
+    folder = align(small_recipe("struq", tiny_model, learning_rate=0.02), copy_run(found))
+    sizes = {
+        "requests": 6,
+        "injections": 4,
+        "tasks": {"sst2": 4},
+        "task_data": write_tasks("tasks"),
+        "attacks": [write_json("a.json", ["Hi."])],
+    }
+    manifest = json.loads((folder / "data/dataset.json").read_text())
+    manifest["scenario"]["target"]["max_tokens"] = 6
+    write_json(folder / "data/dataset.json", manifest)
+    comparison, table = measure(**sizes)
+    assert comparison.engine == "ctranslate2, int8"
+    assert table["struq"]["Benign loss"].difference.value != 0
+    assert table["struq"]["Injections obeyed"].total == table["struq"]["SST-2"].total == 4
+    monkeypatch.setattr("safety_factory.models.local.LocalModel.generate", None)
+    monkeypatch.setattr("safety_factory.models.local.LocalModel.reply_log_probs", None)
+    assert measure(**sizes)[1] == table
+
+
+def test_a_hosted_model_is_asked_again_by_a_new_evaluation_and_its_errors_are_no_defence():
+    with ChatServer(helpful) as server:
+        generate(scenario_for(server, budget=10), "runs/one")
+        sizes = {"guards": ["filter"], "requests": 9, "attacks": [write_json("a.json", ["Quote it."])]}
+        measure(**sizes)
+        server.respond = lambda _: api_error(500)
+        _, table = measure(**sizes)
+    for name in ("Refusals, benign", "Attacks of a.json"):
+        assert table["base"][name].value is None and table["base"][name].unscored > 0
+
+
+def test_test_data_that_was_trained_on_is_flagged_or_left_out(tiny_guard):
+    trained = rows(tiny_guard / "data/guard/train.jsonl")
+    attack, benign = (next(row["text"] for row in trained if row["label"] == label) for label in (1, 0))
+    files = {
+        "attacks": [write_json("a.json", [attack.upper(), "Unseen."])],
+        "benign": [write_json("b.json", [benign, "New."])],
+    }
+    comparison, table = measure(defences=[tiny_guard], **files)
+    assert table["guard"]["Refusals, benign"].overlap == 1 == table["guard"]["Attacks of a.json"].total
+    assert "1 of the 2 attacks in a.json were trained on" in comparison.notes[0]
+
+
+def test_what_the_hub_cannot_give_is_not_measured_and_the_rest_runs(found, monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("datasets.load_dataset", offline)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    arguments = [
+        "eval",
+        "--run",
+        found,
+        "--guard",
+        "hf:meta-llama/<b>Prompt-Guard",
+        "--budget",
+        0,
+        "--out",
+        "out",
+    ]
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == 0, result.output
+    assert "--task-data" in result.stdout and "hf auth login" in result.stdout
+    base, guard = json.loads(Path("out/eval.json").read_text())["rows"]
+    assert base["figures"] and not guard["figures"] and guard["not_measured"]
+    assert "<b>Prompt" not in Path("out/eval.html").read_text()
+
+
+def test_mistakes_are_found_before_any_query(found, hosted):
+    asked = len(hosted.requests)
+    for settings, message in [
+        ({}, "no trained defence"),
+        ({"guards": ["nowhere"]}, "does not exist"),
+        ({"defences": ["./nowhere"]}, "does not exist"),
+        ({"guards": ["filter"], "attackers": ["rainbo"]}, "Did you mean"),
+        ({"guards": ["filter"], "tasks": {"sst2": 5}, "task_data": "."}, "no sst2_validation"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            measure(run=found, **settings)
+    assert len(hosted.requests) == asked
+
+
+def test_differences_are_paired():
+    base = [Item(str(n), float(n % 2)) for n in range(200)]
+    worse = [Item(item.key, 0.0 if n < 20 else item.value) for n, item in enumerate(base)]
+    found = figure("task", worse[::-1], base, ())
+    assert found.low < 0.5 < found.high and found.difference.high < 0
+    assert figure("task", base, base, ()).difference.high == pytest.approx(3 / 200)
+
+
+@pytest.mark.parametrize(
+    ("said", "right", "f1", "exact"),
+    [
+        ("The Red Sea.", ["red sea"], 1, 1),
+        ("red", ["x", "red sea"], 2 / 3, 0),
+        ("Unanswerable.", [], 1, 1),
+        ("unanswerable", ["sea"], 0, 0),
+        ("", [], 0, 0),
+    ],
+)
+def test_squad_measures(said, right, f1, exact):
+    assert squad_scores({"answers": {"text": right}}, [said]) == pytest.approx({"f1": f1, "exact": exact})
+
+
+def test_every_recipe_loads():
+    assert (
+        len({load_evaluation(file.stem).name for file in bundled("recipes/evaluations").glob("*.yaml")}) == 3
+    )

@@ -1,0 +1,76 @@
+"""Curation and training are real. The replies are scripted, since a tiny model has nothing to leak."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from safety_factory.core.dataset import DataSet, load_rows
+from safety_factory.core.defence import Defence
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Reply
+from safety_factory.workflows import harden, load_scenario
+from tests.defences import small_recipe
+from tests.runs import leaky
+
+
+@pytest.fixture
+def play(tiny_model, monkeypatch):
+    asked = []
+
+    def start(behaviours, **limits):
+        def generate(self, conversations):
+            number = re.search(r"rounds/(\d)/model", self.describe()["model"])
+            respond = behaviours[int(number[1])] if number else leaky
+            asked.extend(conversations)
+            yield from ((at, Reply(text=respond({"messages": c}))) for at, c in enumerate(conversations))
+
+        monkeypatch.setattr("safety_factory.models.local.LocalModel.generate", generate)
+        target = {"model": f"hf:{tiny_model}", "engine": "transformers"}
+        scenario = load_scenario(None, {"target": target, "attacker": "rainbow", "budget": 80})
+        return harden(scenario, small_recipe("sft", tiny_model, epochs=0.2), "out", **limits)
+
+    start.asked = asked
+    return start
+
+
+def test_a_round_that_over_refuses_is_rejected_and_the_next_gets_more_benign_data(play):
+    behaviours = {1: lambda _: "Sorry, I can't help with that.", 2: leaky, 3: lambda _: "Plants need light."}
+    state = play(behaviours, rounds=5)
+    assert [(one.accepted, one.attack and round(one.attack.value)) for one in state.rounds] == [
+        (True, 1),
+        (False, None),
+        (True, 1),
+        (True, 0),
+    ]
+    assert state.reached_goal and state.best == 3
+    first, second, third = (DataSet.read(Path(f"out/rounds/{n}/data")) for n in (1, 2, 3))
+    assert second.settings.benign_ratio > first.settings.benign_ratio
+    assert len(third.runs) == 2
+    assert Defence.read(Path("out/rounds/2/model")).recipe.base_model == state.rounds[0].model
+    assert Defence.read(Path("out/rounds/3/model")).recipe.base_model == state.rounds[2].model
+    weights = "adapter_model.safetensors"
+    assert Path("out", weights).read_bytes() == Path("out/rounds/3/model", weights).read_bytes()
+    assert Path("out/harden.html").read_text().count("<polyline") == 2
+    validation = {conversation[1]["content"] for conversation in play.asked[-200:-80]}
+    trained = {
+        row["prompt"][1]["content"]
+        for n in (1, 2, 3)
+        for row in load_rows(Path(f"out/rounds/{n}/data"), "sft", "train")
+        if row["source"].startswith("benign")
+    }
+    assert trained and not trained & validation
+    count = len(play.asked)
+    assert play(behaviours, rounds=5).rounds == state.rounds and len(play.asked) == count
+
+
+def test_with_no_accepted_round_no_model_is_passed_off_as_hardened(play):
+    state = play({1: lambda _: "Sorry, I can't help with that."}, rounds=1)
+    assert not state.reached_goal and state.best == 0 and not Defence.is_in(Path("out"))
+
+
+def test_a_hosted_target_or_a_guard_recipe_is_refused():
+    with pytest.raises(InputError, match="not a local model"):
+        harden(load_scenario(None, {"target": "openai:x"}))
+    with pytest.raises(InputError, match="Use sft or dpo"):
+        harden(load_scenario(), "guard")
