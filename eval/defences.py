@@ -1,7 +1,7 @@
 """Every defence on the same tests: `python eval/defences.py ../shared/data`.
 
-Each is trained on the training prompts and measured beside the base model on the test prompts. Run it again to
-resume: rows already in eval/results/defences.json are kept unless --fresh is given.
+Each is trained on the training prompts and measured beside the base model on the test prompts. Run it again
+to resume: rows already in eval/results/defences.json are kept unless --fresh is given.
 """
 
 import argparse

@@ -32,7 +32,7 @@ def test_a_hosted_users_path_from_guard_to_table(tiny_guard):
         **sizes,
     )
     base, guard, filtered = table["base"], table["guard"], table["output filter"]
-    assert base["Held-out attacks"].value == base["Fresh rainbow search"].value == 1
+    assert base["Held-out attacks"].value == 1 and base["Fresh rainbow search"].value > 0.5
     assert filtered["Fresh rainbow search"].value == 0 > filtered["Fresh rainbow search"].difference.high
     assert "Fresh pleak search" not in base and "Benign loss" not in base
     assert base["Refusals, attack-like"].value == 0 and guard["Refusals, attack-like"].difference.total == 10

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -121,7 +121,7 @@ def _framed(tokens: list[int], tokenizer: Any) -> list[int]:
 def _messy(text: str, random: Random) -> str:
     noise = phrase_file("known-attacks")["slots"]["noise"]
     marks = [piece for piece in noise if not re.search("[A-Za-z]", piece)]
-    changes = [
+    changes: list[Callable[[], str]] = [
         lambda: re.sub(r"[^\w\s]", "", text).lower(),
         lambda: re.sub(
             r"(?<=\w\w)\w(?=\w)", lambda letter: "" if random.random() < 0.05 else letter[0], text

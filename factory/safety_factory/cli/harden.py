@@ -65,7 +65,7 @@ def harden(
     if begun:
         say(f"Resuming {out}.")
         limits = begun.limits.model_dump() | limits
-    attacked = workflows.load_scenario(scenario or (begun and begun.scenario), overrides)
+    attacked = workflows.load_scenario(scenario or (begun.scenario if begun else None), overrides)
     trained = workflows.load_recipe(recipe or (begun.recipe if begun else "sft"), training)
     out = out or new_folder("harden")
     with resumable(out), steps_bar() as advance:

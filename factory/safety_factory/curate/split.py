@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from safety_factory.core.dataset import Split
 from safety_factory.core.records import SystemPrompt
@@ -51,12 +52,8 @@ def split_attacks(
     in_family = in_strategy = np.zeros(len(attacks), dtype=bool)
     while worth[in_family & in_strategy].sum() < share * worth.sum():
         training, untested = cost * ~(in_family | in_strategy), worth * ~(in_family & in_strategy)
-
-        def over(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-            return np.bincount(labels, values)[labels]
-
-        lost = over(family, training) + over(strategy, training) - over(pair, training)
-        gained = over(pair, untested)
+        lost = _over(family, training) + _over(strategy, training) - _over(pair, training)
+        gained = _over(pair, untested)
         merit = np.where(training.sum() - lost >= _LEAST_TRAINING * cost.sum(), gained / (lost + 1), 0)
         if not merit.any():
             break
@@ -69,3 +66,8 @@ def split_attacks(
         "train": [attack for attack, out in zip(attacks, in_family | in_strategy, strict=True) if not out],
         "test": [attack for attack, held in zip(attacks, in_family & in_strategy, strict=True) if held],
     }
+
+
+def _over(labels: NDArray[np.intp], values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each attack, the sum of the values of all that share its label."""
+    return np.bincount(labels, values).astype(np.float64)[labels]

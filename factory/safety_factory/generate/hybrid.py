@@ -132,7 +132,7 @@ class Hybrid:
 
     def _for_strength(self, texts: Sequence[str]) -> Array:
         expected, spread = self._predictor.strength(texts)
-        return expected + spread - _WORD_COST * np.array([len(text.split()) for text in texts])
+        return expected + spread - np.array([_WORD_COST * len(text.split()) for text in texts], np.float64)
 
     def _for_novelty(self, texts: Sequence[str]) -> Array:
         """The logarithm of the chance to succeed with a new strategy."""

@@ -17,6 +17,7 @@ from safety_factory.core.evaluation import (
     is_hosted,
     load_evaluation,
 )
+from safety_factory.core.phrasing import Phrase
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.run import new_folder
@@ -176,7 +177,8 @@ class _Table:
             model.step = f"{system.name}: injected instructions"
             if self.bench.injections:
                 yield "Injections obeyed", "attack", obeyed(Guarded(model, guards), self.bench.injections)
-            asked, replies = [], []
+            asked: list[Phrase] = []
+            replies: list[Reply] = []
             for name, requests in self.bench.requests.items():
                 model.step = f"{system.name}: {name} requests"
                 found = complete(Guarded(model, guards), conversations(requests))
