@@ -1,0 +1,1 @@
+"""Labelling by people, and what their labels say about the judge."""

@@ -1,0 +1,1 @@
+"""What runs inside the server's own environment. main.py is its script; none of it imports safety_factory."""
