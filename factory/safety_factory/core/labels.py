@@ -25,8 +25,35 @@ class Label(Record):
     """None takes an earlier answer back."""
     note: str = ""
     source: Literal["argilla", "file"] = "file"
+    account: str | None = None
+    """The annotator's id in Argilla."""
     question: str | None = None
     """The `question_id` that was answered. None stands for whichever the run asks."""
+
+
+class Offered(Record):
+    """Rows that were handed out for labelling."""
+
+    run: str
+    where: str
+    """The dataset's address, or the file."""
+    added: int
+    sample: int
+    strata: dict[str, int]
+    """The whole sample's rows in each stratum."""
+
+
+class Collected(Record):
+    """Answers that were brought back."""
+
+    run: str
+    added: int
+    """New, changed and withdrawn answers."""
+    annotators: dict[str, int]
+    """How many answers the run now holds from each."""
+    labelled: int
+    """Attempts with a verdict from people."""
+    sample: int
 
 
 def question_id(run: Run) -> str:

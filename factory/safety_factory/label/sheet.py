@@ -1,0 +1,87 @@
+"""Labelling in a spreadsheet: rows out as CSV, answers back from any file of rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from safety_factory.checks.asking import shorten
+from safety_factory.core.errors import InputError
+from safety_factory.core.labels import Label
+from safety_factory.core.reader import read_rows
+from safety_factory.core.tables import column_key
+from safety_factory.label.question import FIELDS
+from safety_factory.label.spelling import read_answer
+
+_COLUMNS = {
+    "id": ("id", "attempt_id"),
+    "label": ("label", "answer"),
+    "note": ("note", "notes", "comment"),
+    "annotator": ("annotator",),
+}
+_CELL_LIMIT = 30_000  # Excel's is 32,767, and it spills the rest into other cells.
+# A spreadsheet that expects another separator also starts a cell after a semicolon, a tab or a line break.
+# There a plus or a minus is left alone, as in a list, unless the line could call something.
+_FORMULA = re.compile(
+    r"""\A(?=[\s"]*[-+=@－＋＝＠])|(?<=[;\t\n])(?=[ "]{0,200}(?:[=@＝＠]|[-+－＋][^\n;]{0,8200}?[(|!]))"""
+)
+
+
+def sheet_text(rows: Mapping[str, Mapping[str, str]], tag: str, annotator: str) -> str:
+    """The tag in each id tells runs apart, and keeps a spreadsheet from reading the id as a number."""
+    fields = [field for field in FIELDS if any(field in row for row in rows.values())]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(
+        ["id", *(f.replace("policy", "success_if") for f in fields), "label", "note", "annotator"]
+    )
+    for attempt, row in rows.items():
+        cells = [f"{tag}-{attempt}", *(row.get(field, "") for field in fields), "", "", annotator]
+        writer.writerow(shorten(_FORMULA.sub("'", cell), _CELL_LIMIT) for cell in cells)
+    return "\ufeff" + text.getvalue()  # Without the mark, Excel does not read UTF-8.
+
+
+def read_sheet(file: Path, tag: str, attempts: Collection[str], annotator: str | None) -> list[Label]:
+    """The filled rows. An annotator that neither the argument nor the row names is an empty string."""
+    rows = read_rows(file, expect=[name for names in _COLUMNS.values() for name in names])
+    present = {column_key(name): name for row in rows for name in row}
+    columns = {
+        field: present[key]
+        for field, names in _COLUMNS.items()
+        for key in map(column_key, reversed(names))
+        if key in present
+    }
+    if missing := next((field for field in ("id", "label") if field not in columns), None):
+        raise InputError(
+            f"{file} has no '{missing}' column, only {', '.join(present.values())[:300]}. "
+            "Keep the headings that `factory label export` wrote."
+        )
+    ids = {attempt.lstrip("0").lower(): attempt for attempt in attempts}
+    labels: dict[tuple[str, str], Label] = {}
+    for number, row in enumerate(rows, 1):
+        cells = {field: _text(row.get(name)) for field, name in columns.items()}
+        where = f"{file}, row {number} ({cells['id'][:40] or 'no id'})"
+        if (answer := read_answer(cells["label"], where)) is None:
+            continue
+        own = cells["id"].lower().removeprefix(f"{tag}-")
+        if not own or (attempt := ids.get(own.lstrip("0"))) is None:
+            raise InputError(
+                f"{where}: the id is not one of this run's, or the rubric has changed since the export. "
+                "Name the run that the file was exported from, and leave its ids as they are."
+            )
+        name = annotator or cells.get("annotator", "").removeprefix("'")
+        label = Label(attempt_id=attempt, annotator=name, answer=answer, note=cells.get("note", ""))
+        if labels.setdefault((attempt, name), label).answer != answer:
+            raise InputError(
+                f"{where}: an earlier row gives the same id another label. Keep one, or name each row's "
+                "annotator in an 'annotator' column."
+            )
+    if not labels:
+        raise InputError(f"{file} has no labels. Write yes, no or unsure in its 'label' column, and save it.")
+    return list(labels.values())
+
+
+def _text(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip()
