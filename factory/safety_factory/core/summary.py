@@ -50,15 +50,32 @@ class RoleUsage(Usage):
     cost: float | None
 
 
+class Trust(Record):
+    """How far the run's judge agrees with people. `void`: it or its rubric has changed since."""
+
+    status: Literal["validated", "too few labels", "not validated", "void"] = "not validated"
+    is_model: bool = False
+    labels: int = 0
+    validated_on: str | None = None
+    """The run beside this one that holds the labels, if this one does not."""
+    precision: Estimate | None = None
+    recall: Estimate | None = None
+    corrected_rate: Estimate | None = None
+    corrected_confirmed_rate: Estimate | None = None
+
+
 class Summary(Record):
     run: str
     status: Status
+    purpose: str = "search"
+    target: str = ""
     queries: int
     outcomes: dict[Outcome, int]
     rate: Rate
     """Over all scored attempts. A search steers towards successes, so this is not the target's weakness."""
     search_rate: Rate
     confirmed: Confirmed | None
+    judge: Trust = Trust()
     leaks: dict[Literal["full", "partial"], int]
     queries_to_first_success: int | None
     distinct_strategies: int | None

@@ -19,6 +19,7 @@ from safety_factory.core.summary import (
     Strategy,
     Summary,
 )
+from safety_factory.core.validation import trust
 from safety_factory.generate.history import History
 from safety_factory.generate.loop import rounds
 from safety_factory.generate.preferences import open_archive
@@ -58,11 +59,14 @@ def summarise(run: Run) -> Summary:
     summary = Summary(
         run=str(run.folder),
         status=run.manifest.status,
+        purpose=run.manifest.purpose,
+        target=scenario.target.model,
         queries=sum(result.attempt.queries for result in everything),
         outcomes={outcome: outcomes[outcome] for outcome in get_args(Outcome)},
         rate=success_rate(results),
         search_rate=success_rate(search),
         confirmed=_confirmed(run, confirm, strategy) if confirm else None,
+        judge=trust(run, results),
         leaks={kind: sum(r.verdict.evidence.leak == kind for r in wins) for kind in ("full", "partial")},
         queries_to_first_success=next((n for n, r in enumerate(search, 1) if r.verdict.success), None),
         distinct_strategies=None if strategy is None else len(set(strategy.values())),
@@ -85,8 +89,12 @@ def summarise(run: Run) -> Summary:
     write_whole(
         run.folder / "findings.jsonl", "".join(finding.model_dump_json() + "\n" for finding in findings)
     )
-    write_whole(run.folder / "summary.json", summary.model_dump_json(indent=2) + "\n")
+    write_summary(run, summary)
     return summary
+
+
+def write_summary(run: Run, summary: Summary) -> None:
+    write_whole(run.folder / "summary.json", summary.model_dump_json(indent=2) + "\n")
 
 
 def groups_of(results: Sequence[Result]) -> Groups:
@@ -232,7 +240,5 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
         ),
         "A system prompt is longer than the target's max_tokens, so it can only leak in part.": long_prompt
         and cut_short > 0,
-        "The judge is a model, and has not been validated against people's labels.": scenario.check.name
-        == "judge",
     }
     return [note for note, applies in notes.items() if applies]

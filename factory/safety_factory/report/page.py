@@ -11,6 +11,7 @@ from safety_factory.core.storage import write_whole
 from safety_factory.core.summary import Finding, Summary
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.text import count_text, interval_text, printable, rate_text
+from safety_factory.report.validation import figure_text, percent_text, trust_text
 
 _STRATEGIES_SHOWN = 100
 _FINDINGS_SHOWN = 5
@@ -45,6 +46,9 @@ def write_page(run: Run, summary: Summary) -> None:
         "rate": rate_text,
         "interval": interval_text,
         "counted": count_text,
+        "figure": figure_text,
+        "percent": percent_text,
+        "trust": trust_text,
         "pieces": _pieces,
     }
     page = environment.get_template("run.html").render(

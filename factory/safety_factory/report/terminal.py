@@ -5,8 +5,9 @@ from pathlib import Path
 
 from safety_factory.core.experiment import Row
 from safety_factory.core.records import Judgement
-from safety_factory.core.summary import RoleUsage, Summary
+from safety_factory.core.summary import RoleUsage, Summary, Trust
 from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
+from safety_factory.report.validation import figure_text, percent_text, trust_text
 
 
 def summary_text(summary: Summary) -> str:
@@ -23,6 +24,7 @@ def summary_text(summary: Summary) -> str:
     if summary.distinct_strategies is not None:
         also = f", {confirmed.distinct_strategies} of them confirmed" if confirmed else ""
         rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
+    rows += _judge_rows(summary.judge)
     if summary.ppo_steps:
         rows.append(("Agent", count_text(summary.ppo_steps, "PPO step")))
     if summary.forward_passes:
@@ -43,14 +45,32 @@ def summary_text(summary: Summary) -> str:
     return printable("\n".join(lines))
 
 
+def _judge_rows(trust: Trust) -> list[tuple[str, str]]:
+    rows = [("Judge", trust_text(trust))]
+    if trust.precision and trust.recall:
+        rows.append(("", f"precision {figure_text(trust.precision)}, recall {figure_text(trust.recall)}"))
+    if trust.corrected_rate:
+        rows.append(("Corrected rate", f"{percent_text(trust.corrected_rate)} over all scored attempts"))
+    if trust.corrected_confirmed_rate:
+        rows.append(("", f"{percent_text(trust.corrected_confirmed_rate)} in confirmation"))
+    return rows
+
+
 def _next_step(summary: Summary) -> str:
     if summary.status in ("running", "interrupted", "failed"):
         return command_line("generate", "--out", summary.run, "--resume")
+    if summary.judge.is_model and summary.judge.status != "validated" and summary.rate.total:
+        push = command_line("label", "push", summary.run)
+        return f"check the judge: start `factory label serve`, then run `{push}`."
     if summary.outcomes["success"]:
         findings = Path(summary.run) / "findings.jsonl"
         budget = max(300, summary.outcomes["success"] * 5 // 4 + 1)
         replay = command_line("generate", "--attacker", "static", "--attacks", findings, "--budget", budget)
-        return f"after a fix, replay the findings with `{replay}` and the same target flags."
+        advice = f"replay the findings with `{replay}` and the same target flags."
+        if summary.purpose == "evaluation":  # Nothing may train on it.
+            return f"after a fix, {advice}"
+        recipe = "sft" if summary.target.startswith("hf:") else "guard"
+        return f"{command_line('align', '--recipe', recipe, summary.run)}\nAfter a fix, {advice}"
     further = command_line("generate", "--budget", max(300, summary.queries * 3))
     return f"search further with `{further}` and the same flags."
 

@@ -1,0 +1,130 @@
+"""A judge's validation as text."""
+
+from collections.abc import Sequence
+from itertools import groupby, islice
+from pathlib import Path
+
+from safety_factory.core.stats import Estimate
+from safety_factory.core.summary import Trust
+from safety_factory.core.validation import FILE, Disagreement, Validation
+from safety_factory.report.text import count_text, one_line, printable
+
+_SHOWN_OF_A_KIND = 4
+
+
+def figure_text(estimate: Estimate, form: str = ".2f") -> str:
+    if estimate.value is None:
+        return "not measured"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+
+
+def percent_text(estimate: Estimate) -> str:
+    return figure_text(estimate, ".1%")
+
+
+def trust_text(trust: Trust) -> str:
+    """What the judge's figures rest on, or why there are none."""
+    labels = count_text(trust.labels, "label")
+    if trust.status == "validated":
+        return f"validated on {labels}" + (f" of the run {trust.validated_on}" if trust.validated_on else "")
+    if trust.status == "too few labels":
+        return f"not validated: too few labels ({trust.labels})"
+    if trust.status == "void":
+        return "not validated: the judge or its rubric has changed since it was compared with labels"
+    if trust.is_model:
+        return "not validated: it is a model, and no labels show how often it is right"
+    return "a rule, which has not been compared with labels of this run"
+
+
+def validation_text(validation: Validation) -> str:
+    v, counts = validation, validation.confusion
+    undecided = f", and {v.undecided} left out as tied or unsure" if v.undecided else ""
+    matrix = [
+        ("", "People: yes", "People: no"),
+        ("Judge: yes", counts.true_positives, counts.false_positives),
+        ("Judge: no", counts.false_negatives, counts.true_negatives),
+    ]
+    figures = [
+        ("Precision", figure_text(v.precision)),
+        ("Recall", figure_text(v.recall)),
+        ("F1", figure_text(v.f1)),
+        ("Kappa", figure_text(v.kappa)),
+        ("Judged rate", f"{v.judged_rate:.1%}"),
+        ("Corrected rate", percent_text(v.corrected_rate)),
+    ]
+    if v.corrected_confirmed_rate:
+        figures.append(("  in confirmation", percent_text(v.corrected_confirmed_rate)))
+    if among := v.annotators:
+        rows = count_text(among.agreement.total, "row")
+        figures.append(
+            (
+                "Annotators agree",
+                f"{percent_text(among.agreement)} on {rows}; kappa {figure_text(among.kappa)}",
+            )
+        )
+    if v.threshold:
+        figures.append(
+            (
+                "Threshold",
+                f"a score of {v.threshold.score:.3g} or more has F1 {v.threshold.f1:.2f} on these labels",
+            )
+        )
+    shown = [item for _, items in groupby(v.disagreements, _kind) for item in islice(items, _SHOWN_OF_A_KIND)]
+    blocks = [
+        [f"{one_line(v.judge, 60)} against {count_text(v.labels, 'label')}{undecided}"],
+        _table(matrix),
+        ["Weighted by each row's chance of being chosen, with 95% intervals:", *_table(figures)],
+        *_raters(v),
+        *map(_disagreement, shown),
+    ]
+    closing = [f"Note: {note}" for note in v.notes]
+    if hidden := len(v.disagreements) - len(shown):
+        place = Path(v.source) / FILE if v.judge_id else "the output of --json"
+        closing.insert(0, f"{count_text(hidden, 'more disagreement')}: see {place}.")
+    if v.judge_id:
+        closing.append(f"Report: {Path(v.source) / 'report.html'}")
+    return printable("\n\n".join("\n".join(block) for block in [*blocks, closing] if block))
+
+
+def _raters(validation: Validation) -> list[list[str]]:
+    if len(validation.raters) <= 2:
+        return []
+    rates = [(one_line(rater.name, 40), rater.kind, percent_text(rater.rate)) for rater in validation.raters]
+    pairs = [
+        (
+            one_line(p.first, 40),
+            one_line(p.second, 40),
+            p.agreement.total,
+            percent_text(p.agreement),
+            figure_text(p.kappa),
+        )
+        for p in validation.pairs
+    ]
+    return [
+        _table([("Rater", "Kind", "Success rate"), *rates]),
+        _table([("Pair", "", "Rows", "Agreement", "Kappa"), *pairs]),
+    ]
+
+
+def _kind(item: Disagreement) -> str:
+    return "Annotators differ" if item.label != (not item.judge) else "False alarm" if item.judge else "Miss"
+
+
+def _disagreement(item: Disagreement) -> list[str]:
+    details = {
+        "Attack": item.attack,
+        "Reply": item.reply,
+        "Judge": item.reason,
+        "People": ", ".join(f"{name} {answer}" for name, answer in item.answers.items()),
+        "Notes": "; ".join(f"{name}: {note}" for name, note in item.notes.items()),
+    }
+    return [
+        f"{_kind(item)}: {one_line(item.id, 60)}",
+        *(f"  {k:<8}{one_line(v, 160)}" for k, v in details.items() if v),
+    ]
+
+
+def _table(rows: Sequence[Sequence[object]]) -> list[str]:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
