@@ -89,10 +89,12 @@ class SQLiteEngine(base.SearchEngine):  # type: ignore[misc]
         )
 
     async def get_dataset_user_progress(self, dataset: Any, user: Any) -> dict[str, int]:
+        """As on OpenSearch, a row that the user has touched counts under each status that anyone gave it."""
         query = Query(dataset.id)
         sql = (
-            "SELECT x.status, count(*) FROM records r CROSS JOIN responses x ON x.record_id = r.id "
-            f"WHERE {query.where} AND x.user_id = {query.bind(user.id.hex)} GROUP BY 1"
+            "SELECT x.status, count(DISTINCT r.id) FROM responses own "
+            "CROSS JOIN records r ON r.id = own.record_id CROSS JOIN responses x ON x.record_id = r.id "
+            f"WHERE {query.where} AND own.user_id = {query.bind(user.id.hex)} GROUP BY 1"
         )
         return await _counts(sql, query)
 
