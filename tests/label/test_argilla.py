@@ -61,6 +61,20 @@ def test_only_submitted_answers_are_labels_and_one_can_be_changed_or_taken_back(
     assert standing_labels(run) == {fourth["external_id"]: False}
 
 
+def test_deleting_an_answer_or_a_row_on_the_server_removes_no_stored_label(server, run):
+    dataset, owner = dataset_id(printed("label push --size 2")), person(server, "owner")
+    first, second = owner.pending(dataset)
+    answer = {"status": "submitted", "values": {"success": {"value": "yes"}}}
+    saved = [owner.call("POST", f"/records/{r['id']}/responses", json=answer) for r in (first, second)]
+    owner.call("PUT", f"/responses/{saved[0]['id']}", json=answer | {"values": {"success": {"value": "no"}}})
+    factory("label pull")
+    owner.call("DELETE", f"/responses/{saved[0]['id']}")
+    owner.call("PATCH", f"/records/{second['id']}", json={"fields": second["fields"]})
+    owner.call("DELETE", f"/records/{second['id']}")
+    assert printed("label pull")["added"] == 0
+    assert standing_labels(run) == {first["external_id"]: False, second["external_id"]: True}
+
+
 def test_pushing_again_adds_rows_and_alters_none(server, run):
     dataset, owner = dataset_id(printed("label push --size 10")), person(server, "owner")
     owner.answer(owner.pending(dataset)[0], "no")

@@ -47,6 +47,20 @@ def prepare_database(owner: dict[str, str]) -> None:
             session.commit()
 
 
+def drop_webhook_events() -> None:
+    """Argilla builds one, with six queries, for each row and answer. Nothing here would send it."""
+    from argilla_server.webhooks.v1 import records, responses
+
+    class NoEvent:
+        async def notify(self, _: Any) -> list[Any]:
+            return []
+
+    async def build(*_: Any) -> NoEvent:
+        return NoEvent()
+
+    records.build_record_event = responses.build_response_event = build
+
+
 def confined(app: App) -> App:
     from starlette.responses import JSONResponse
 
@@ -99,6 +113,7 @@ def main() -> None:
     from argilla_server import _app
 
     sqlite_engine.install()
+    drop_webhook_events()
     _app.configure_redis = lambda: None
     ready = f"{listener.getsockname()[1]}\n".encode()
     asyncio.run(serve(confined(_app.app), listener, lambda: os.write(parent, ready)))
