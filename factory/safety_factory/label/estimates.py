@@ -77,6 +77,9 @@ class Posterior:
         parts = [part for part in parts if part.size]
         self._rows = round(sum(float(part.counts.sum()) for part in parts))
         self._table = sum((part.size * _shares(part, parts) for part in parts), certain * cell(False, False))
+        if independent:
+            # It was measured on the first verdict, whose errors make attempts look less alike than they are.
+            independent = 1 / (1 + (1 / independent - 1) / _reliability(self._table))
         random = np.random.default_rng(0)
         draws = np.outer(random.gamma(certain * (independent or 1), size=_DRAWS), cell(False, False))
         for part in parts:
@@ -100,6 +103,13 @@ class Posterior:
         low, high = np.nanquantile(draws, [0.025, 0.975])
         value = round(value, 12)
         return Estimate(value=value, low=min(low, value), high=max(high, value), total=self._rows)
+
+
+def _reliability(table: Table) -> float:
+    """The squared correlation of the two verdicts. The floor keeps a poor judge's interval of some use."""
+    both, first, second, neither = table
+    spread = (both + first) * (second + neither) * (both + second) * (first + neither)
+    return max(0.25, float((both * neither - first * second) ** 2 / spread)) if spread > 0 else 1.0
 
 
 def _shares(part: Part, parts: Sequence[Part]) -> Table:
