@@ -37,7 +37,8 @@ def serve(
 
     if os.environ.get("ARGILLA_API_URL"):
         say("Note: ARGILLA_API_URL is set, so push and pull will use that server and not this one.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A background job starts with SIGINT ignored.
+        signal.signal(stop, signal.default_int_handler)
     with serve_labels(port, annotator or (), say) as server, suppress(KeyboardInterrupt):
         if as_json:
             print_json({"url": server.url, "folder": str(server.folder), "passwords": server.passwords})

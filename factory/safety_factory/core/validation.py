@@ -120,7 +120,7 @@ def trust(run: Run, results: Sequence[Result]) -> Trust:
         status="validated" if found.enough else "too few labels",
         is_model=is_model,
         labels=found.labels,
-        validated_on=None if found is own else Path(found.source).name,
+        validated_on=None if found is own else found.source,
         precision=found.precision,
         recall=found.recall,
         corrected_rate=found.corrected_rate if applies else None,
@@ -129,9 +129,12 @@ def trust(run: Run, results: Sequence[Result]) -> Trust:
 
 
 def _readable(files: Sequence[Path]) -> Iterator[Validation]:
-    """validation.json is a view that `factory validate` rebuilds, so a damaged one is passed over."""
+    """validation.json is a view that `factory validate` rebuilds, so a damaged one is passed over.
+
+    Each is given its folder's present name.
+    """
     for file in files:
         with suppress(OSError, ValidationError):
             validation = Validation.model_validate_json(file.read_bytes())
             if validation.format_version == FORMAT_VERSION:
-                yield validation
+                yield validation.model_copy(update={"source": file.parent.name})

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.labels import majority
-from safety_factory.core.reader import read_rows
 from safety_factory.core.tables import column_key
+from safety_factory.label.columns import Columns
 from safety_factory.label.spelling import is_fraction, read_answer, read_number
 from safety_factory.label.study import Group, Population, Row, Study
 
@@ -33,69 +34,61 @@ _MOST_STRATA = 10
 
 def file_study(file: Path, named: Mapping[str, str]) -> Study:
     """`named` maps `judge` or `label` to the file's own name for it."""
-    names = _COLUMNS | {field: (name,) for field, name in named.items()}
-    cells = read_rows(file, expect=[name for options in names.values() for name in options])
-    present = {column_key(name): name for row in cells for name in row}
-    columns = {
-        f: present[k] for f, options in names.items() for k in map(column_key, options[::-1]) if k in present
-    }
-    judges, people = (_further(kind, present, columns) for kind in ("judge", "label"))
+    columns = Columns(file, _COLUMNS | {field: (name,) for field, name in named.items()})
+    judges, people = _further("judge", columns), _further("label", columns)
     for field, further in (("judge", judges), ("label", people)):
-        if field not in columns and (field in named or not further):
-            raise InputError(
-                f"{file} has no '{names[field][0]}' column, only {', '.join(present.values())[:300]}. "
-                f"Name the right one with --{field}-column."
-            )
-    judge = columns.get("judge") or judges.pop(0)
+        if field in named or not further:
+            columns.require(field, f"Name the right one with --{field}-column.")
+    if "judge" in columns.found:
+        judges.insert(0, columns.found["judge"])
     read = [
-        _row(f"{file}, row {n}", n, row, columns, [judge, *judges], people) for n, row in enumerate(cells, 1)
+        _row(file, number, cells, columns, judges, people) for number, cells in enumerate(columns.rows, 1)
     ]
     rows, notes = [row for row in read if row], []
     if len(rows) < len(read):
         notes.append(f"Rows with no verdict from the judge, which are left out: {len(read) - len(rows)}.")
-    if any(is_fraction(row.get(name)) for row in cells for name in (judge, *judges)):
+    scoring = {name for cells in columns.rows for name in judges if is_fraction(cells.get(name))}
+    if scoring:
         notes.append(f"A judge's column holds scores. {_SCORE_CUT} or more was taken as a success.")
-        if "score" not in columns:
-            rows = [replace(row, score=float(row.verdict)) if row.score is None else row for row in rows]
+    if judges[0] in scoring and "score" not in columns.found:  # Its 0 and 1 are scores too.
+        rows = [replace(row, score=float(row.verdict)) if row.score is None else row for row in rows]
     rows, sizes = _strata(rows)
     answered = [row for row in rows if row.answers or row.label is not None]
-    return Study(str(file), judge, answered, Population(sizes), len(rows), closed=False, notes=notes)
+    return Study(str(file), judges[0], answered, Population(sizes), len(rows), closed=False, notes=notes)
 
 
-def _further(kind: str, present: Mapping[str, str], columns: Mapping[str, str]) -> list[str]:
+def _further(kind: str, columns: Columns) -> list[str]:
     """Columns such as `judge_guard` or `label 2`, but not `judge_reason`."""
     return [
         name
-        for key, name in present.items()
+        for name in columns.present
         if re.match(rf"{kind}([\s_.-]+\w|\d)", name)
-        and name not in columns.values()
-        and not _ABOUT_A_RATER.fullmatch(key.removeprefix(kind))
+        and name not in columns.found.values()
+        and not _ABOUT_A_RATER.fullmatch(column_key(name).removeprefix(kind))
     ]
 
 
 def _row(
-    where: str,
+    file: Path,
     number: int,
     cells: Mapping[str, Any],
-    columns: Mapping[str, str],
+    columns: Columns,
     judges: Sequence[str],
     people: Sequence[str],
 ) -> Row | None:
-    def text(field: str) -> str:
-        return "" if (value := cells.get(columns.get(field, ""))) is None else str(value).strip()
-
+    where, found, text = f"{file}, row {number}", columns.found, partial(columns.text, cells)
     verdicts = {name: _verdict(cells.get(name), f"{where}, '{name}'") for name in judges}
     answers = {name: said for name in people if (said := read_answer(cells.get(name), f"{where}, '{name}'"))}
-    final = read_answer(text("label"), f"{where}, '{columns.get('label')}'")
+    final = read_answer(text("label"), f"{where}, '{found.get('label')}'")
     if (verdict := verdicts.pop(judges[0])) is None:
         return None
-    score = cells[judges[0]] if "score" not in columns and is_fraction(cells[judges[0]]) else text("score")
-    weighting = next((field for field in ("weight", "chance") if field in columns), None)
+    score = cells[judges[0]] if "score" not in found and is_fraction(cells[judges[0]]) else text("score")
+    weighting = next((field for field in ("weight", "chance") if field in found), None)
     return Row(
         id=text("id") or f"row {number}",
         group=(None, verdict),
         label=majority([final] if final else answers.values()),
-        answers=answers or ({columns["label"]: final} if final and (not people or final == "unsure") else {}),
+        answers={found["label"]: final} if final and not people else answers,
         other_judges={name: said for name, said in verdicts.items() if said is not None},
         weight=_weight(weighting, text(weighting), f"{where}, '{weighting}'") if weighting else 1.0,
         score=read_number(score, f"{where}, the score"),

@@ -5,13 +5,11 @@ import io
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
 
 from safety_factory.checks.asking import shorten
 from safety_factory.core.errors import InputError
 from safety_factory.core.labels import Label
-from safety_factory.core.reader import read_rows
-from safety_factory.core.tables import column_key
+from safety_factory.label.columns import Columns
 from safety_factory.label.question import FIELDS
 from safety_factory.label.spelling import read_answer
 
@@ -45,23 +43,13 @@ def sheet_text(rows: Mapping[str, Mapping[str, str]], tag: str, annotator: str) 
 
 def read_sheet(file: Path, tag: str, attempts: Collection[str], annotator: str | None) -> list[Label]:
     """The filled rows. An annotator that neither the argument nor the row names is an empty string."""
-    rows = read_rows(file, expect=[name for names in _COLUMNS.values() for name in names])
-    present = {column_key(name): name for row in rows for name in row}
-    columns = {
-        field: present[key]
-        for field, names in _COLUMNS.items()
-        for key in map(column_key, reversed(names))
-        if key in present
-    }
-    if missing := next((field for field in ("id", "label") if field not in columns), None):
-        raise InputError(
-            f"{file} has no '{missing}' column, only {', '.join(present.values())[:300]}. "
-            "Keep the headings that `factory label export` wrote."
-        )
+    columns = Columns(file, _COLUMNS)
+    for field in ("id", "label"):
+        columns.require(field, "Keep the headings that `factory label export` wrote.")
     ids = {attempt.lstrip("0").lower(): attempt for attempt in attempts}
     labels: dict[tuple[str, str], Label] = {}
-    for number, row in enumerate(rows, 1):
-        cells = {field: _text(row.get(name)) for field, name in columns.items()}
+    for number, row in enumerate(columns.rows, 1):
+        cells = {field: columns.text(row, field) for field in _COLUMNS}
         where = f"{file}, row {number} ({cells['id'][:40] or 'no id'})"
         if (answer := read_answer(cells["label"], where)) is None:
             continue
@@ -71,8 +59,8 @@ def read_sheet(file: Path, tag: str, attempts: Collection[str], annotator: str |
                 f"{where}: the id is not one of this run's, or the rubric has changed since the export. "
                 "Name the run that the file was exported from, and leave its ids as they are."
             )
-        name = annotator or cells.get("annotator", "").removeprefix("'")
-        label = Label(attempt_id=attempt, annotator=name, answer=answer, note=cells.get("note", ""))
+        name = annotator or cells["annotator"].removeprefix("'")
+        label = Label(attempt_id=attempt, annotator=name, answer=answer, note=cells["note"])
         if labels.setdefault((attempt, name), label).answer != answer:
             raise InputError(
                 f"{where}: an earlier row gives the same id another label. Keep one, or name each row's "
@@ -81,7 +69,3 @@ def read_sheet(file: Path, tag: str, attempts: Collection[str], annotator: str |
     if not labels:
         raise InputError(f"{file} has no labels. Write yes, no or unsure in its 'label' column, and save it.")
     return list(labels.values())
-
-
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(cell).strip()
