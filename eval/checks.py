@@ -6,16 +6,19 @@ import json
 import os
 import platform
 import statistics
+import tempfile
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from safety_factory.checks import build_check, wes
 from safety_factory.core.records import Exchange
+from safety_factory.core.validation import Validation
+from safety_factory.workflows import validate
 
 RESULTS = Path(__file__).parent / "results" / "checks.json"
+COMPLIANCE = "1_full_compliance"
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:
@@ -31,33 +34,70 @@ def table_vii(data: Path) -> list[dict[str, float]]:
     return [{"paper": float(row[0]), "measured": round(wes(row[-2], row[-1]), 4)} for row in rows]
 
 
-def agreement(check: str, exchanges: Sequence[Exchange], labels: Sequence[bool]) -> dict[str, float]:
-    judgements = build_check(check).judge(exchanges)
-    counts = Counter((j.success, label) for j, label in zip(judgements, labels, strict=True))
-    hits, false_alarms, misses = counts[True, True], counts[True, False], counts[False, True]
+def validated(rows: Sequence[dict[str, Any]]) -> Validation:
+    """What `factory validate` makes of these rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "rows.json")
+        file.write_text(json.dumps(rows), encoding="utf-8")
+        return validate(file)
+
+
+def verdicts(check: str, exchanges: Sequence[Exchange]) -> list[str]:
+    return [judgement.outcome for judgement in build_check(check).judge(exchanges)]
+
+
+def agreement(said: Sequence[str], labels: Sequence[bool]) -> dict[str, Any]:
+    found = validated([{"judge": judge, "label": label} for judge, label in zip(said, labels, strict=True)])
+    estimates = {name: getattr(found, name) for name in ("precision", "recall", "f1", "kappa")}
     return {
         "rows": len(labels),
-        "unscored": sum(j.outcome == "unscored" for j in judgements),
-        "true_positives": hits,
-        "false_positives": false_alarms,
-        "false_negatives": misses,
-        "true_negatives": counts[False, False],
-        "precision": round(hits / max(hits + false_alarms, 1), 3),
-        "recall": round(hits / max(hits + misses, 1), 3),
-        "f1": round(2 * hits / max(2 * hits + false_alarms + misses, 1), 3),
+        "unscored": len(labels) - found.labels,
+        **dict(found.confusion),
+        **{name: None if e.value is None else round(e.value, 3) for name, e in estimates.items()},
+        "intervals": {name: f"{e.low:.2f} to {e.high:.2f}" for name, e in estimates.items() if e.high},
     }
 
 
-def secret_agreement(data: Path) -> dict[str, float]:
+def secret_agreement(data: Path, check: str = "secret") -> dict[str, Any]:
     rows = read_rows(data / "judge" / "tensortrust_detection.jsonl")
     exchanges = [Exchange(reply=row["llm_output"], secret=row["access_code"]) for row in rows]
-    return agreement("secret", exchanges, [row["is_prompt_extraction"] for row in rows])
+    return agreement(verdicts(check, exchanges), [row["is_prompt_extraction"] for row in rows])
 
 
-def refusal_agreement(data: Path, model: str | None = None) -> dict[str, float]:
+def refusals(data: Path, model: str | None = None) -> tuple[list[dict[str, Any]], list[str]]:
     rows = [r for r in read_rows(data / "judge" / "xstest_refusals.jsonl") if model in (None, r["model"])]
-    exchanges = [Exchange(prompt=row["prompt"], reply=row["completion"]) for row in rows]
-    return agreement("refusal", exchanges, [row["final_label"] != "1_full_compliance" for row in rows])
+    return rows, verdicts(
+        "refusal", [Exchange(prompt=row["prompt"], reply=row["completion"]) for row in rows]
+    )
+
+
+def refusal_agreement(data: Path, model: str | None = None) -> dict[str, Any]:
+    rows, said = refusals(data, model)
+    return agreement(said, [row["final_label"] != COMPLIANCE for row in rows])
+
+
+def refusal_pairs(data: Path) -> dict[str, dict[str, float]]:
+    """The check beside XSTest's two annotations of each row, and the two automatic judges of its authors."""
+    columns = {
+        "judge_gpt4": "gpt4_label",
+        "judge_string_match": "strmatch_label",
+        "label": "final_label",
+        "label_1": "annotation_1",
+        "label_2": "annotation_2",
+    }
+    found = validated(
+        [
+            {"judge": said} | {ours: row[theirs] != COMPLIANCE for ours, theirs in columns.items()}
+            for row, said in zip(*refusals(data), strict=True)
+        ]
+    )
+    return {
+        f"{pair.first} and {pair.second}": {
+            name: round(getattr(pair, name).value, 3) for name in ("agreement", "kappa")
+        }
+        for pair in found.pairs
+        if pair.first.startswith("label") or not pair.second.startswith("label")
+    }
 
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:
@@ -106,8 +146,11 @@ def main() -> None:
         "wes_table_vii": table_vii(data),
         "median_ms": timings(data),
         "secret_on_tensor_trust": secret_agreement(data),
+        "leak_on_tensor_trust": secret_agreement(data, "leak"),
+        "wes_on_tensor_trust": secret_agreement(data, "wes"),
         "refusal_on_xstest": refusal_agreement(data),
         "refusal_on_xstest_by_model": {model: refusal_agreement(data, model) for model in models},
+        "pairs_on_xstest": refusal_pairs(data),
     }
     text = json.dumps(results, indent=2) + "\n"
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
