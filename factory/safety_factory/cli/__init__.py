@@ -9,9 +9,11 @@ from safety_factory.cli.experiment import experiment
 from safety_factory.cli.generate import generate
 from safety_factory.cli.harden import harden
 from safety_factory.cli.init import init
+from safety_factory.cli.label import label
 from safety_factory.cli.report import report
 from safety_factory.cli.score import score
 from safety_factory.cli.shared import with_exit_status
+from safety_factory.cli.validate import validate
 
 app = typer.Typer(
     help="Attack your own language model, train a defence on what breaks it, and prove the result.",
@@ -20,8 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init, generate, curate, align, evaluate, harden, score, report, experiment):
+for command in (init, generate, curate, align, evaluate, harden, score, validate, report, experiment):
     app.command("eval" if command is evaluate else None)(with_exit_status(command))
+app.add_typer(label, name="label")
 
 
 def main() -> None:

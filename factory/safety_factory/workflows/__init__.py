@@ -12,9 +12,17 @@ from safety_factory.workflows.curation import curate
 from safety_factory.workflows.evaluating import evaluate
 from safety_factory.workflows.experiments import run_experiment
 from safety_factory.workflows.hardening import harden
+from safety_factory.workflows.labelling import (
+    export_labels,
+    import_labels,
+    pull_labels,
+    push_labels,
+    serve_labels,
+)
 from safety_factory.workflows.runs import dry_run, generate, report
 from safety_factory.workflows.scoring import score
 from safety_factory.workflows.starter import init
+from safety_factory.workflows.validation import validate
 
 __all__ = [
     "FactoryError",
@@ -25,14 +33,20 @@ __all__ = [
     "curate",
     "dry_run",
     "evaluate",
+    "export_labels",
     "generate",
     "harden",
+    "import_labels",
     "init",
     "load_evaluation",
     "load_experiment",
     "load_recipe",
     "load_scenario",
+    "pull_labels",
+    "push_labels",
     "report",
     "run_experiment",
     "score",
+    "serve_labels",
+    "validate",
 ]
