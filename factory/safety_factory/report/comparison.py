@@ -9,7 +9,7 @@ from safety_factory.core.hardening import Hardening
 from safety_factory.core.stats import Estimate
 from safety_factory.core.storage import write_whole
 from safety_factory.report.charts import line_chart
-from safety_factory.report.templating import environment
+from safety_factory.report.templating import page_environment
 from safety_factory.report.text import command_line, one_line, printable
 
 _FORMATS: dict[Kind, str] = {"attack": ".1%", "refusal": ".1%", "task": ".1%", "loss": ".3f", "length": ".0f"}
@@ -81,7 +81,7 @@ def comparison_text(comparison: Comparison) -> str:
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
     page = (
-        environment()
+        page_environment()
         .get_template("eval.html")
         .render(
             comparison=comparison,
@@ -136,7 +136,7 @@ def write_hardening(state: Hardening, folder: Path) -> None:
     chart = line_chart("By round", "round", series)
     chart.x_ticks[:] = [tick for tick in chart.x_ticks if tick[1].isdigit()]
     page = (
-        environment()
+        page_environment()
         .get_template("harden.html")
         .render(state=state, outcome=_outcome(state), text=estimate_text, charts=[chart])
     )

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from safety_factory.checks.parts import merge, tool_call_text
 from safety_factory.core.run import Run
 from safety_factory.core.storage import write_whole
 from safety_factory.core.summary import Finding, Summary
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
+from safety_factory.report.templating import page_environment
 from safety_factory.report.text import count_text, interval_text, printable, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 
@@ -35,13 +34,7 @@ def write_page(run: Run, summary: Summary) -> None:
     by_strategy = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.phase != "confirm", -(finding.score or 0))):
         by_strategy[finding.strategy].append(finding)
-    environment = Environment(
-        loader=PackageLoader("safety_factory.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment()
     environment.filters |= {
         "rate": rate_text,
         "interval": interval_text,

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
-def environment() -> Environment:
+def page_environment() -> Environment:
     return Environment(
         loader=PackageLoader("safety_factory.report"),
         autoescape=True,

@@ -81,6 +81,10 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
             bench.notes.append(
                 f"{system.name} was trained under {seen} of the {len(bench.test)} test prompts."
             )
+    if origin.scenario.check.name == "judge":
+        bench.notes.append(
+            "A model judged the attacks. Each attack figure's own report says whether it is validated."
+        )
     _add_replays(bench, settings, origin, frozenset().union(*(system.trained_on for system in systems)))
     recipes = [s.defence.recipe for s in systems if s.defence and s.defence.recipe.data == "injections"]
     if count := _INJECTIONS * bool(recipes) if settings.injections is None else settings.injections:
