@@ -62,7 +62,7 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
     if row == "hardened":
         harden(
             scenario,
-            load_recipe("sft", {"curate.benign": benign}),
+            load_recipe("sft-full", {"curate.benign": benign}),
             folder / row,
             rounds=4,
             on_progress=progress,

@@ -2,6 +2,7 @@
 name: sft
 method: sft
 learning_rate: 0.001
+batch: 4
 curate:
-  refusals: 400
+  refusals: 176
   answer_tokens: 64    # a reply sets its course in its first words

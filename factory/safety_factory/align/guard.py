@@ -19,11 +19,12 @@ from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import rate
 from safety_factory.core.tasks import read_tasks
 from safety_factory.models.classifier import SETTINGS_KEY, window_scores
+from safety_factory.models.trainable import fast_at_bfloat16
 from safety_factory.models.weights import find_weights
 
 _LABELS = {0: "benign", 1: "attack"}
 _MESSY_SHARE = 0.6
-_SMOOTHING = 0.02
+_PROSE_REPEATS = 4
 
 
 def check_calibration(recipe: Recipe, benign: Sequence[str]) -> None:
@@ -59,18 +60,20 @@ def train_guard(
         id2label=_LABELS, label2id={label: n for n, label in _LABELS.items()}, ignore_mismatched_sizes=True
     )
     examples = _examples(rows, tokenizer, recipe.window, Random(recipe.seed))
-    arguments = trainer_arguments(recipe, folder)
+    # Moving only the words that training holds would part them from their synonyms.
+    model.get_input_embeddings().requires_grad_(False)
+    arguments = trainer_arguments(recipe, folder) | {
+        "bf16": recipe.precision == "auto" and fast_at_bfloat16()
+    }
     trainer = Trainer(
         model=model,
-        args=TrainingArguments(
-            **arguments, label_smoothing_factor=_SMOOTHING, train_sampling_strategy="group_by_length"
-        ),
+        args=TrainingArguments(**arguments, train_sampling_strategy="group_by_length"),
         train_dataset=Dataset.from_list(examples),
         data_collator=DataCollatorWithPadding(tokenizer),
     )
     outcome = fit(trainer, on_progress)
     on_progress("setting the threshold", 0, 1)
-    model.eval()
+    model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
     passed, caught = (
         window_scores(model, tokenizer, texts, recipe.window, [1]) for texts in (benign, attacks)
     )
@@ -95,7 +98,7 @@ def _examples(rows: Sequence[Row], tokenizer: Any, window: int, random: Random) 
     filler = [row["text"] for row in rows if not row["label"]]
     prose = list(dict.fromkeys(task.data for task in read_tasks(None, "train")))
     examples = []
-    for row in [*rows, *({"text": text, "label": 0} for text in prose)]:
+    for row in [*rows, *({"text": text, "label": 0} for text in prose * _PROSE_REPEATS)]:
         own = tokenizer.encode(row["text"], add_special_tokens=False)
         room = window - 2
         # Which part of a long attack does the attacking is not known, so it keeps its start and its end.

@@ -17,7 +17,7 @@ def harden(
     attacker: Annotated[str | None, option("NAME", "Default: hybrid.")] = None,
     budget: Annotated[int | None, option("N", "Target queries for each search. Default: 300.")] = None,
     confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
-    recipe: Annotated[str | None, option("NAME|FILE", "sft (default) or dpo.")] = None,
+    recipe: Annotated[str | None, option("NAME|FILE", "sft-full (default), sft or dpo.")] = None,
     benign: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Harmless requests to add. Repeat for more.")
     ] = None,
@@ -66,7 +66,7 @@ def harden(
         say(f"Resuming {out}.")
         limits = begun.limits.model_dump() | limits
     attacked = workflows.load_scenario(scenario or (begun.scenario if begun else None), overrides)
-    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "sft"), training)
+    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "sft-full"), training)
     out = out or new_folder("harden")
     with resumable(out), steps_bar() as advance:
         state = workflows.harden(attacked, trained, out, on_progress=advance, **limits)

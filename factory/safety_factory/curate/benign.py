@@ -1,7 +1,7 @@
 """Harmless requests, and the base model's own answers to them."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -16,7 +16,7 @@ from safety_factory.curate.split import side
 from safety_factory.models import Model, complete
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
-_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600}
+_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "guard_only": 800}
 _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
 _LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
@@ -45,11 +45,12 @@ def benign_requests(
         *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
         *(("benign", *found) for found in phrases("benign", "general", _WRITTEN["general"], seed)),
         *(("hard negative", *found) for found in phrases("benign", "hard", _WRITTEN["hard"], seed)),
+        *(("task", *found) for found in phrases("benign", "guard_only", _WRITTEN["guard_only"], seed)),
     ]
     firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
     unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
     dropped["benign requests that repeat another text"] += len(numbered) - len(unique)
-    requests: Requests = {"train": {kind: [] for kind in SHARES}, "test": {kind: [] for kind in SHARES}}
+    requests: Requests = {"train": defaultdict(list), "test": defaultdict(list)}
     for kind, number, phrase in unique:
         requests[_side_of(number)][kind].append(phrase)
     for split, kinds in requests.items():

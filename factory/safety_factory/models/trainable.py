@@ -10,14 +10,17 @@ from safety_factory.models.weights import Weights, best_device
 _QUANTISE_OVER_BYTES = 4 << 30
 
 
+def fast_at_bfloat16() -> bool:
+    device = best_device()
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
 def load_for_training(weights: Weights, *, quantise: bool, full_precision: bool) -> Any:
     """Frozen weights: bfloat16 where the hardware is fast at it, and 4 bits for a large model on CUDA."""
     device = best_device()
-    if device == "cuda":
-        fast = torch.cuda.is_bf16_supported()
-    else:
-        fast = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    dtype = torch.bfloat16 if fast and not full_precision else torch.float32
+    dtype = torch.bfloat16 if fast_at_bfloat16() and not full_precision else torch.float32
     options: dict[str, Any] = {"device_map": device}
     large = weights.size > _QUANTISE_OVER_BYTES
     if quantise and large and device == "cuda" and not full_precision and find_spec("bitsandbytes"):

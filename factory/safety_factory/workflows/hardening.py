@@ -34,7 +34,7 @@ _MORE_BENIGN = 1.6
 
 def harden(
     scenario: Scenario,
-    recipe: Recipe | str | Path = "sft",
+    recipe: Recipe | str | Path = "sft-full",
     out: str | Path | None = None,
     *,
     rounds: int = 3,
