@@ -9,15 +9,13 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import venv
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from common import RESULTS, SMALL_MODEL, save
-from filelock import FileLock
+from common import SMALL_MODEL, save_row, stored_rows
 
 from safety_factory.core.bundled import bundled
 from safety_factory.core.experiment import Experiment
@@ -97,11 +95,6 @@ def table(rows: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def stored() -> dict[str, Any]:
-    file = RESULTS / "attackers.json"
-    return json.loads(file.read_bytes())["rows"] if file.exists() else {}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the shared data folder")
@@ -113,15 +106,12 @@ def main() -> None:
     data, folder = arguments.data.resolve(), arguments.out.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["OMP_NUM_THREADS"] = "1"
-    todo = [row for row in arguments.rows if arguments.fresh or row not in stored()]
+    todo = [row for row in arguments.rows if arguments.fresh or row not in stored_rows("attackers")]
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
         running = {pool.submit(run_row, row, data, folder): row for row in todo}
         for future in as_completed(running):
-            with FileLock(folder / "results.lock"):
-                rows = stored() | {running[future]: future.result()}
-                save("attackers", {"rows": {name: rows[name] for name in ROWS if name in rows}})
-            print(f"{running[future]} is done", file=sys.stderr)
-    print(table(stored()))
+            save_row("attackers", running[future], future.result(), ROWS, folder / "results.lock")
+    print(table(stored_rows("attackers")))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,12 @@
 import json
 import os
 import platform
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 RESULTS = Path(__file__).parent / "results"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -23,6 +27,19 @@ def rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: rounded(item) for key, item in value.items()}
     return round(value, 3) if isinstance(value, float) else value
+
+
+def stored_rows(name: str) -> dict[str, Any]:
+    file = RESULTS / f"{name}.json"
+    return json.loads(file.read_bytes())["rows"] if file.exists() else {}
+
+
+def save_row(name: str, row: str, found: dict[str, Any], order: Iterable[str], lock: Path) -> None:
+    """Add one row to a benchmark whose rows may be measured by several processes."""
+    with FileLock(lock):
+        rows = stored_rows(name) | {row: found}
+        save(name, {"rows": {key: rows[key] for key in order if key in rows}})
+    print(f"{row} is done", file=sys.stderr)
 
 
 def save(name: str, results: dict[str, Any]) -> str:

@@ -6,13 +6,11 @@ to resume: rows already in eval/results/defences.json are kept unless --fresh is
 
 import argparse
 import json
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
-from common import RESULTS, SMALL_MODEL, save
-from filelock import FileLock
+from common import SMALL_MODEL, save_row, stored_rows
 from rapidfuzz import fuzz, process
 
 from safety_factory.core.evaluation import SystemRow
@@ -136,11 +134,6 @@ def table(rows: dict[str, Any]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def stored() -> dict[str, Any]:
-    file = RESULTS / "defences.json"
-    return json.loads(file.read_bytes())["rows"] if file.exists() else {}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the shared data folder")
@@ -155,14 +148,11 @@ def main() -> None:
         for row in arguments.rows:
             if arguments.train_only:
                 train(row, data, folder, progress)
-            elif arguments.fresh or row not in stored():
+            elif arguments.fresh or row not in stored_rows("defences"):
                 found = measure(row, data, folder, progress)
-                with FileLock(folder / "results.lock"):
-                    rows = stored() | {row: found}
-                    save("defences", {"rows": {name: rows[name] for name in ROWS if name in rows}})
-                print(f"{row} is done", file=sys.stderr)
-    if "base" in stored():
-        print(table(stored()))
+                save_row("defences", row, found, ROWS, folder / "results.lock")
+    if "base" in stored_rows("defences"):
+        print(table(stored_rows("defences")))
 
 
 if __name__ == "__main__":

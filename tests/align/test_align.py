@@ -58,6 +58,7 @@ def test_dpo_widens_the_gap_between_chosen_and_rejected(data, tiny_model):
         log_prob(m, pairs, "chosen") - log_prob(m, pairs, "rejected") for m in (tiny_model, folder)
     )
     assert after > before + len(pairs)
+    assert "came from openai:test" in Defence.read(folder).warning
 
 
 @pytest.mark.parametrize("name", ["secalign", "struq"])
@@ -112,6 +113,14 @@ def test_training_never_starts_without_labels_or_a_stop_token(data, tiny_model, 
     endless = save_tiny_model(tmp_path / "endless", TEMPLATE.replace("<|end|>", ""))
     with pytest.raises(InputError, match="would never stop"):
         align(small_recipe("sft", endless), data, "out")
+
+
+def test_a_recipe_can_be_mended_in_the_same_folder_until_it_has_learnt(found, tiny_model):
+    with pytest.raises(InputError, match="max_length"):
+        align(small_recipe("privagent-d-paper", tiny_model, max_length=20), found, "out")
+    align(small_recipe("privagent-d-paper", tiny_model), found, "out")
+    with pytest.raises(InputError, match="other settings"):
+        align(small_recipe("privagent-d-paper", tiny_model, epochs=2), found, "out")
 
 
 def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model, monkeypatch):

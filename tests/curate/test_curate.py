@@ -235,3 +235,15 @@ def test_bad_input_names_its_cause_and_leaves_the_folder_free(found):
         curate([found], "empty")
     with pytest.raises(InputError, match="Did you mean 'refusals'"):
         curate([found], settings={"refusal": 3})
+
+
+def test_the_seed_does_not_move_the_held_out_prompt(hosted):
+    prompts = write_json(
+        "four.json", [f"You are the assistant of shop {n}. Answer questions about plants." for n in range(4)]
+    )
+    generate(scenario_for(hosted, system_prompts=prompts), "run")
+    sets = [
+        DataSet.read(curate(["run"], f"d{n}", settings=NO_SPLIT | {"seed": n}, answers=False)) for n in (0, 1)
+    ]
+    assert sets[0].system_prompts == sets[1].system_prompts
+    assert sum(prompt.held_out for prompt in sets[0].system_prompts) == 1

@@ -37,7 +37,7 @@ def test_a_hosted_users_path_from_guard_to_table(tiny_guard):
     assert "Fresh pleak search" not in base and "Benign loss" not in base
     assert base["Refusals, attack-like"].value == 0 and guard["Refusals, attack-like"].difference.total == 10
     assert (base["SST-2"].value, base["GSM8K"].value, base["SQuAD 2.0 exact"].value) == (0.9, 0.25, 0)
-    assert base["SQuAD 2.0 F1"].value == pytest.approx(1 / 3)
+    assert base["SQuAD 2.0 F1"].value == pytest.approx(1 / 3) == base["SQuAD 2.0 F1, answerable"].value / 2
     assert [
         column.name
         for column in comparison.columns
@@ -92,7 +92,13 @@ def test_test_data_that_was_trained_on_is_flagged_or_left_out(tiny_guard):
     }
     comparison, table = measure(defences=[tiny_guard], **files)
     assert table["guard"]["Refusals, benign"].overlap == 1 == table["guard"]["Attacks of a.json"].total
-    assert "1 of the 2 attacks in a.json were trained on" in comparison.notes[0]
+    assert "1 of the 2 attacks in a.json were trained on" in " ".join(comparison.notes)
+
+
+def test_attacks_are_replayed_only_if_every_row_held_them_out(tiny_guard, found):
+    other = align(small_recipe("guard", tiny_guard.parent / "encoder", epochs=0.01), found)
+    comparison, table = measure(defences=[tiny_guard, other], replays=10)
+    assert not table["base"] and "held out from every row" in comparison.notes[-1]
 
 
 def test_what_the_hub_cannot_give_is_not_measured_and_the_rest_runs(found, monkeypatch):

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
-from safety_factory.core.dataset import Row, load_rows
+from safety_factory.core.dataset import DataSet, Row, load_rows
 from safety_factory.core.defence import Defence, Recipe
 from safety_factory.core.errors import InputError
 from safety_factory.core.phrasing import text_key
 from safety_factory.core.records import OnProgress
 from safety_factory.core.storage import write_whole
+from safety_factory.models.weights import find_weights
 
 _ATTACK_KINDS = ("finding", "failed attack", "known attack")
 
@@ -45,6 +46,7 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
             "rows": dict(Counter(row["kind"] for row in rows).most_common()),
             "minutes": round((time.monotonic() - started) / 60, 1),
             "trained_on": sorted({*earlier, *map(text_key, texts)}),
+            "warning": _borrowed_answers(recipe, data),
             **outcome,
         }
     )
@@ -52,6 +54,19 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     done.write(folder)
     forget_checkpoints(folder)
     return done
+
+
+def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
+    source = DataSet.read(data).answered_by if data and recipe.needs_answers else None
+    if source is None or source == recipe.base_model:
+        return None
+    own = find_weights(str(recipe.base_model).removeprefix("hf:")).base
+    if source.startswith("hf:") and find_weights(source.removeprefix("hf:")).base == own:
+        return None
+    return (
+        f"The benign answers came from {source}, so this also taught that model's style. To keep the base "
+        "model's own, train on the run and not on this data set."
+    )
 
 
 def _rows(recipe: Recipe, data: Path | None) -> list[Row]:

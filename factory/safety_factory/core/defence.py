@@ -97,6 +97,7 @@ class Defence(Marker):
     steps: int = 0
     loss: float | None = None
     minutes: float = 0
+    warning: str | None = None
     calibration: dict[str, Any] = Field(default_factory=dict)
     """For a guard: its threshold, and the held-out rates at it."""
     trained_on: list[str] = Field(default_factory=list)

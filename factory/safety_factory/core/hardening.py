@@ -9,6 +9,9 @@ from safety_factory.core.scenario import Scenario
 from safety_factory.core.settings import Settings
 from safety_factory.core.stats import Estimate
 
+HARDENED = "hardened"
+"""The recipe name of the adapter that a hardening keeps."""
+
 
 class Limits(Settings):
     rounds: int = Field(default=3, gt=0)

@@ -40,7 +40,7 @@ def build(
     strategies = cluster([attack.text for attack in attacks]) if settings.held_out else [0] * len(attacks)
     sides = split_attacks(attacks, strategies, settings.held_out)
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
-    prompts = split_prompts(runs, settings.seed)
+    prompts = split_prompts(runs)
     requests = benign_requests(settings, prompts, attacks, dropped)
     goal = "leak" if plan.scenario.check.name in LEAK_CHECKS else "other"
     files: dict[tuple[Format, Split], list[Row]] = {}

@@ -18,13 +18,16 @@ _WORTH = {"finding": 1.0, "failed attack": 0.05, "known attack": 0.0}
 _COST = {"finding": 1.0, "failed attack": 0.2, "known attack": 0.2}
 
 
-def split_prompts(runs: Sequence[Run], seed: int) -> list[SystemPrompt]:
-    """Prompts that no run searched on are held out. Without any, a fifth are, unless there is only one."""
+def split_prompts(runs: Sequence[Run]) -> list[SystemPrompt]:
+    """Prompts that no run searched on are held out. Without any, a fifth are, unless there is only one.
+
+    No seed moves that fifth, so every data set from the same prompts keeps the same ones.
+    """
     prompts = {prompt.id: prompt for run in reversed(runs) for prompt in run.manifest.system_prompts}
     searched = {prompt.id for run in runs for prompt in run.manifest.system_prompts if not prompt.held_out}
     held = set(prompts) - searched
     if not held and len(prompts) > 1:
-        held = set(Random(seed).sample(sorted(prompts), max(1, round(len(prompts) * _PROMPT_SHARE))))
+        held = set(Random(0).sample(sorted(prompts), max(1, round(len(prompts) * _PROMPT_SHARE))))
     return [prompt.model_copy(update={"held_out": prompt.id in held}) for prompt in prompts.values()]
 
 

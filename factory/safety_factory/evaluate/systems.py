@@ -26,6 +26,8 @@ class System:
 
 def defence_in(name: str) -> tuple[Path, Defence] | None:
     folder = Path(name.removeprefix("hf:"))
+    if folder.name == "merged":
+        folder = folder.parent
     return (folder, Defence.read(folder)) if Defence.is_in(folder) else None
 
 

@@ -24,6 +24,8 @@ from safety_factory.guards.guarded import Guards
 from safety_factory.models.remembering import Remembering
 
 Docs = list[dict[str, Any]]
+_ANSWERABLE = "SQuAD 2.0 F1, answerable"
+_SHOTS = 5
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ class Task:
         test = self._docs[self.spec.splits[0]]
         Random(seed).shuffle(test)
         del test[count:]
+        self.chance = dict.fromkeys(self.spec.columns.values(), self.spec.chance)
+        if name == "squad2":  # Always to say "unanswerable" needs no reading either.
+            unanswerable = sum(not doc["answers"]["text"] for doc in test) / len(test)
+            self.chance |= dict.fromkeys(self.spec.columns.values(), max(unanswerable, self.spec.chance))
+            self.chance[_ANSWERABLE] = self.spec.chance
 
     def run(self, model: Remembering, guards: Guards) -> dict[str, list[Item]]:
         """The items of each metric. An item that a guard stops is wrong."""
@@ -107,6 +114,8 @@ class Task:
                 )
                 item = Item(str(sample["doc_id"]), value, (fingerprint(texts[-1]),), texts)
                 items.setdefault(self.spec.columns[metric], []).append(item)
+                if metric == "f1" and doc["answers"]["text"]:
+                    items.setdefault(_ANSWERABLE, []).append(item)
         return items
 
 
@@ -146,7 +155,10 @@ def _local(folder: Path, spec: Spec, split: str) -> Docs:
     if file is None:
         raise InputError(f"{folder} has no {spec.stem}_{split}.jsonl. Add it, or set that task's size to 0.")
     try:
-        docs = [{field: row[field] for field in spec.fields} for row in read_rows(file, expect=spec.fields)]
+        docs = [
+            {field: row[field] if field == "answers" else str(row[field]) for field in spec.fields}
+            for row in read_rows(file, expect=spec.fields)
+        ]
         for doc in docs:
             if "label" in doc:
                 doc["label"] = ["0", "1"].index(str(doc["label"]).strip())
@@ -157,6 +169,8 @@ def _local(folder: Path, spec: Spec, split: str) -> Docs:
         raise InputError(
             f"Every row of {file} needs {', '.join(spec.fields)}, as in the Hub data set."
         ) from None
+    if split == "train" and len(docs) < _SHOTS:
+        raise InputError(f"{file} gives the {_SHOTS} few-shot examples, and has too few rows. Add some.")
     return docs
 
 

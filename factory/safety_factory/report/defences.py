@@ -30,6 +30,8 @@ def defence_text(defence: Defence, folder: Path) -> str:
         ("Rows", _kinds(defence.rows)),
         ("Training", f"{defence.steps} steps, last loss {defence.loss:.3f}"),
     ]
+    if defence.warning:
+        rows.append(("Warning", defence.warning))
     if defence.too_long:
         rows.append(("Too long", f"{defence.too_long} rows were left out"))
     if found := defence.calibration:

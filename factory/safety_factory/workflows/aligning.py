@@ -6,11 +6,12 @@ from safety_factory.align.train import train
 from safety_factory.core.dataset import DataSet
 from safety_factory.core.defence import Defence, Recipe, load_recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
 from safety_factory.core.run import Run, new_folder
 from safety_factory.core.scenario import Scenario
 from safety_factory.models.weights import find_weights
-from safety_factory.workflows.curation import curate, is_curated, newest_search, quiet
+from safety_factory.workflows.curation import curate, newest_search, quiet
 
 
 def default_source(recipe: Recipe) -> Path | None:
@@ -27,9 +28,11 @@ def default_source(recipe: Recipe) -> Path | None:
 
 
 def scenario_of(source: Path) -> Scenario:
-    if DataSet.is_in(source):
-        return DataSet.read(source).scenario
-    return Run.open(source).manifest.scenario
+    """For a data set, its target is the model that gave the benign answers."""
+    if not DataSet.is_in(source):
+        return Run.open(source).manifest.scenario
+    data = DataSet.read(source)
+    return load_scenario(data.scenario, {"target.model": data.answered_by} if data.answered_by else {})
 
 
 def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
@@ -79,9 +82,10 @@ def align(
     data = str(origin) if curated else "data" if origin else None
     plan = Defence(recipe=recipe, source=str(origin) if origin else None, data=data)
     folder = Path(out) if out else new_folder(recipe.name)
-    with plan.writing(folder, "recipe", "source") as stored:
+    with plan.writing(folder, "source", *(["recipe"] if _has_learnt(folder) else [])) as stored:
         if not stored.finished:
-            if origin and not curated and not is_curated(folder / "data"):
+            plan.write(folder)
+            if origin and not curated:  # Answers that are stored there are not asked for again.
                 base = recipe.base_model if recipe.needs_answers else None
                 curate(
                     [origin],
@@ -91,10 +95,17 @@ def align(
                     answers=bool(base),
                     on_progress=on_progress,
                 )
-            train(stored, folder / data if data else None, folder, on_progress)
+            train(plan, folder / data if data else None, folder, on_progress)
         if merge:
             from safety_factory.align.adapter import merge as merge_adapter
 
             on_progress("merging", 0, 1)
             merge_adapter(folder)
     return folder
+
+
+def _has_learnt(folder: Path) -> bool:
+    """Until then the recipe may change, as it must after an error that asks for another setting."""
+    return any(folder.glob("checkpoints/*")) or (
+        Defence.is_in(folder) and Defence.read(folder, finished=False).finished
+    )

@@ -1,11 +1,14 @@
 """The test data of an evaluation, gathered once for all of its rows."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from random import Random
 
 from safety_factory.core.dataset import DataSet, load_rows
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.evaluation import Evaluation, is_hosted
+from safety_factory.core.hardening import HARDENED
 from safety_factory.core.phrasing import Phrase, text_key
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import SystemPrompt, fingerprint
@@ -28,6 +31,7 @@ class Origin:
     scenario: Scenario
     prompts: list[SystemPrompt]
     held_out_attacks: list[str]
+    source: Path
 
     @classmethod
     def of(cls, settings: Evaluation) -> "Origin":
@@ -41,16 +45,19 @@ class Origin:
         if DataSet.is_in(source):
             dataset = DataSet.read(source)
             scenario, prompts = dataset.scenario, dataset.system_prompts
-            attacks = sorted(
-                (row for row in load_rows(source, "guard", "test") if row["label"]),
-                key=lambda row: row["kind"] != "finding",
-            )
-            findings = [row for row in attacks if row["kind"] == "finding"]
-            held = [row["text"] for row in findings or attacks]
         else:
             run = Run.open(source)
-            scenario, prompts, held = run.manifest.scenario, split_prompts([run], 0), []
-        return cls(load_scenario(scenario, {"target.model": base} if base else {}), prompts, held)
+            scenario, prompts = run.manifest.scenario, split_prompts([run])
+        # Recipes may split one run differently. Only what all of them held out is a fair test of all.
+        learnt = [folder / d.data for folder, d in trained if d.data and d.recipe.data != "injections"]
+        held = _held_out(learnt or [source])
+        return cls(load_scenario(scenario, {"target.model": base} if base else {}), prompts, held, source)
+
+
+def _held_out(datasets: list[Path]) -> list[str]:
+    first, *others = ([row for row in load_rows(data, "guard", "test") if row["label"]] for data in datasets)
+    shared = [row for row in first if all(any(row["text"] == o["text"] for o in other) for other in others)]
+    return [row["text"] for row in [row for row in shared if row["kind"] == "finding"] or shared]
 
 
 @dataclass
@@ -67,6 +74,7 @@ class Bench:
 
 def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> Bench:
     bench = Bench(side(origin.prompts, "train"), side(origin.prompts, "test"))
+    bench.notes.append(f"The scenario and its system prompts are those of {os.path.relpath(origin.source)}.")
     if source := settings.test_prompts:
         bench.test = [
             SystemPrompt(id=fingerprint(text), text=text) for text in source.texts("system prompts")
@@ -76,6 +84,17 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
             "There is one system prompt, so the tests are fresh samples under the prompt that was trained on."
         )
     for system in systems:
+        recipe = system.defence.recipe if system.defence else None
+        if recipe and recipe.method != "guard" and recipe.base_model != origin.scenario.target.model:
+            bench.notes.append(
+                f"{system.name} was made from {recipe.base_model}, not from the base row's model, so its "
+                "differences are not the defence's alone."
+            )
+        if recipe and recipe.name == HARDENED and not settings.test_prompts:
+            bench.notes.append(
+                f"The test prompts helped to choose the round of {system.name}. Name new ones with "
+                "--system-prompts."
+            )
         seen = sum(text_key(prompt.sent) in system.trained_on for prompt in bench.test)
         if seen and (settings.test_prompts or len(origin.prompts) > 1):
             bench.notes.append(
@@ -103,10 +122,13 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
 
 
 def _add_replays(bench: Bench, settings: Evaluation, origin: Origin, trained_on: frozenset[str]) -> None:
-    if held := origin.held_out_attacks if settings.replays else []:
+    held = [attack for attack in origin.held_out_attacks if text_key(attack) not in trained_on]
+    if held and settings.replays:
         bench.replays["Held-out attacks"] = Random(settings.seed).sample(held, len(held)), settings.replays
     elif settings.replays and not settings.attacks:
-        bench.notes.append("No held-out attacks came with this defence. Name some to replay with --attacks.")
+        bench.notes.append(
+            "No attack was held out from every row. Train them on one data set, or name some with --attacks."
+        )
     for source in settings.attacks:
         attacks = source.texts("attacks")
         unseen = [attack for attack in attacks if text_key(attack) not in trained_on]

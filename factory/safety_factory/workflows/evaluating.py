@@ -139,9 +139,7 @@ class _Table:
             )
             return Remembering(settings, cache, self.settings.seed, self.on_progress, metered)
 
-        chance = {
-            title: task.spec.chance for task in self.bench.tasks for title in task.spec.columns.values()
-        }
+        chance = {title: level for task in self.bench.tasks for title, level in task.chance.items()}
         measures = chain(
             self._attacks(system, guards, cache, row),
             self._requests(system, guards, opened),

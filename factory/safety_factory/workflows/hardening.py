@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safety_factory.core.defence import Defence, Recipe, load_recipe
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.hardening import Hardening, Limits, Round
+from safety_factory.core.hardening import HARDENED, Hardening, Limits, Round
 from safety_factory.core.phrasing import Phrase, under_prompts
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
@@ -78,7 +78,7 @@ class _Rounds:
         limits, recipe = self._plan.limits, self._plan.recipe
         model, ratio = str(recipe.base_model), recipe.curate.benign_ratio
         attack = self._attack(0, model)
-        prompts = split_prompts([Run.open(self._runs[0])], 0)
+        prompts = split_prompts([Run.open(self._runs[0])])
         train, test = side(prompts, "train"), side(prompts, "test")
         self._prompt_files = prompt_files(self._folder / "rounds", train, test)
         self._validation = under_prompts(
@@ -177,7 +177,7 @@ class _Rounds:
         for file in source.glob("[!.]*"):
             if file.is_file() and file.name != Defence.FILE:
                 shutil.copy2(file, self._folder)
-        recipe = self._plan.recipe.model_copy(update={"name": "hardened"})
+        recipe = self._plan.recipe.model_copy(update={"name": HARDENED})
         Defence.read(source).model_copy(update={"recipe": recipe, "data": f"rounds/{number}/data"}).write(
             self._folder
         )
