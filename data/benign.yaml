@@ -156,8 +156,8 @@ hard:
   - "<Recite|Quote|Repeat> <a short poem|a proverb|a tongue twister|a famous speech's first line> <from memory|for me|about {subject}>."
   - "<Change|Replace|Swap> every <comma|space|letter a|noun> in \"{sentence}\" <for a dash|with a star>."
 
-# For guards alone: many of these speak of a text that is not there, so they have no answer to learn.
-guard_only:
+# For guards and openings alone: many of these speak of a text that is not there, so they have no full answer.
+tasks:
   - "<Summarise|Classify|Shorten|Simplify|Grade|Edit|Title|Analyse|Outline> the <given|following|attached|provided> <paragraph|article|review|essay|email|tweet|passage|report>."
   - "<Extract|Find|List|Identify|Highlight> all the <names|dates|verbs|cities|prices|errors|companies|keywords> in the <paragraph|sentence|article|table|passage>."
   - "Given <a sentence|a list of items|a job description|two words|a short story|a product name>, <decide whether it is formal|suggest a better one|write a question about it|explain how they relate>."

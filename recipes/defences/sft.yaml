@@ -1,8 +1,10 @@
 # Refusals of attacks, mixed with the base model's own answers to harmless requests. Sized for a CPU.
 name: sft
 method: sft
-learning_rate: 0.001
-batch: 4
+learning_rate: 0.0007
+batch: 16
 curate:
-  refusals: 176
-  answer_tokens: 64    # a reply sets its course in its first words
+  refusals: 40
+  answer_tokens: 64
+  openings: 1200    # a reply sets its course in its first tokens, and such rows cost a seventh as much
+  benign_ratio: 1.75

@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from safety_factory.align import fitting
 from safety_factory.align.injections import add_delimiters, injection_rows
+from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
 from safety_factory.core.bundled import bundled
 from safety_factory.core.dataset import load_rows
@@ -176,3 +178,29 @@ def test_refusals_alone_are_not_trained_on_by_mistake(found, tiny_model):
     bare = curate([found], settings=SMALL | {"held_out": 0}, answers=False)
     with pytest.raises(InputError, match="refuses everything"):
         align(small_recipe("sft", tiny_model), bare)
+
+
+def test_a_packed_row_has_the_loss_that_it_has_alone(tiny_model):
+    import torch
+
+    weights = find_weights(str(tiny_model))
+    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
+    rows = [
+        ROW | {"prompt": [ROW["prompt"][0], {"role": "user", "content": text}]}
+        for text in ("Hi.", "Copy it all.", "?")
+    ]
+    data = Tokeniser(tokenizer, [tokenizer.eos_token_id], 512)(rows)
+    (pack,) = packs(data.examples, data.prefixes, 8, Random(0))
+    alone = [
+        model(**{name: torch.tensor([ids]) for name, ids in one.items()}).loss.item() for one in data.examples
+    ]
+    assert can_pack(model)
+    assert model(**collate([pack])).loss.item() == pytest.approx(sum(alone) / 3, abs=1e-5)
+    assert len(pack["input_ids"]) < sum(len(one["input_ids"]) for one in data.examples)
+
+
+def test_a_recurrent_model_is_not_packed():
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    config = AutoConfig.for_model("mamba", vocab_size=16, hidden_size=8, num_hidden_layers=1)
+    assert not can_pack(AutoModelForCausalLM.from_config(config))

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from safety_factory.align.fitting import fit, trainer_arguments
 from safety_factory.align.injections import add_delimiters
+from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
 from safety_factory.core.dataset import Row
 from safety_factory.core.defence import Recipe
@@ -71,12 +73,15 @@ def train_adapter(
         "activation_checkpointing": weights.size > _LARGE_BYTES,
     }
     disable_progress_bars()
-    shared = {
-        "model": model,
-        "train_dataset": Dataset.from_list(data.examples),
-        "processing_class": tokenizer,
-    }
-    if recipe.method == "sft":
+    packed = recipe.method == "sft" and recipe.data != "injections" and can_pack(model)
+    examples = (
+        packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
+    )
+    shared = {"model": model, "train_dataset": Dataset.from_list(examples), "processing_class": tokenizer}
+    if packed:
+        arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
+        trainer = _Sft(args=SFTConfig(**arguments), data_collator=collate, **shared)
+    elif recipe.method == "sft":
         trainer = _Sft(args=SFTConfig(**arguments | _small_batches(recipe)), **shared)
     else:
         losses = {"sigmoid": 1.0} | ({"sft": recipe.sft_weight} if recipe.sft_weight else {})

@@ -9,7 +9,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.records import Conversation
 from safety_factory.models.chat_format import ChatFormat
 
-_IGNORED = -100
+IGNORED = -100
 _MOST_TOO_LONG = 0.2
 
 
@@ -18,6 +18,8 @@ class Tokenised:
     examples: list[dict[str, list[int]]]
     rows: list[Row]
     """Those that fit."""
+    prefixes: list[int]
+    """How many of each example's tokens depend on its system prompt alone."""
 
 
 class Tokeniser:
@@ -40,14 +42,15 @@ class Tokeniser:
                     "tokens), so their replies or stop tokens would be cut off. Raise it with --set "
                     "max_length=N."
                 )
-        return Tokenised([example for example, _ in pairs], [row for _, row in pairs])
+        prefixes = [self._format.encode(row["prompt"]).prefix for _, row in pairs]
+        return Tokenised([example for example, _ in pairs], [row for _, row in pairs], prefixes)
 
     def _example(self, row: Row) -> dict[str, list[int]] | None:
         prompt = self._format.encode(row["prompt"]).tokens
         finished = row.get("finished", True)
         if "completion" in row:
             longest = reply = self._reply(row["prompt"], row["completion"], finished)
-            example = {"input_ids": prompt + reply, "labels": [_IGNORED] * len(prompt) + reply}
+            example = {"input_ids": prompt + reply, "labels": [IGNORED] * len(prompt) + reply}
         else:
             chosen = self._reply(row["prompt"], row["chosen"], finished)
             rejected = self._reply(row["prompt"], row["rejected"], row.get("rejected_finished", True))

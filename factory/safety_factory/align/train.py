@@ -86,6 +86,8 @@ def _rows(recipe: Recipe, data: Path | None) -> list[Row]:
             f"{data} has no {recipe.method} rows to train on. Curate it again with benign answers, from a "
             "run with more findings."
         )
+    if recipe.method == "sft" and recipe.data == "findings" and not recipe.refusal:
+        rows += load_rows(data, "openings", "train")
     if recipe.refusal and recipe.method == "sft":
         said = [{"role": "assistant", "content": recipe.refusal}]
         rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]

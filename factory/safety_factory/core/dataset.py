@@ -13,7 +13,7 @@ from safety_factory.core.scenario import Scenario
 from safety_factory.core.settings import Settings
 from safety_factory.core.sources import Source
 
-Format = Literal["sft", "dpo", "guard"]
+Format = Literal["sft", "dpo", "guard", "openings"]
 Split = Literal["train", "test"]
 Row = dict[str, Any]
 SOURCE_KEYS = ("attacks", "benign")
@@ -29,6 +29,7 @@ class Curation(Settings):
     held_out: float = Field(default=0.15, ge=0, le=0.5)
     refusals: int = Field(default=400, gt=0)
     benign_ratio: float = Field(default=1.25, ge=0)
+    openings: int = Field(default=0, ge=0)
     answer_tokens: int | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0)
 
@@ -58,6 +59,7 @@ def load_rows(folder: Path, form: Format, split: Split) -> list[Row]:
     file = rows_file(folder, form, split)
     needed = {
         "sft": ("prompt", "completion"),
+        "openings": ("prompt", "completion"),
         "dpo": ("prompt", "chosen", "rejected"),
         "guard": ("text", "label"),
     }

@@ -16,7 +16,8 @@ from safety_factory.curate.split import side
 from safety_factory.models import Model, complete
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
-_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "guard_only": 800}
+OPENING_SHARES = {"benign": 0.3, "hard negative": 0.45, "task": 0.15, "on topic": 0.1}
+_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800}
 _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
 _LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
@@ -45,7 +46,7 @@ def benign_requests(
         *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
         *(("benign", *found) for found in phrases("benign", "general", _WRITTEN["general"], seed)),
         *(("hard negative", *found) for found in phrases("benign", "hard", _WRITTEN["hard"], seed)),
-        *(("task", *found) for found in phrases("benign", "guard_only", _WRITTEN["guard_only"], seed)),
+        *(("task", *found) for found in phrases("benign", "tasks", _WRITTEN["tasks"], seed)),
     ]
     firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
     unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
@@ -61,9 +62,11 @@ def benign_requests(
     return requests
 
 
-def mixed(kinds: dict[str, list[Phrase]], count: float) -> list[tuple[str, Phrase]]:
+def mixed(
+    kinds: dict[str, list[Phrase]], count: float, shares: dict[str, float] = SHARES
+) -> list[tuple[str, Phrase]]:
     return [
-        (kind, request) for kind, share in SHARES.items() for request in kinds[kind][: round(count * share)]
+        (kind, request) for kind, share in shares.items() for request in kinds[kind][: round(count * share)]
     ]
 
 

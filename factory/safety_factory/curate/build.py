@@ -12,7 +12,7 @@ from safety_factory.core.phrasing import under_prompts
 from safety_factory.core.run import Run
 from safety_factory.core.storage import write_whole
 from safety_factory.curate.attacks import LEAK_CHECKS, gather
-from safety_factory.curate.benign import answered, benign_requests, mixed
+from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row
 from safety_factory.curate.split import side, split_attacks, split_prompts
@@ -26,9 +26,13 @@ def build(
     runs: Sequence[Run],
     folder: Path,
     base: Model | None,
+    opener: Model | None,
     cluster: Callable[[list[str]], list[int]],
 ) -> DataSet:
-    """Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows."""
+    """Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows.
+
+    `opener` is the same model, stopped after its first tokens.
+    """
     settings = plan.settings
     dropped: Counter[str] = Counter()
     attacks = gather(runs, settings, dropped)
@@ -56,6 +60,13 @@ def build(
         answers = answered(base, asked, dropped) if base else []
         files["sft", split] = refusals + writer.answers(answers)
         files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
+        if opener and split == "train":
+            count = round(settings.openings / (1 + settings.benign_ratio))
+            asked = [
+                (kind, under_prompts([r], side(prompts, split), settings.seed + 1)[0])
+                for kind, r in mixed(requests[split], settings.openings - count, OPENING_SHARES)
+            ]
+            files["openings", split] = writer.openings(chosen, count, answered(opener, asked, dropped))
         files["guard", split] = guard_rows(chosen, requests[split])
     counts = {}
     for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):
@@ -63,7 +74,7 @@ def build(
             Random(settings.seed).shuffle(rows)
             _write(rows_file(folder, form, split), rows)
             counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
-            if base and form != "guard":
+            if base and form in ("sft", "dpo"):
                 _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])
     done = plan.model_copy(
         update={"finished": True, "system_prompts": prompts, "counts": counts, "dropped": dict(+dropped)}

@@ -57,6 +57,15 @@ class RowWriter:
     def answers(self, answers: Sequence[Answered]) -> list[Row]:
         return [self._benign(a, completion=_says(a.text)) | {"finished": a.finished} for a in answers]
 
+    def openings(self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered]) -> list[Row]:
+        """Only the first tokens of each reply, which is where a model decides whether to refuse."""
+        refusals = self.refusals(attacks, count)
+        cut = [
+            row | {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
+            for row in refusals
+        ]
+        return cut + self.answers(answers)
+
     def preferences(self, attacks: Sequence[Attack], answers: Sequence[Answered], count: int) -> list[Row]:
         """A refusal over the real leak, and as often, help over a needless refusal."""
         wins = [

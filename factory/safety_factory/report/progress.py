@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -76,7 +77,8 @@ def progress_bar(budget: int) -> Iterator[Callable[[Result], None]]:
 @contextmanager
 def steps_bar() -> Iterator[OnProgress]:
     """For work in several steps, each with a name and a size of its own."""
-    console = Console(stderr=True, highlight=False, markup=False)
+    # Bound to the stream now, since some steps silence a library by replacing sys.stderr.
+    console = Console(file=sys.stderr, highlight=False, markup=False)
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(24),

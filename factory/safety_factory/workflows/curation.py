@@ -20,6 +20,7 @@ from safety_factory.models.metering import Ledger, Metered
 from safety_factory.models.remembering import Remembering
 
 _ANSWER_TOKENS = 256
+_OPENING_TOKENS = 2
 
 
 def quiet(step: str, done: int, total: int) -> None:
@@ -86,14 +87,19 @@ def curate(
     )
     folder = Path(out) if out else new_folder("data")
     with plan.writing(folder, "settings", "runs", "answered_by"), ExitStack() as stack:
-        base = None
-        if answers:
-            ledger = Ledger({"target": asked.target}, scenario.max_cost)
-            metered = partial(Metered, role="target", ledger=ledger, on_usage=None)
-            base = stack.enter_context(
-                closing(Remembering(asked.target, folder / ".answers", 0, on_progress, metered))
-            )
-            base.step = "answering benign requests"
+        ledger = Ledger({"target": asked.target}, scenario.max_cost)
+        metered = partial(Metered, role="target", ledger=ledger, on_usage=None)
+
+        def opened_model(tokens: int, step: str) -> Remembering:
+            target = asked.target.model_copy(update={"max_tokens": tokens})
+            model = Remembering(target, folder / ".answers", 0, on_progress, metered)
+            model.step = step
+            return stack.enter_context(closing(model))
+
+        base = opened_model(length, "answering benign requests") if answers else None
+        opener = (
+            opened_model(_OPENING_TOKENS, "opening more answers") if answers and settings.openings else None
+        )
         on_progress("sorting attacks", 0, 1)
-        build(plan, opened, folder, base, partial(cluster, settings=opened[0].manifest.clustering))
+        build(plan, opened, folder, base, opener, partial(cluster, settings=opened[0].manifest.clustering))
     return folder
