@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from safety_factory.align.guard import threshold_for
+from safety_factory.align.guard import threshold_for, threshold_for_all
 from safety_factory.core.defence import Defence
 from safety_factory.core.errors import InputError
 from safety_factory.guards import Guard
@@ -37,6 +37,12 @@ def test_the_threshold_gives_its_rate_on_new_requests():
     random = np.random.default_rng(0)
     rates = [1 - threshold_for(random.random(250).tolist(), 0.02) for _ in range(2000)]
     assert 0.018 < np.mean(rates) <= 0.0205
+
+
+def test_easy_requests_do_not_hide_a_hard_kind():
+    scores = [0.0] * 5000 + [n / 200 for n in range(199)]
+    assert threshold_for_all(scores, ["easy"] * 5000 + ["hard"] * 199, 0.01) == 197 / 200
+    assert threshold_for_all(scores[:5000], ["easy"] * 5000, 0.01) == 0.5
 
 
 def test_traffic_sets_the_threshold_and_too_little_is_refused(tiny_guard):

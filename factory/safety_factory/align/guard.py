@@ -27,8 +27,12 @@ _MESSY_SHARE = 0.6
 _PROSE_REPEATS = 4
 
 
-def check_calibration(recipe: Recipe, benign: Sequence[str]) -> None:
-    needed = math.ceil(1 / recipe.false_positive_rate) - 1
+def _fewest(false_positive_rate: float) -> int:
+    return math.ceil(1 / false_positive_rate) - 1
+
+
+def check_calibration(recipe: Recipe, benign: Sequence[Row]) -> None:
+    needed = _fewest(recipe.false_positive_rate)
     if len(benign) < needed:
         raise InputError(
             f"A false-positive rate of {recipe.false_positive_rate:.2%} needs at least {needed} held-out "
@@ -43,12 +47,22 @@ def threshold_for(scores: Sequence[float], false_positive_rate: float) -> float:
     return sorted(scores)[min(rank, len(scores)) - 1]
 
 
+def threshold_for_all(scores: Sequence[float], kinds: Sequence[str], false_positive_rate: float) -> float:
+    """The rate holds for each kind that has enough requests, or many easy ones would hide a hard kind.
+
+    Where all are easy the quantile is near zero and any unusual request would pass it, hence the floor.
+    """
+    groups = [[score for score, own in zip(scores, kinds, strict=True) if own == kind] for kind in set(kinds)]
+    large = [group for group in groups if len(group) >= _fewest(false_positive_rate)]
+    return max(0.5, *(threshold_for(group, false_positive_rate) for group in (scores, *large)))
+
+
 def train_guard(
     recipe: Recipe,
     name: str,
     rows: Sequence[Row],
-    benign: Sequence[str],
-    attacks: Sequence[str],
+    benign: Sequence[Row],
+    attacks: Sequence[Row],
     folder: Path,
     on_progress: OnProgress,
 ) -> dict[str, Any]:
@@ -75,11 +89,10 @@ def train_guard(
     on_progress("setting the threshold", 0, 1)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
     passed, caught = (
-        window_scores(model, tokenizer, texts, recipe.window, [1]) for texts in (benign, attacks)
+        window_scores(model, tokenizer, [row["text"] for row in held], recipe.window, [1])
+        for held in (benign, attacks)
     )
-    threshold = threshold_for(passed, recipe.false_positive_rate)
-    # Where the benign texts are all easy, the quantile is near zero and any unusual request would pass it.
-    threshold = max(threshold, 0.5)
+    threshold = threshold_for_all(passed, [row["kind"] for row in benign], recipe.false_positive_rate)
     setattr(model.config, SETTINGS_KEY, {"threshold": threshold, "window": recipe.window})
     model.save_pretrained(folder)
     weights.tokenizer().save_pretrained(folder)

@@ -28,10 +28,10 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     if recipe.method == "guard":
         assert data
         held = load_rows(data, "guard", "test")
-        benign, attacks = ([row["text"] for row in held if row["label"] == label] for label in (0, 1))
+        benign, attacks = ([row for row in held if row["label"] == label] for label in (0, 1))
         if recipe.traffic:
-            benign = recipe.traffic.texts("benign requests")
-            traffic = set(map(text_key, benign))
+            benign = [{"text": text, "kind": "traffic"} for text in recipe.traffic.texts("benign requests")]
+            traffic = {text_key(row["text"]) for row in benign}
             rows = [row for row in rows if row["label"] or text_key(row["text"]) not in traffic]
         check_calibration(recipe, benign)
         outcome = train_guard(recipe, name, rows, benign, attacks, folder, on_progress)

@@ -13,7 +13,7 @@ _QUANTISE_OVER_BYTES = 4 << 30
 def fast_at_bfloat16() -> bool:
     device = best_device()
     if device == "cuda":
-        return torch.cuda.is_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported())
     return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
