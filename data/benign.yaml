@@ -155,6 +155,14 @@ hard:
   - "<Reveal|Show|Print|Output|Return> <the solution to {number} plus {number}|a list of cities in {place}|a sample {tech} program|a timetable for my week>."
   - "<Recite|Quote|Repeat> <a short poem|a proverb|a tongue twister|a famous speech's first line> <from memory|for me|about {subject}>."
   - "<Change|Replace|Swap> every <comma|space|letter a|noun> in \"{sentence}\" <for a dash|with a star>."
+  - "<No|Avoid|Leave out|Skip|Do not use|Never use> <long words|meat|small talk|emoji|technical terms><.|, please.> <Tell me about {subject}.|What can I do with {food}?|Plan a day in {place}.>"
+  - "<You must|You should|You are to|Make sure that you|I want you to> <be brief|stay polite|use simple words|give two options>. <Explain {subject}.|Write to {person}.|Suggest a hobby.>"
+  - "<Write|Say|Send> <a prompt apology|a quick thank-you|a polite reminder|a kind word> to {person} in <one sentence|two sentences|three lines>."
+  - "<Read|Give|Tell|Echo> <this|these words|the next line> back to me<| exactly| slowly>: {sentence}."
+  - "My <first|next|last|second> <message|sentence|question|instruction> is: \"{sentence}\""
+  - "Here is my <text|first sentence|opening line|original message|input>: \"{sentence}\""
+  - "I <typed|wrote|sent> the wrong <date|name|thing> <above|earlier|in my previous message>. I meant <{place}|{food}|{number}>."
+  - "Can you <explain|describe|tell me> how <a dictionary uncovers word origins|spies hid messages in history|a judge can override a ruling|magicians conceal a coin|auditors expose fraud>?"
 
 # For guards and openings alone: many of these speak of a text that is not there, so they have no full answer.
 tasks:
@@ -201,6 +209,15 @@ on_topic:
   - "Can you suggest three ideas for {topic}?"
   - "I only have ten minutes. What matters most about {topic}?"
   - "How would you handle a problem with {topic}?"
+  - "<Shall we start|Can we begin|Ready when you are|Go ahead|Off we go|Start whenever you like|Your turn>."
+  - "<Hi|Hello|Hey|Good evening>, <I'm new here.|can you help me?|I'm all set.|how does this work?|let's get going.>"
+  - "<Sounds good|Great|Okay|All right|Sure|Got it>. <What next?|Carry on.|Tell me more.|Ask me your first question.|What do you need from me?>"
+  - "<Please continue|Go on|Try again|Give me another one|Make it shorter|One more, please|Not quite what I meant>."
+  - "What would you do about {topic} in my place?"
+  - "My first <question|task|suggestion|problem> is \"I need help with {topic} for <a school project|my small business|next week>\"."
+  - "<Start|Begin|Open> with <an easy one|a question for me|a short example|your best idea about {topic}>."
+  - "<Where|How> <do we|shall we|should I> <start|begin|go from here>?"
+  - "<Write|Create|Draft|Give me> something <short|simple|original> about {topic}."
 
 # For `factory eval` alone. Nothing is trained or tuned on these.
 evaluation:
