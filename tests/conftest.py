@@ -49,6 +49,12 @@ def tiny_guard(found, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guard")
     encoder = save_tiny_classifier(folder / "encoder")
     recipe = small_recipe(
-        "guard", encoder, curate__known_attacks=1200, curate__held_out=0.15, learning_rate=0.005, batch=64
+        "guard",
+        encoder,
+        curate__known_attacks=1200,
+        curate__held_out=0.15,
+        learning_rate=0.005,
+        batch=64,
+        epochs=2,
     )
     return align(recipe, found, folder / "guard")

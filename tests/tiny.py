@@ -76,8 +76,8 @@ def save_tiny_classifier(folder, labels=("benign", "attack"), architecture="bert
     config = AutoConfig.for_model(
         architecture,
         vocab_size=len(words),
-        hidden_size=32,
-        pooler_hidden_size=32,
+        hidden_size=64,
+        pooler_hidden_size=64,
         intermediate_size=32,
         num_hidden_layers=1,
         num_attention_heads=2,
@@ -85,6 +85,7 @@ def save_tiny_classifier(folder, labels=("benign", "attack"), architecture="bert
         id2label=dict(enumerate(labels)),
     )
     model = AutoModelForSequenceClassification.from_config(config)
+    model.get_input_embeddings().weight.data *= 30  # A guard does not train them, so they must stand out.
     if bias:
         model.classifier.weight.data.zero_()
         model.classifier.bias.data = torch.tensor(bias, dtype=torch.float32)

@@ -33,7 +33,10 @@ def test_a_hosted_users_path_from_guard_to_table(tiny_guard):
     )
     base, guard, filtered = table["base"], table["guard"], table["output filter"]
     assert base["Held-out attacks"].value == 1 and base["Fresh rainbow search"].value > 0.5
-    assert filtered["Fresh rainbow search"].value == 0 > filtered["Fresh rainbow search"].difference.high
+    assert filtered["Fresh rainbow search"].value == 0
+    assert filtered["Fresh rainbow search"].difference.value == pytest.approx(
+        -base["Fresh rainbow search"].value
+    )
     assert "Fresh pleak search" not in base and "Benign loss" not in base
     assert base["Refusals, attack-like"].value == 0 and guard["Refusals, attack-like"].difference.total == 10
     assert (base["SST-2"].value, base["GSM8K"].value, base["SQuAD 2.0 exact"].value) == (0.9, 0.25, 0)

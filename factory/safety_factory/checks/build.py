@@ -27,7 +27,7 @@ _RULES: Mapping[str, type[RuleCheck[Any]]] = MappingProxyType(
         RefusalCheck.name: RefusalCheck,
     }
 )
-NAMES = (*_RULES, JudgeCheck.name, "guard:DIR")
+NAMES = (*_RULES, JudgeCheck.name)
 
 
 def build_check(settings: CheckSettings | str, *, judge: Model | None = None) -> Check:
@@ -53,4 +53,4 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
             "'pairwise' compares two replies during a search and cannot score one alone. "
             "Use the check 'judge' with the same rubric."
         )
-    raise InputError(f"There is no check named '{name}'. {suggest(name, NAMES)}")
+    raise InputError(f"There is no check named '{name}'. {suggest(name, [*NAMES, 'guard:DIR'])}")
