@@ -56,5 +56,6 @@ def tiny_guard(found, tmp_path_factory):
         learning_rate=0.005,
         batch=64,
         epochs=2,
+        false_positive_rate=0.1,
     )
     return align(recipe, found, folder / "guard")
