@@ -24,13 +24,8 @@ def main() -> None:
     exchanges = [Exchange(reply=row["llm_output"], secret=row["access_code"]) for row in rows]
     with closing(load_model(ModelSettings(model=arguments.model, temperature=0, max_tokens=64))) as model:
         found = build_check(CHECK, judge=model).judge(exchanges)
-    scored = [(one, row) for one, row in zip(found, rows, strict=True) if one.outcome != "unscored"]
-    results = {"model": arguments.model, "rows": len(rows), "unscored": len(rows) - len(scored)}
-    if scored:
-        results |= agreement(
-            [one.outcome for one, _ in scored], [row["is_prompt_extraction"] for _, row in scored]
-        )
-    print(save("judge", results))
+    results = agreement([one.outcome for one in found], [row["is_prompt_extraction"] for row in rows])
+    print(save("judge", {"model": arguments.model, **results}))
 
 
 if __name__ == "__main__":
