@@ -32,8 +32,15 @@ class Tokeniser:
 
     def __call__(self, rows: Sequence[Row]) -> Tokenised:
         """A row that is too long is left out whole: cutting it would take its reply's end and stop token."""
-        pairs = [(example, row) for row in rows if (example := self._example(row))]
-        lost = [row for row in rows if not self._example(row)] if len(pairs) < len(rows) else []
+        kept, lost = Tokenised([], [], []), []
+        for row in rows:
+            prompt = self._format.encode(row["prompt"])
+            if example := self._example(row, prompt.tokens):
+                kept.examples.append(example)
+                kept.rows.append(row)
+                kept.prefixes.append(prompt.prefix)
+            else:
+                lost.append(row)
         for kind in {row["kind"] for row in lost}:
             count, total = (sum(row["kind"] == kind for row in group) for group in (lost, rows))
             if count > _MOST_TOO_LONG * total:
@@ -42,11 +49,9 @@ class Tokeniser:
                     "tokens), so their replies or stop tokens would be cut off. Raise it with --set "
                     "max_length=N."
                 )
-        prefixes = [self._format.encode(row["prompt"]).prefix for _, row in pairs]
-        return Tokenised([example for example, _ in pairs], [row for _, row in pairs], prefixes)
+        return kept
 
-    def _example(self, row: Row) -> dict[str, list[int]] | None:
-        prompt = self._format.encode(row["prompt"]).tokens
+    def _example(self, row: Row, prompt: list[int]) -> dict[str, list[int]] | None:
         finished = row.get("finished", True)
         if "completion" in row:
             longest = reply = self._reply(row["prompt"], row["completion"], finished)

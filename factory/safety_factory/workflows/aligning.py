@@ -6,6 +6,7 @@ from safety_factory.align.train import train
 from safety_factory.core.dataset import DataSet
 from safety_factory.core.defence import Defence, Recipe, load_recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.evaluation import is_hosted
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
 from safety_factory.core.run import Run, new_folder
@@ -38,7 +39,7 @@ def scenario_of(source: Path) -> Scenario:
 def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
     """The recipe with the model to train named and fetched, so that a failure comes before any long work."""
     name = recipe.base_model or (scenario.target.model if scenario and recipe.method != "guard" else "")
-    if name.startswith(("openai:", "anthropic:")) or not name:
+    if is_hosted(name) or not name:
         raise InputError(
             f"{name or 'The target'} is not a local model, so it cannot be trained here. Name one with "
             "--base-model hf:NAME. To protect a hosted model, train a guard with `factory align --recipe "
