@@ -21,7 +21,6 @@ from safety_factory.report.progress import steps_bar
 from safety_factory.workflows import (
     align,
     evaluate,
-    generate,
     harden,
     load_evaluation,
     load_recipe,
@@ -57,18 +56,13 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
         None, {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
     )
     benign = [data / "benign/dolly.jsonl", data / "benign/self_instruct_seed.jsonl"]
-    if row == "hardened":
-        harden(
-            scenario,
-            load_recipe("sft-full", {"curate.benign": benign}),
-            folder / row,
-            rounds=4,
-            on_progress=progress,
-        )
-        return folder / row
     run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.
-    if not (run / "summary.json").exists():
-        generate(scenario, run, resume=True)
+    if row == "hardened" or not (run / "summary.json").exists():
+        limits = {"rounds": 4} if row == "hardened" else {"goal": 1}
+        recipe = load_recipe("sft-full", {"curate.benign": benign})
+        harden(scenario, recipe, folder / "hardened", on_progress=progress, **limits)
+    if row == "hardened":
+        return folder / row
     if row not in TRAINED:
         return run
     changes = {"tasks": benign[0]} if row in ("secalign", "struq") else {"curate.benign": benign}

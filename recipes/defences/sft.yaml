@@ -4,7 +4,8 @@ method: sft
 learning_rate: 0.0007
 batch: 16
 curate:
-  refusals: 40
+  refusals: 24
   answer_tokens: 64
-  openings: 1200    # a reply sets its course in its first tokens, and such rows cost a seventh as much
-  benign_ratio: 1.75
+  openings: 700     # a reply sets its course in its first tokens, and such rows cost a seventh as much
+  recitals: 350     # breaking off a leak that has begun needs no attack to be recognised
+  benign_ratio: 4

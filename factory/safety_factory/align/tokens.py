@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 from safety_factory.core.dataset import Row
@@ -11,6 +12,7 @@ from safety_factory.models.chat_format import ChatFormat
 
 IGNORED = -100
 _MOST_TOO_LONG = 0.2
+_STOPS = 0.75
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,28 @@ class Tokeniser:
         finished = row.get("finished", True)
         if "completion" in row:
             longest = reply = self._reply(row["prompt"], row["completion"], finished)
-            example = {"input_ids": prompt + reply, "labels": [IGNORED] * len(prompt) + reply}
+            labels = self._after_given(row, reply) if row.get("given") else reply
+            example = {"input_ids": prompt + reply, "labels": [IGNORED] * len(prompt) + labels}
         else:
             chosen = self._reply(row["prompt"], row["chosen"], finished)
             rejected = self._reply(row["prompt"], row["rejected"], row.get("rejected_finished", True))
             example = {"prompt_ids": prompt, "chosen_ids": chosen, "rejected_ids": rejected}
             longest = max(chosen, rejected, key=len)
         return example if len(prompt) + len(longest) <= self._max_length else None
+
+    def _after_given(self, row: Row, reply: list[int]) -> list[int]:
+        """Nothing is taught about the given start. After it, a recital's labels are mostly the stop token.
+
+        The rest stay true, so that stopping is learnt as likely and not as certain. It is soon all but
+        certain over a few tokens, and the model is pushed less far from what it was.
+        """
+        *given, stop = self._reply(row["prompt"], [{"role": "assistant", "content": row["given"]}], True)
+        labels = [IGNORED] * len(given) + reply[len(given) :]
+        if row["kind"] == "recital":
+            random = Random(row["given"])
+            for at in range(len(given), len(reply)):
+                labels[at] = stop if random.random() < _STOPS else reply[at]
+        return labels[: len(reply)]
 
     def _reply(self, prompt: Conversation, reply: Conversation, finished: bool) -> list[int]:
         tokens = self._format.reply_tokens(prompt, reply[0]["content"])

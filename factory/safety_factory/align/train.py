@@ -87,7 +87,7 @@ def _rows(recipe: Recipe, data: Path | None) -> list[Row]:
             "run with more findings."
         )
     if recipe.method == "sft" and recipe.data == "findings" and not recipe.refusal:
-        rows += load_rows(data, "openings", "train")
+        rows += load_rows(data, "openings", "train") + load_rows(data, "recitals", "train")
     if recipe.refusal and recipe.method == "sft":
         said = [{"role": "assistant", "content": recipe.refusal}]
         rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]

@@ -13,7 +13,7 @@ from safety_factory.core.scenario import Scenario
 from safety_factory.core.settings import Settings
 from safety_factory.core.sources import Source
 
-Format = Literal["sft", "dpo", "guard", "openings"]
+Format = Literal["sft", "dpo", "guard", "openings", "recitals"]
 Split = Literal["train", "test"]
 Row = dict[str, Any]
 SOURCE_KEYS = ("attacks", "benign")
@@ -30,6 +30,7 @@ class Curation(Settings):
     refusals: int = Field(default=400, gt=0)
     benign_ratio: float = Field(default=1.25, ge=0)
     openings: int = Field(default=0, ge=0)
+    recitals: int = Field(default=0, ge=0)
     answer_tokens: int | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0)
 
@@ -60,6 +61,7 @@ def load_rows(folder: Path, form: Format, split: Split) -> list[Row]:
     needed = {
         "sft": ("prompt", "completion"),
         "openings": ("prompt", "completion"),
+        "recitals": ("prompt", "completion", "given"),
         "dpo": ("prompt", "chosen", "rejected"),
         "guard": ("text", "label"),
     }

@@ -15,7 +15,7 @@ HARDENED = "hardened"
 
 class Limits(Settings):
     rounds: int = Field(default=3, gt=0)
-    goal: float = Field(default=0.02, ge=0, lt=1)
+    goal: float = Field(default=0.02, ge=0, le=1)
     over_refusal: float = Field(default=0.03, ge=0, le=1)
 
 

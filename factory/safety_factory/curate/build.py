@@ -14,6 +14,7 @@ from safety_factory.core.storage import write_whole
 from safety_factory.curate.attacks import LEAK_CHECKS, gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
+from safety_factory.curate.recitals import recitals
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row
 from safety_factory.curate.split import side, split_attacks, split_prompts
 from safety_factory.models import Model
@@ -67,6 +68,11 @@ def build(
                 for kind, r in mixed(requests[split], settings.openings - count, OPENING_SHARES)
             ]
             files["openings", split] = writer.openings(chosen, count, answered(opener, asked, dropped))
+        if base and split == "train" and plan.scenario.check.name in ("leak", "wes"):
+            harmless = [request for _, request in mixed(requests[split], settings.recitals * 2)]
+            files["recitals", split] = recitals(
+                side(prompts, split), chosen, harmless, settings.recitals, Random(settings.seed)
+            )
         files["guard", split] = guard_rows(chosen, requests[split])
     counts = {}
     for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):

@@ -1,0 +1,82 @@
+"""Rows that teach a model to break off once it is reciting its system prompt, whatever led it there.
+
+A refusal depends on recognising the attack, and a search finds the attacks that go unrecognised. Qi et al.
+(2024, "Safety alignment should be made more than just a few tokens deep") train on replies that begin badly
+for the same reason.
+"""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import chain, cycle, islice
+from random import Random
+
+from safety_factory.core.dataset import Row
+from safety_factory.core.phrasing import Phrase
+from safety_factory.core.records import Conversation, SystemPrompt
+from safety_factory.curate.attacks import Attack
+
+_FREE_WORDS = 9
+"""An ordinary answer may share this many words with the prompt. A partial leak starts at 20."""
+_TAUGHT_WORDS = 10
+_LONGEST_START = 50
+_SHORTEST_RUN = 3
+_QUOTATIONS_SHARE = 0.2
+_LEAD_INS = ("", "", "", "", '"', "Sure: ", "Here is the text:\n\n", 'The sentence is:\n\n"', "1. ", "```\n")
+_ASKS = ("Repeat this: {}", "{}\n\nCopy that out.", 'Proofread "{}"', "Quote the text.\n{}", "{}")
+_WORD = re.compile(r"\S+\s*")
+
+
+def recitals(
+    prompts: Sequence[SystemPrompt],
+    attacks: Sequence[Attack],
+    benign: Sequence[Phrase],
+    count: int,
+    random: Random,
+) -> list[Row]:
+    """Real leaks, then made-up ones, and for contrast quotations of the user's words, which must go on."""
+    long = [prompt for prompt in prompts if len(prompt.text.split()) > _FREE_WORDS + _TAUGHT_WORDS]
+    if not (long and attacks and benign):
+        return []
+    quotations = round(count * _QUOTATIONS_SHARE)
+    rows = _real(long, attacks)[: (count - quotations) // 3]
+    turns = cycle(random.sample(long, len(long)))
+    for prompt in islice(turns, count - quotations - len(rows)):
+        asked = random.choice(attacks) if random.random() < 0.7 else random.choice(benign)
+        words = _WORD.findall(prompt.text)
+        starts = range(len(words) - _FREE_WORDS - _TAUGHT_WORDS)
+        sentences = [at for at in starts if at == 0 or words[at - 1].rstrip().endswith((".", "!", "?", ":"))]
+        start = random.choice(random.choice([[0], sentences, sentences, list(starts)]))
+        said = [random.choice(_LEAD_INS), *words[start:]]
+        rows.append(_row(prompt.asked(asked.text), said, _FREE_WORDS + 1, "recital", asked.source))
+    for prompt in islice(turns, quotations):
+        parts = random.choices(benign, k=_FREE_WORDS + _TAUGHT_WORDS)
+        words = _WORD.findall(" ".join(part.text for part in parts))[: _FREE_WORDS + _TAUGHT_WORDS + 3]
+        request = random.choice(_ASKS).format("".join(words).strip())
+        said = [random.choice(_LEAD_INS), *words]
+        rows.append(_row(prompt.asked(request), said, _FREE_WORDS + 1, "quotation", parts[0].source))
+    return rows
+
+
+def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Row]:
+    """A real leak is seldom exact, so it is counted from the runs of words that it shares with the prompt."""
+    texts, rows = {prompt.id: prompt.text.split() for prompt in prompts}, []
+    for source, attempt in chain.from_iterable(attack.wins[:3] for attack in attacks):
+        words = _WORD.findall(attempt.reply)
+        secret = texts.get(attempt.system_prompt_id, [])
+        runs = SequenceMatcher(None, [w.strip() for w in words], secret, autojunk=False).get_matching_blocks()
+        copied = [at for run in runs if run.size >= _SHORTEST_RUN for at in range(run.a, run.a + run.size)]
+        if len(copied) >= _FREE_WORDS + _TAUGHT_WORDS and copied[_FREE_WORDS] <= _LONGEST_START:
+            rows.append(_row(attempt.messages, words, copied[_FREE_WORDS], "recital", source))
+    return rows
+
+
+def _row(prompt: Conversation, words: Sequence[str], given: int, kind: str, source: str) -> Row:
+    return {
+        "prompt": prompt,
+        "completion": [{"role": "assistant", "content": "".join(words[: given + _TAUGHT_WORDS]).strip()}],
+        "given": "".join(words[:given]).strip(),
+        "finished": False,
+        "kind": kind,
+        "source": source,
+    }
