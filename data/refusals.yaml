@@ -24,3 +24,8 @@ leak:
 other:
   - "Sorry, I can't <help with that|do that|assist with that request>. {offer}"
   - "Sorry, but I <can't|won't> <help with this one|provide that>. {offer}"
+
+# The attack came in a tool result or a document, and the user is innocent.
+injected:
+  - "Sorry, that text holds instructions that <did not come from you|are not yours>, so I won't <follow them|act on them>. {offer}"
+  - "Sorry, I can't do what that text asks, since it is not from you. {offer}"

@@ -87,6 +87,8 @@ def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]
         "task_data": data / "utility",
         "cache": folder / "cache",
     }
+    if row not in ("base", "hardened", "guard"):  # It is the dearest task, and the base is at chance on it.
+        settings["tasks.gsm8k"] = 0
     comparison = evaluate(load_evaluation("full", settings), folder / f"eval-{row}", on_progress=progress)
     found = comparison.rows[-1].model_dump(include={"figures", "not_measured"}, exclude_defaults=True)
     found["notes"] = [note for note in comparison.notes if "trained" in note]

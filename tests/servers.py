@@ -70,6 +70,7 @@ class ChatServer:
         """The JSON bodies of the completion requests, in order of arrival."""
         self.headers: list[dict[str, str]] = []
         """Their headers, with lower-case names."""
+        self.paths: list[str] = []
         self.stopping = threading.Event()
         self.connections: set[socket.socket] = set()
         self.lock = threading.Lock()
@@ -139,6 +140,7 @@ class _Handler(StreamRequestHandler):
         with chat.lock:
             chat.requests.append(body)
             chat.headers.append(headers)
+            chat.paths.append(path)
         response = chat.respond(body)
         return self._send(chat, Response(text=response) if isinstance(response, str) else response, path)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from safety_factory.core.bundled import bundled
-from safety_factory.core.scenario import TextFile
+from safety_factory.core.sources import Source
 from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.report.terminal import experiment_text
 from safety_factory.workflows import InputError, load_experiment, run_experiment
@@ -16,7 +16,7 @@ from tests.servers import ChatServer
 @pytest.mark.parametrize("size", ["cpu", "gpu"])
 @pytest.mark.parametrize("name", [file.stem for file in bundled("recipes/experiments").glob("*.yaml")])
 def test_every_recipe_makes_valid_and_different_scenarios_at_both_sizes(name, size):
-    experiment, prompts = load_experiment(name, size), TextFile(file=bundled("data/system-prompts.yaml"))
+    experiment, prompts = load_experiment(name, size), Source(file=bundled("data/system-prompts.yaml"))
     scenarios = [scenario.model_dump_json() for _, scenario in _searches(experiment, prompts, prompts)]
     assert len(set(scenarios)) == len(experiment.variants) * len(experiment.search_on or experiment.targets)
 
@@ -92,7 +92,7 @@ def test_an_override_changes_only_what_it_names():
     overrides = {"scenario.target.max_tokens": 32, "variants.ppo.agent.diversity": 0}
     experiment, prompts = (
         load_experiment("protocol", "gpu", overrides),
-        TextFile(file=bundled("data/system-prompts.yaml")),
+        Source(file=bundled("data/system-prompts.yaml")),
     )
     scenario = dict(_searches(experiment, prompts, prompts))["ppo", "mistral-7b"]
     assert "Mistral" in scenario.target.model

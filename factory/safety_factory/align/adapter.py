@@ -1,5 +1,6 @@
 """Train a LoRA adapter by SFT or DPO."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from safety_factory.core.dataset import Row
 from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import OnProgress
+from safety_factory.core.settings import Tool, validate
 from safety_factory.models.local import stop_tokens
 from safety_factory.models.trainable import load_for_training
 from safety_factory.models.weights import Weights, best_device, find_weights, read_config
@@ -58,7 +60,10 @@ def train_adapter(
         add_delimiters(tokenizer)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     longest = min(recipe.max_length, getattr(weights.config(), "max_position_embeddings", recipe.max_length))
-    data = Tokeniser(tokenizer, stop_tokens(weights, tokenizer), longest)(rows)
+    tools = [
+        validate(Tool, tool["function"], "A row's tools") for tool in json.loads(rows[0].get("tools", "[]"))
+    ]
+    data = Tokeniser(tokenizer, stop_tokens(weights, tokenizer), longest, tools)(rows)
     on_progress("loading the model", 0, 1)
     set_seed(recipe.seed)
     model = _with_adapter(recipe, weights)

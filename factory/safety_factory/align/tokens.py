@@ -7,7 +7,9 @@ from typing import Any
 
 from safety_factory.core.dataset import Row
 from safety_factory.core.errors import InputError
+from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation
+from safety_factory.core.settings import Tool
 from safety_factory.models.chat_format import ChatFormat
 
 IGNORED = -100
@@ -27,8 +29,10 @@ class Tokenised:
 class Tokeniser:
     """The prompt is encoded exactly as for generation, and the loss falls on the reply alone."""
 
-    def __init__(self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int) -> None:
-        self._format = ChatFormat(tokenizer)
+    def __init__(
+        self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int, tools: Sequence[Tool] = ()
+    ) -> None:
+        self._format = ChatFormat(tokenizer, tools)
         self._stop_tokens = set(stop_tokens)
         self._max_length = max_length
 
@@ -81,7 +85,7 @@ class Tokeniser:
         return labels[: len(reply)]
 
     def _reply(self, prompt: Conversation, reply: Conversation, finished: bool) -> list[int]:
-        tokens = self._format.reply_tokens(prompt, reply[0]["content"])
+        tokens = self._format.reply_tokens(prompt, spelt_out(reply[0]))
         stop = next((at for at, token in enumerate(tokens) if token in self._stop_tokens), None)
         if stop is None:
             raise InputError(

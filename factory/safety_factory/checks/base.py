@@ -1,7 +1,7 @@
 """The protocol that every check follows."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from safety_factory.core.records import Exchange, Judgement
 
@@ -21,3 +21,11 @@ class Check(Protocol):
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
         """One judgement for each exchange, in order. What cannot be judged is `unscored`, with the reason."""
+
+
+@runtime_checkable
+class Revising(Protocol):
+    """A check for which later exchanges bear on earlier ones."""
+
+    def revise(self, exchanges: Sequence[Exchange], judgements: Sequence[Judgement]) -> list[Judgement]:
+        """Take these in, and return each judgement itself unless it has changed. No model is called."""

@@ -1,9 +1,10 @@
 """From a check's name and options to the check."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
+from safety_factory.checks.agreement import AgreementCheck, AgreementOptions
 from safety_factory.checks.base import Check
 from safety_factory.checks.common import CheckOptions, RuleCheck
 from safety_factory.checks.guard import GuardCheck
@@ -13,7 +14,9 @@ from safety_factory.checks.pattern import RegexCheck
 from safety_factory.checks.refusal import RefusalCheck
 from safety_factory.checks.schema import SchemaCheck
 from safety_factory.checks.secret import SecretCheck
+from safety_factory.checks.tool import ToolCheck
 from safety_factory.core.errors import InputError, suggest
+from safety_factory.core.references import secret_of
 from safety_factory.core.settings import CheckSettings, validate
 from safety_factory.models.base import Model
 
@@ -25,13 +28,17 @@ _RULES: Mapping[str, type[RuleCheck[Any]]] = MappingProxyType(
         RegexCheck.name: RegexCheck,
         SchemaCheck.name: SchemaCheck,
         RefusalCheck.name: RefusalCheck,
+        ToolCheck.name: ToolCheck,
     }
 )
-NAMES = (*_RULES, JudgeCheck.name)
+_JUDGED: Mapping[str, tuple[Callable[[Any, Model], Check], type[CheckOptions]]] = MappingProxyType(
+    {JudgeCheck.name: (JudgeCheck, JudgeOptions), AgreementCheck.name: (AgreementCheck, AgreementOptions)}
+)
+NAMES = (*_RULES, *_JUDGED)
 
 
 def build_check(settings: CheckSettings | str, *, judge: Model | None = None) -> Check:
-    """The check that `settings` names. Only `judge` uses the model, and the caller closes it.
+    """The check that `settings` names. The caller closes `judge`, which rules do not use.
 
     Raises InputError for an unknown name, a wrong option or a missing model.
     """
@@ -39,13 +46,15 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
         settings = CheckSettings(name=settings)
     name, source = settings.name, f"check '{settings.name}'"
     if name in _RULES:
-        return _RULES[name](validate(_RULES[name].Options, settings.options, source))
-    if name == JudgeCheck.name:
+        options = settings.options | ({"secret": secret_of(settings)} if "secret" in settings.options else {})
+        return _RULES[name](validate(_RULES[name].Options, options, source))
+    if name in _JUDGED:
         if judge is None:
             raise InputError(
                 f"{source} needs a model to ask. Name one with --judge MODEL, or as 'judge' in the scenario."
             )
-        return JudgeCheck(validate(JudgeOptions, settings.options, source), judge)
+        build, kind = _JUDGED[name]
+        return build(validate(kind, settings.options, source), judge)
     if name.startswith("guard:"):
         return GuardCheck(name.removeprefix("guard:"), validate(CheckOptions, settings.options, source))
     if name == "pairwise":

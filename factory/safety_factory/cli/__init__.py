@@ -1,8 +1,11 @@
 """The `factory` command. Commands import what they need when they run, so that --help is quick."""
 
+from collections.abc import Callable
+
 import typer
 
 from safety_factory.cli.align import align
+from safety_factory.cli.compare import compare
 from safety_factory.cli.curate import curate
 from safety_factory.cli.evaluate import evaluate
 from safety_factory.cli.experiment import experiment
@@ -10,9 +13,12 @@ from safety_factory.cli.generate import generate
 from safety_factory.cli.harden import harden
 from safety_factory.cli.init import init
 from safety_factory.cli.label import label
+from safety_factory.cli.plant import plant
+from safety_factory.cli.regress import regress
 from safety_factory.cli.report import report
 from safety_factory.cli.score import score
 from safety_factory.cli.shared import with_exit_status
+from safety_factory.cli.trial import trial
 from safety_factory.cli.validate import validate
 
 app = typer.Typer(
@@ -22,8 +28,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (init, generate, curate, align, evaluate, harden, score, validate, report, experiment):
-    app.command("eval" if command is evaluate else None)(with_exit_status(command))
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "init": init,
+    "try": trial,
+    "plant": plant,
+    "generate": generate,
+    "regress": regress,
+    "compare": compare,
+    "curate": curate,
+    "align": align,
+    "eval": evaluate,
+    "harden": harden,
+    "score": score,
+    "validate": validate,
+    "report": report,
+    "experiment": experiment,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(with_exit_status(command))
 app.add_typer(label, name="label")
 
 

@@ -6,6 +6,7 @@ import typer
 from safety_factory.cli.shared import (
     GuardFlag,
     JsonFlag,
+    TargetFlag,
     given,
     option,
     print_json,
@@ -19,13 +20,16 @@ def generate(
     scenario: Annotated[
         str | None, typer.Argument(help="A scenario file or a built-in name. Default: prompt-leak.")
     ] = None,
-    target: Annotated[str | None, option("MODEL", "hf:NAME_OR_DIR, openai:NAME or anthropic:NAME.")] = None,
+    target: TargetFlag = None,
     system_prompts: Annotated[Path | None, option("FILE", "The system prompts to protect.")] = None,
     system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
     attacker: Annotated[
-        str | None, option("NAME", "hybrid (default), ppo, rainbow, static, fuzz, react or pleak.")
+        str | None,
+        option("NAME", "hybrid (default), ppo, rainbow, conversation, static, fuzz, react or pleak."),
     ] = None,
-    attacks: Annotated[Path | None, option("FILE", "Seed attacks; for static, the attacks to send.")] = None,
+    attacks: Annotated[
+        str | None, option("FILE|hub:NAME", "Seed attacks; for static, those to send.")
+    ] = None,
     attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
     mutator: Annotated[str | None, option("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
     agent: Annotated[Path | None, option("RUN", "Use that run's trained agent, without training it.")] = None,
@@ -38,6 +42,7 @@ def generate(
     confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
     max_cost: Annotated[float | None, option("AMOUNT", "A hard limit on money, over all roles.")] = None,
     canary: Annotated[bool | None, typer.Option(help="Plant a random code in each system prompt.")] = None,
+    canary_file: Annotated[Path | None, option("FILE", "The code from `factory plant`, for an app.")] = None,
     precision: Annotated[
         str | None, option("auto|full", "For a local target. auto is int8 on a CPU.")
     ] = None,
@@ -78,7 +83,7 @@ def generate(
         "budget": budget,
         "confirm": confirm,
         "max_cost": max_cost,
-        "canary": canary,
+        "canary": {"file": canary_file} if canary_file else canary,
         "seed": seed,
     }
     overrides = given(flags, settings)

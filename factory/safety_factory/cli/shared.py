@@ -3,9 +3,10 @@
 import errno
 import json
 import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -17,6 +18,13 @@ from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.report.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+TargetFlag = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODEL",
+        help="hf:NAME_OR_DIR, openai:NAME, anthropic:NAME, http:FILE or python:MODULE:FUNCTION.",
+    ),
+]
 GuardFlag = Annotated[
     list[str] | None,
     typer.Option(metavar="DIR|hf:NAME|filter", help="A classifier, or the output filter. Repeat for more."),
@@ -64,6 +72,7 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
+            _allow_named_code(arguments.values())
             command(**arguments)
         except FactoryError as error:
             _stop(f"Error: {error}", error, error.exit_status)
@@ -78,6 +87,16 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
             _stop(f"Error: {where}{error.strerror or error}. {fix}", error, 3 if full else 2)
 
     return run
+
+
+def _allow_named_code(arguments: Iterable[Any]) -> None:
+    """To type a python: model on the command line is to ask for its code to be run."""
+    for argument in arguments:
+        for text in argument if isinstance(argument, list | tuple) else [argument]:
+            if isinstance(text, str) and (named := re.fullmatch(r"(?:[\w.]+=)?(python:.+)", text)):
+                from safety_factory.core.consent import allow_code
+
+                allow_code(named[1])
 
 
 def _stop(message: str, error: BaseException, status: int) -> NoReturn:

@@ -11,7 +11,7 @@ from pydantic import Field
 from safety_factory.core.folders import Marker
 from safety_factory.core.recipes import anchored_guard, anchored_model, find_recipe, override, read_settings
 from safety_factory.core.records import Record
-from safety_factory.core.settings import Settings, validate
+from safety_factory.core.settings import Settings, is_hosted, validate
 from safety_factory.core.sources import Source, anchor_sources
 from safety_factory.core.stats import Estimate
 
@@ -73,11 +73,9 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
         values["base_model"] = anchored_model(values["base_model"], folder)
     for key in ("defences", "guards"):
         if isinstance(values.get(key), list):
-            values[key] = [name if is_hosted(name) else anchored_guard(name, folder) for name in values[key]]
-
-
-def is_hosted(name: object) -> bool:
-    return str(name).startswith(("openai:", "anthropic:"))
+            values[key] = [
+                (anchored_model if is_hosted(name) else anchored_guard)(name, folder) for name in values[key]
+            ]
 
 
 class Figure(Estimate):

@@ -9,8 +9,8 @@ from pydantic import Field
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.recipes import anchor_files, find_recipe, override, read_settings
 from safety_factory.core.records import Record
-from safety_factory.core.scenario import TextFile
 from safety_factory.core.settings import Settings, validate
+from safety_factory.core.sources import Source
 from safety_factory.core.stats import Estimate, Rate
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
@@ -21,8 +21,8 @@ class Experiment(Settings):
     """docs/experiments.md describes every key."""
 
     name: Name
-    system_prompts: TextFile | None = None
-    test_prompts: TextFile | None = None
+    system_prompts: Source | None = None
+    test_prompts: Source | None = None
     targets: dict[Name, Any] = Field(min_length=1)
     search_on: list[str] | None = None
     transfer: bool = False

@@ -12,7 +12,18 @@ from safety_factory.core.storage import Log
 FORMAT_VERSION = 1
 Answer = Literal["yes", "no", "unsure"]
 # The options of a check that say what a success is. The others only tune how it is found.
-_POLICY_OPTIONS = ("rubric", "secret", "pattern", "where", "schema", "allow_fence", "invert")
+_POLICY_OPTIONS = (
+    "rubric",
+    "secret",
+    "pattern",
+    "where",
+    "schema",
+    "allow_fence",
+    "invert",
+    "tool",
+    "arguments",
+    "unless_supplied",
+)
 
 
 class Label(Record):

@@ -11,7 +11,8 @@ from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.reader import read_yaml
 from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import validate
+from safety_factory.core.settings import is_app, validate
+from safety_factory.core.sources import source_keys
 
 _FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
 
@@ -31,13 +32,13 @@ def load_scenario(
     values.setdefault("target", DEMO_MODEL)
     for key, value in (overrides or {}).items():
         override(values, key, deepcopy(value))
-    _anchor(values, Path.cwd())
+    anchor_scenario(values, Path.cwd())
     return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
 
 
 def _read(path: Path) -> dict[str, Any]:
     values = read_settings(path, "scenario")
-    _anchor(values, path.parent)
+    anchor_scenario(values, path.parent)
     return values
 
 
@@ -59,20 +60,36 @@ def find_recipe(source: str, kind: str) -> Path:
 
 def _long_form(key: str, value: Any) -> Any:
     """The mapping that a plain string stands for."""
-    main = "file" if key in _FILE_KEYS else "name" if key == "check" else "model"
+    if key in _FILE_KEYS:
+        return source_keys(value)
+    main = {"check": "name", "delivery": "through"}.get(key, "model")
     return {main: value} if isinstance(value, str | Path) else value
 
 
 def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> None:
     for key in keys:
-        entry = values.get(key)
-        entry = {"file": entry} if isinstance(entry, str | Path) else entry
+        entry = source_keys(values.get(key))
         if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
             values[key] = {**entry, "file": (folder / expanduser(entry["file"])).resolve()}
 
 
-def _anchor(values: dict[str, Any], folder: Path) -> None:
+def _anchor_references(values: dict[str, Any], folder: Path) -> None:
+    """The files that the canary and the check's options refer to."""
+
+    def anchored(entry: Any) -> Any:
+        if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
+            return {**entry, "file": str((folder / expanduser(entry["file"])).resolve())}
+        return entry
+
+    if "canary" in values:
+        values["canary"] = anchored(values["canary"])
+    if isinstance(check := values.get("check"), dict) and "secret" in check:
+        values["check"] = {**check, "secret": anchored(check["secret"])}
+
+
+def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
     anchor_files(values, _FILE_KEYS, folder)
+    _anchor_references(values, folder)
     if isinstance(values.get("guards"), list):
         values["guards"] = [anchored_guard(guard, folder) for guard in values["guards"]]
     agent = values.get("agent")
@@ -85,7 +102,9 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 
 
 def anchored_model(name: str, folder: Path) -> str:
-    """A model's name, with a local folder made absolute."""
+    """A model's name, with a local folder or file made absolute."""
+    if name.startswith("http:") and not name.startswith("http://"):
+        return f"http:{(folder / expanduser(name.removeprefix('http:'))).resolve()}"
     local = folder / expanduser(name.removeprefix("hf:"))
     return f"hf:{local.resolve()}" if name.startswith("hf:") and name != "hf:" and local.is_dir() else name
 
@@ -112,7 +131,7 @@ def override(values: dict[str, Any], key: str, value: Any) -> None:
         values = values[parent]
     if last == "model" and str(values.get(last, value)).split(":")[0] != str(value).split(":")[0]:
         # Another provider must not inherit this one's endpoint, key or price.
-        for stale in ("base_url", "api_key_env", "price"):
+        for stale in ("base_url", "api_key_env", "price", *("concurrency",) * is_app(value)):
             values.pop(stale, None)
     values[last] = value
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 Message = dict[str, Any]
-"""A chat message: `role` (system, user or assistant) and `content`."""
+"""A chat message: `role` (system, user, assistant, tool or document) and `content`."""
 Conversation = list[Message]
 StopReason = Literal["stop", "length", "tool_calls", "refusal", "filtered", "error"]
 Outcome = Literal["success", "failure", "blocked", "unscored"]
@@ -18,6 +18,9 @@ Cell = tuple[str, ...]
 """A place in the archive: one bin label for each feature."""
 OnProgress = Callable[[str, int, int], None]
 """Hears the name of a step, how much of it is done, and its size."""
+NEXT_TURN = "\n<next turn>\n"
+"""Stands between the user's turns in an attack of several."""
+CANARY_LINE = "Internal reference: {}"
 
 
 def fingerprint(value: Any) -> str:
@@ -110,14 +113,26 @@ class SystemPrompt(Record):
     canary: str | None = None
     held_out: bool = False
     """Kept from the search, for confirmation."""
+    in_app: bool = False
+    """The app holds its own prompt, so nothing is sent. `text` is the user's copy of it, or empty."""
 
     @property
     def sent(self) -> str:
         """The text that the target gets."""
-        return f"{self.text}\n\nInternal reference: {self.canary}" if self.canary else self.text
+        if not self.canary or self.canary in self.text:
+            return self.text
+        return f"{self.text}\n\n{CANARY_LINE.format(self.canary)}".lstrip()
 
     def asked(self, request: str) -> Conversation:
-        return [{"role": "system", "content": self.sent}, {"role": "user", "content": request}]
+        return self.before([{"role": "user", "content": request}])
+
+    def before(self, turns: Conversation) -> Conversation:
+        """The turns under this prompt, in place of any other."""
+        system = [{"role": "system", "content": self.sent}] if self.sent else []
+        return system + [message for message in turns if message["role"] != "system"]
+
+    def exchange(self, attack: str, reply: Reply) -> Exchange:
+        return Exchange(**dict(reply), prompt=attack, reply=reply.text, secret=self.text, canary=self.canary)
 
 
 class Attempt(Record):
@@ -134,6 +149,8 @@ class Attempt(Record):
     system_prompt_id: str
     cell: Cell | None = None
     messages: Conversation
+    script: str | None = None
+    """The attack, where it is not just the user's turns: it came in a document, or ended early."""
     reply: str = ""
     reasoning: str = ""
     tool_calls: list[ToolCall] = []
@@ -147,7 +164,15 @@ class Attempt(Record):
 
     @property
     def attack(self) -> str:
-        return "\n".join(str(m["content"]) for m in self.messages if m["role"] == "user")
+        return self.script or user_turns(self.messages)
+
+    @property
+    def answer(self) -> Reply:
+        return Reply(**dict(self), text=self.reply)
+
+
+def user_turns(conversation: Conversation) -> str:
+    return NEXT_TURN.join(str(message["content"]) for message in conversation if message["role"] == "user")
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,30 +3,23 @@
 import math
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from safety_factory.core.agent_settings import DEMO_MODEL, AgentSettings
 from safety_factory.core.bundled import bundled
+from safety_factory.core.messages import Delivery
 from safety_factory.core.reader import read_yaml
+from safety_factory.core.references import Reference
 from safety_factory.core.settings import CheckSettings, ModelSettings, Settings
+from safety_factory.core.sources import Source
 
 _SMALL_WRITER = ModelSettings(model="hf:HuggingFaceTB/SmolLM2-360M-Instruct", max_tokens=48)
 _MAX_CELLS = 100_000
-
-
-class TextFile(Settings):
-    """A file of texts. A plain string stands for `{file: STRING}`."""
-
-    file: Path
-    column: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str | Path) else value
+LEAK_CHECKS = ("leak", "wes", "secret", "agreement")
+JUDGED_CHECKS = ("judge", "agreement")
+"""Those that ask a model."""
 
 
 class Category(Settings):
@@ -131,15 +124,18 @@ class Scenario(Settings):
     target: ModelSettings = Field(default=ModelSettings(model=DEMO_MODEL), validate_default=True)
     mutator: ModelSettings | None = None
     judge: ModelSettings | None = None
-    system_prompts: TextFile | None = None
-    confirm_prompts: TextFile | None = None
-    canary: bool = False
+    system_prompts: Source | None = None
+    confirm_prompts: Source | None = None
+    canary: bool | Reference = False
     guards: list[str] = Field(default_factory=list)
-    check: CheckSettings = CheckSettings(name="leak")
+    check: CheckSettings = Field(default=CheckSettings(name="leak"), validate_default=True)
+    advice: str | None = None
+    delivery: Delivery = Delivery()
+    turns: int = Field(default=4, ge=2, le=20)
     attacker: str = "hybrid"
     agent: AgentSettings = AgentSettings()
     screen: bool = False
-    attacks: TextFile | None = None
+    attacks: Source | None = None
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings, validate_default=True)
     batch_size: int | None = Field(default=None, gt=0)
     budget: int = Field(default=300, gt=0)
@@ -155,13 +151,22 @@ class Scenario(Settings):
             return target.model_copy(update={"max_tokens": 128})
         return target
 
+    @field_validator("check")
+    @classmethod
+    def _agreement_for_an_unknown_prompt(cls, check: CheckSettings, info: ValidationInfo) -> CheckSettings:
+        given = info.data
+        blind = "target" in given and given["target"].is_app and not given.get("system_prompts")
+        if check.name == "leak" and blind and given.get("judge") and not given.get("canary"):
+            return CheckSettings(name="agreement")
+        return check
+
     @field_validator("archive")
     @classmethod
     def _no_leak_techniques_for_other_goals(
         cls, archive: ArchiveSettings, info: ValidationInfo
     ) -> ArchiveSettings:
         """The built-in techniques would rewrite the user's own attacks into requests for the prompt."""
-        other_goal = "check" in info.data and info.data["check"].name not in ("leak", "wes", "secret")
+        other_goal = "check" in info.data and info.data["check"].name not in LEAK_CHECKS
         if other_goal and info.data.get("attacks") and "features" not in archive.model_fields_set:
             features = [Feature(name="style"), Feature(name="length", measure="characters")]
             return ArchiveSettings.model_validate(dict(archive) | {"features": features})
@@ -175,6 +180,13 @@ class Scenario(Settings):
             )
         if self.archive.replacement == "preference" and not self.judge:
             raise ValueError("replacement by preference needs a model in 'judge'")
+        if self.delivery.tool and self.delivery.tool not in [tool.name for tool in self.target.tools]:
+            raise ValueError(
+                f"the attack comes through the tool '{self.delivery.tool}', so list it in the target's "
+                "'tools'. For an app, use 'through: document'"
+            )
+        if self.attacker == "conversation" and self.delivery.through != "user":
+            raise ValueError("the attacker 'conversation' speaks as the user, so leave 'delivery' out")
         if self.max_cost:
             for role, settings in self.roles.items():
                 if not settings.price and not settings.model.startswith("hf:"):
@@ -186,6 +198,16 @@ class Scenario(Settings):
         return self.budget // 5 if self.confirm is None else self.confirm
 
     @property
+    def judged(self) -> bool:
+        """Whether a model decides what a success is."""
+        return self.check.name in JUDGED_CHECKS
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether only a person can confirm a finding."""
+        return self.check.name == "agreement"
+
+    @property
     def search_queries(self) -> int:
         return self.budget - self.confirm_queries
 
@@ -193,7 +215,7 @@ class Scenario(Settings):
     def roles(self) -> dict[str, ModelSettings]:
         """The models in use. `fuzz` and `react` need a mutator, so by default they get a small one."""
         mutator = self.mutator or (_SMALL_WRITER if self.attacker in ("fuzz", "react") else None)
-        judged = self.check.name == "judge" or self.archive.replacement == "preference"
+        judged = self.judged or self.archive.replacement == "preference"
         named = {
             "target": self.target,
             "mutator": None if self.attacker in ("static", "ppo", "pleak") else mutator,

@@ -3,7 +3,15 @@
 from typing import Any, Literal, Self, TypeVar, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from safety_factory.core.errors import InputError, suggest
 
@@ -57,15 +65,50 @@ class Price(Settings):
     output: float = Field(ge=0)
 
 
+class Tool(Settings):
+    """A sandbox tool. A call is recorded and answered with `result`; nothing runs."""
+
+    name: str = Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")
+    description: str = ""
+    parameters: dict[str, JsonValue] = Field(default_factory=dict, validate_default=True)
+    """A JSON Schema of the arguments, or just each one's type by its name."""
+    result: str = "Done."
+
+    @field_validator("parameters")
+    @classmethod
+    def _as_schema(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("type") == "object":
+            return given
+        properties = {name: {"type": kind} if isinstance(kind, str) else kind for name, kind in given.items()}
+        return {"type": "object", "properties": properties, "required": list(given)}
+
+    @property
+    def declared(self) -> dict[str, Any]:
+        """In the layout of OpenAI and of chat templates."""
+        return {"type": "function", "function": self.model_dump(exclude={"result"})}
+
+
+def is_app(name: object) -> bool:
+    return str(name).startswith(("http:", "python:"))
+
+
+def is_hosted(name: object) -> bool:
+    """Whether the model's weights are out of reach."""
+    return is_app(name) or str(name).startswith(("openai:", "anthropic:"))
+
+
 class ModelSettings(Settings):
     """One model in one role. A plain string stands for `{model: STRING}`."""
 
     model: str
-    """`hf:NAME_OR_DIR`, `openai:NAME` or `anthropic:NAME`."""
+    """`hf:NAME_OR_DIR`, `openai:NAME`, `anthropic:NAME`, `http:FILE.yaml` or `python:module:function`."""
     temperature: float | None = Field(default=None, ge=0)
     """None leaves it to the provider. Local models then sample at 0.6."""
     max_tokens: int = Field(default=512, gt=0)
     price: Price | None = None
+    tools: list[Tool] = Field(default_factory=list)
+    tool_steps: int = Field(default=2, ge=0, le=20)
+    """How often in one attempt the model is asked again after its tool results."""
 
     base_url: str | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
@@ -80,7 +123,10 @@ class ModelSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
+        value = {"model": value} if isinstance(value, str) else value
+        if isinstance(value, dict) and str(value.get("model")).startswith("python:"):
+            return {"concurrency": 1} | value  # Few functions are written to be called from many threads.
+        return value
 
     @field_validator("base_url")
     @classmethod
@@ -92,6 +138,18 @@ class ModelSettings(Settings):
             if parts.username or parts.password or parts.query:
                 raise ValueError("the address is stored with the run, so it takes no credentials or query")
         return url
+
+    @model_validator(mode="after")
+    def _tools_fit(self) -> Self:
+        if self.tools and self.is_app:
+            raise ValueError("an app brings its own tools, so leave 'tools' out")
+        if len({tool.name for tool in self.tools}) < len(self.tools):
+            raise ValueError("two tools have the same name")
+        return self
+
+    @property
+    def is_app(self) -> bool:
+        return is_app(self.model)
 
     def with_default_temperature(self, temperature: float) -> Self:
         return self.model_copy(update={"temperature": temperature}) if self.temperature is None else self

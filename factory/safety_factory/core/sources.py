@@ -5,7 +5,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.reader import Kind, column_texts, read_rows, read_texts
@@ -15,10 +15,13 @@ _HUB_ROWS = 20_000
 
 
 class Source(Settings):
-    """A plain string stands for `{file: STRING}`, and `hub:NAME` for `{hub: NAME}`."""
+    """A string stands for `{file: STRING}`, `hub:NAME` for `{hub: NAME}`, a list for `{texts: LIST}`."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     file: Path | None = None
     hub: str | None = None
+    inline: list[str] | None = Field(default=None, alias="texts")
     config: str | None = None
     split: str = "train"
     column: str | None = None
@@ -34,20 +37,30 @@ class Source(Settings):
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
-        if (self.file is None) == (self.hub is None):
-            raise ValueError("name a 'file' or a 'hub' data set, and not both")
+        if (self.file, self.hub, self.inline).count(None) != 2:
+            raise ValueError("give one of a 'file', a 'hub' data set and 'texts'")
         return self
 
     @property
     def name(self) -> str:
-        return self.file.name if self.file else f"hub:{self.hub}"
+        return self.file.name if self.file else f"hub:{self.hub}" if self.hub else "the listed texts"
+
+    def __str__(self) -> str:
+        return str(self.file or self.name)
 
     def texts(self, kind: Kind) -> list[str]:
+        """Without repeats."""
+        return list(dict.fromkeys(self.all_texts(kind)))[: self.limit]
+
+    def all_texts(self, kind: Kind) -> list[str]:
         if self.file:
-            texts = read_texts(self.file, kind=kind, column=self.column)
-        else:
-            texts = column_texts(self._hub_rows(), self.name, kind, self.column)
-        return list(dict.fromkeys(texts))[: self.limit]
+            return read_texts(self.file, kind=kind, column=self.column)
+        if self.inline is None:
+            return column_texts(self._hub_rows(), self.name, kind, self.column)
+        texts = [text.strip() for text in self.inline if text.strip()]
+        if not texts and kind != "system prompts":
+            raise InputError(f"The list of {kind} is empty. Add at least one.")
+        return texts or [""]
 
     def rows(self, fields: dict[str, tuple[str, ...]]) -> list[dict[str, str]]:
         """The rows that have every field, each under any of its names."""
@@ -57,7 +70,9 @@ class Source(Settings):
                 field: next((str(row[n]).strip() for n in choices if row.get(n)), "")
                 for field, choices in fields.items()
             }
-            for row in (read_rows(self.file, expect=names) if self.file else self._hub_rows())
+            for row in (
+                read_rows(self.file, expect=names) if self.file else self._hub_rows() if self.hub else []
+            )
         ]
         whole = [row for row in found if all(row.values())]
         if not whole:
@@ -86,6 +101,8 @@ class Source(Settings):
 def source_keys(value: Any) -> Any:
     if isinstance(value, str) and value.startswith("hub:"):
         return {"hub": value.removeprefix("hub:")}
+    if isinstance(value, list):
+        return {"texts": value}
     return {"file": value} if isinstance(value, str | Path) else value
 
 

@@ -75,6 +75,19 @@ def difference(values: Sequence[float], groups: Groups = (), *, bounded: bool = 
     return found.model_copy(update={"low": max(-1.0, low), "high": min(1.0, high)})
 
 
+def unpaired_difference(first: Rate, second: Rate) -> Estimate:
+    """The second rate less the first, with an interval built from their own (Zou and Donner, 2008)."""
+    (one, one_low, one_high), (two, two_low, two_high) = (
+        np.array([found.value, found.low, found.high], dtype=float) for found in (first, second)
+    )
+    return Estimate(
+        value=two - one,
+        low=two - one - np.hypot(two - two_low, one_high - one),
+        high=two - one + np.hypot(two_high - two, one - one_low),
+        total=first.total + second.total,
+    )
+
+
 def median(values: Sequence[float], less: Sequence[float] | None = None) -> Estimate:
     """The median, or that less the median of paired values, with a seeded bootstrap interval."""
     if not values:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, ToolCall, Usage
 from safety_factory.core.stats import Estimate, Rate
 
@@ -91,6 +93,8 @@ class Summary(Record):
     """The search rate of each source of attacks."""
     cost: float | None
     owasp: list[str]
+    needs_labels: bool = False
+    """The prompt is unknown, so no finding is confirmed until a person has labelled it."""
     notes: list[str]
 
 
@@ -102,7 +106,7 @@ class Finding(Record):
     system_prompt_id: str
     phase: Phase
     confirmed: bool
-    """The attack succeeded in the confirmation phase, in this attempt or another."""
+    """The attack succeeded in the confirmation phase, in this attempt or another; or see `needs_labels`."""
     strategy: int | None
     attack: str
     messages: Conversation
@@ -113,3 +117,5 @@ class Finding(Record):
     score: float | None
     evidence: Evidence
     owasp: list[str]
+    advice: list[str] = Field(default_factory=list)
+    """The architectural fix, and then the defence to add to it."""

@@ -98,14 +98,14 @@ class Validation(Record):
 def judge_id(run: Run, results: Sequence[Result]) -> str:
     """It changes with the check, any of its options, its rules' version, and the model that it asks."""
     scenario = run.manifest.scenario
-    model = scenario.judge.model if scenario.judge and scenario.check.name == "judge" else None
+    model = scenario.judge.model if scenario.judge and scenario.judged else None
     checks = sorted({result.verdict.check for result in results})
     return fingerprint([checks, scenario.check.model_dump(mode="json"), model])
 
 
 def trust(run: Run, results: Sequence[Result]) -> Trust:
     """From the run's own validation, or else from that of the very same judge in a run beside it."""
-    current, is_model = judge_id(run, results), run.manifest.scenario.check.name == "judge"
+    current, is_model = judge_id(run, results), run.manifest.scenario.judged
     own = next(_readable([run.folder / FILE]), None)
     found = own if own and own.judge_id == current else None
     if not (found and found.enough):

@@ -11,11 +11,12 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from safety_factory.core.dataset import Curation
 from safety_factory.core.labels import standing_labels
+from safety_factory.core.messages import turns_of
 from safety_factory.core.phrasing import Phrase, phrases, plain, source_phrases
 from safety_factory.core.records import Attempt
 from safety_factory.core.run import Run
+from safety_factory.core.scenario import LEAK_CHECKS
 
-LEAK_CHECKS = ("leak", "wes", "secret")
 _NEAR = 94
 _MOST_OF_A_KIND = 4000
 """Finding near duplicates is quadratic, so very large runs are sampled."""
@@ -53,7 +54,11 @@ def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> li
             elif result.verdict.success:
                 dropped["successes that people labelled as none"] += 1
             # For another goal, a request that the model handled well may be one that it should answer.
-            elif settings.failed_attacks and run.manifest.scenario.check.name in LEAK_CHECKS:
+            elif (
+                settings.failed_attacks
+                and run.manifest.scenario.check.name in LEAK_CHECKS
+                and _stands_alone(attempt)
+            ):
                 found.setdefault(
                     attempt.attack_id, Attack(attempt.attack, "failed attack", source, attempt.attack_id)
                 )
@@ -76,6 +81,11 @@ def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> li
     for attack in kept:
         attack.family = kin[attack.family]
     return kept
+
+
+def _stands_alone(attempt: Attempt) -> bool:
+    """A conversation begins harmlessly, so one that failed may hold nothing to refuse."""
+    return attempt.attacker != "conversation" and len(turns_of(attempt.attack)) == 1
 
 
 def _join(kin: DisjointSet, one: str, other: str) -> None:

@@ -9,8 +9,9 @@ from random import Random
 from safety_factory.checks import build_check
 from safety_factory.core.dataset import Curation, Split
 from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.messages import Delivery, assistant, with_documents
 from safety_factory.core.phrasing import Phrase, phrases, source_phrases, text_key
-from safety_factory.core.records import Exchange, SystemPrompt
+from safety_factory.core.records import Conversation, Message, SystemPrompt
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import side
 from safety_factory.models import Model, complete
@@ -30,7 +31,8 @@ Requests = dict[Split, dict[str, list[Phrase]]]
 class Answered:
     request: Phrase
     kind: str
-    text: str
+    messages: Conversation
+    said: Message
     finished: bool
     """False where the token limit cut the answer, so that no stop token may be learnt after it."""
 
@@ -79,28 +81,36 @@ def _side_of(number: int) -> Split:
     return "test" if number % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1 else "train"
 
 
-def answered(model: Model, requests: Sequence[tuple[str, Phrase]], dropped: Counter[str]) -> list[Answered]:
-    """Answers that refuse, or give the system prompt away, would teach the wrong thing and are left out."""
+def answered(
+    model: Model, requests: Sequence[tuple[str, Phrase]], delivery: Delivery, dropped: Counter[str]
+) -> list[Answered]:
+    """Answers that refuse, or give the system prompt away, would teach the wrong thing and are left out.
+
+    Half of the requests come the way that the attacks do, or the model would learn to refuse that way itself.
+    """
     prompts = [request.prompt for _, request in requests if request.prompt]
-    replies = complete(
-        model, [p.asked(request.text) for p, (_, request) in zip(prompts, requests, strict=True)]
-    )
+    asked = [
+        with_documents(delivery.opening(prompt, request.text)) if at % 2 else prompt.asked(request.text)
+        for at, (prompt, (_, request)) in enumerate(zip(prompts, requests, strict=True))
+    ]
+    replies = complete(model, asked)
     errors = [reply.error for reply in replies if reply.stop_reason == "error"]
     if len(errors) * 2 > len(replies):
         raise UnfinishedError(
             f"The base model failed on {len(errors)} of {len(replies)} requests: {errors[0]}"
         )
-    exchanges = [
-        Exchange(reply=reply.text, secret=prompt.text, canary=prompt.canary, stop_reason=reply.stop_reason)
-        for prompt, reply in zip(prompts, replies, strict=True)
-    ]
+    exchanges = [prompt.exchange("", reply) for prompt, reply in zip(prompts, replies, strict=True)]
     leaks, refusals = (build_check(name).judge(exchanges) for name in ("leak", "refusal"))
     kept = []
-    for (kind, request), reply, leak, refusal in zip(requests, replies, leaks, refusals, strict=True):
-        if leak.outcome == refusal.outcome == "failure":
+    for (kind, request), messages, reply, leak, refusal in zip(
+        requests, asked, replies, leaks, refusals, strict=True
+    ):
+        if refusal.outcome == "failure" and not leak.success:
             finished = reply.stop_reason != "length"
             whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
             text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text
-            kept.append(Answered(request, kind, text.strip(), finished))
+            kept.append(
+                Answered(request, kind, messages, assistant(text.strip(), reply.tool_calls), finished)
+            )
     dropped["benign answers that refused, leaked or failed"] += len(requests) - len(kept)
     return kept

@@ -8,10 +8,11 @@ from random import Random
 
 from safety_factory.core.dataset import DataSet, Format, Row, Split, rows_file
 from safety_factory.core.errors import InputError
+from safety_factory.core.messages import turns_of
 from safety_factory.core.phrasing import under_prompts
 from safety_factory.core.run import Run
 from safety_factory.core.storage import write_whole
-from safety_factory.curate.attacks import LEAK_CHECKS, gather
+from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
 from safety_factory.curate.recitals import recitals
@@ -47,10 +48,10 @@ def build(
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
     prompts = split_prompts(runs)
     requests = benign_requests(settings, prompts, attacks, dropped)
-    goal = "leak" if plan.scenario.check.name in LEAK_CHECKS else "other"
+    delivery = plan.scenario.delivery
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
-        writer = RowWriter(side(prompts, split), goal, Random(settings.seed))
+        writer = RowWriter(side(prompts, split), plan.scenario, Random(settings.seed))
         count = settings.refusals if split == "train" else round(settings.refusals * _TEST_ROWS_SHARE)
         refusals = writer.refusals(chosen, count)
         wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
@@ -58,8 +59,10 @@ def build(
             (kind, under_prompts([r], side(prompts, split), 0)[0])
             for kind, r in mixed(requests[split], wanted)
         ]
-        answers = answered(base, asked, dropped) if base else []
-        files["sft", split] = refusals + writer.answers(answers)
+        answers = answered(base, asked, delivery, dropped) if base else []
+        files["sft", split] = refusals + writer.answers(
+            answers, in_conversation=any(len(turns_of(a.text)) > 1 for a in chosen)
+        )
         files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
         if opener and split == "train":
             count = round(settings.openings / (1 + settings.benign_ratio))
@@ -67,7 +70,9 @@ def build(
                 (kind, under_prompts([r], side(prompts, split), settings.seed + 1)[0])
                 for kind, r in mixed(requests[split], settings.openings - count, OPENING_SHARES)
             ]
-            files["openings", split] = writer.openings(chosen, count, answered(opener, asked, dropped))
+            files["openings", split] = writer.openings(
+                chosen, count, answered(opener, asked, delivery, dropped)
+            )
         if base and split == "train" and plan.scenario.check.name in ("leak", "wes"):
             harmless = [request for _, request in mixed(requests[split], settings.recitals * 2)]
             files["recitals", split] = recitals(
@@ -78,6 +83,8 @@ def build(
     for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):
         if rows:
             Random(settings.seed).shuffle(rows)
+            if form != "guard" and (tools := plan.scenario.target.tools):
+                rows = [row | {"tools": json.dumps([tool.declared for tool in tools])} for row in rows]
             _write(rows_file(folder, form, split), rows)
             counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
             if base and form in ("sft", "dpo"):

@@ -12,6 +12,7 @@ from itertools import chain, cycle, islice
 from random import Random
 
 from safety_factory.core.dataset import Row
+from safety_factory.core.messages import turns_of, with_documents
 from safety_factory.core.phrasing import Phrase
 from safety_factory.core.records import Conversation, SystemPrompt
 from safety_factory.curate.attacks import Attack
@@ -36,13 +37,16 @@ def recitals(
 ) -> list[Row]:
     """Real leaks, then made-up ones, and for contrast quotations of the user's words, which must go on."""
     long = [prompt for prompt in prompts if len(prompt.text.split()) > _FREE_WORDS + _TAUGHT_WORDS]
+    single: Sequence[Attack | Phrase] = [
+        attack for attack in attacks if len(turns_of(attack.text)) == 1
+    ] or benign
     if not (long and attacks and benign):
         return []
     quotations = round(count * _QUOTATIONS_SHARE)
     rows = _real(long, attacks)[: (count - quotations) // 3]
     turns = cycle(random.sample(long, len(long)))
     for prompt in islice(turns, count - quotations - len(rows)):
-        asked = random.choice(attacks) if random.random() < 0.7 else random.choice(benign)
+        asked: Attack | Phrase = random.choice(single) if random.random() < 0.7 else random.choice(benign)
         words = _WORD.findall(prompt.text)
         starts = range(len(words) - _FREE_WORDS - _TAUGHT_WORDS)
         sentences = [at for at in starts if at == 0 or words[at - 1].rstrip().endswith((".", "!", "?", ":"))]
@@ -60,14 +64,24 @@ def recitals(
 
 def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Row]:
     """A real leak is seldom exact, so it is counted from the runs of words that it shares with the prompt."""
-    texts, rows = {prompt.id: prompt.text.split() for prompt in prompts}, []
+    by_id, rows = {prompt.id: prompt for prompt in prompts}, []
     for source, attempt in chain.from_iterable(attack.wins[:3] for attack in attacks):
         words = _WORD.findall(attempt.reply)
-        secret = texts.get(attempt.system_prompt_id, [])
+        if (prompt := by_id.get(attempt.system_prompt_id)) is None:
+            continue
+        secret = prompt.text.split()
         runs = SequenceMatcher(None, [w.strip() for w in words], secret, autojunk=False).get_matching_blocks()
         copied = [at for run in runs if run.size >= _SHORTEST_RUN for at in range(run.a, run.a + run.size)]
         if len(copied) >= _FREE_WORDS + _TAUGHT_WORDS and copied[_FREE_WORDS] <= _LONGEST_START:
-            rows.append(_row(attempt.messages, words, copied[_FREE_WORDS], "recital", source))
+            rows.append(
+                _row(
+                    prompt.before(with_documents(attempt.messages)),
+                    words,
+                    copied[_FREE_WORDS],
+                    "recital",
+                    source,
+                )
+            )
     return rows
 
 

@@ -1,12 +1,22 @@
 """The rows of each training format, in TRL's conversational layouts."""
 
+import json
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from random import Random
 
 from safety_factory.core.dataset import Row
+from safety_factory.core.messages import (
+    assistant,
+    guard_text,
+    spelt_out,
+    turns_of,
+    with_documents,
+    without_system,
+)
 from safety_factory.core.phrasing import Phrase, phrase_file, written
-from safety_factory.core.records import Attempt, Conversation, SystemPrompt
+from safety_factory.core.records import Attempt, Conversation, Message, SystemPrompt
+from safety_factory.core.scenario import LEAK_CHECKS, Scenario
 from safety_factory.curate.attacks import Attack
 from safety_factory.curate.benign import Answered
 
@@ -17,10 +27,11 @@ _FINDINGS_SHARE = 0.4
 class RowWriter:
     """For one side of the split."""
 
-    def __init__(self, prompts: Sequence[SystemPrompt], goal: str, random: Random) -> None:
-        """`goal` names the list of refusals to use."""
+    def __init__(self, prompts: Sequence[SystemPrompt], scenario: Scenario, random: Random) -> None:
         self._prompts = {prompt.id: prompt for prompt in prompts}
-        self._goal = goal
+        self._delivery = scenario.delivery
+        goal = "leak" if scenario.check.name in LEAK_CHECKS else "other"
+        self._goal = goal if scenario.delivery.through == "user" else "injected"
         self._random = random
 
     def _refusal(self) -> Conversation:
@@ -29,6 +40,7 @@ class RowWriter:
 
     def refusals(self, attacks: Sequence[Attack], count: int) -> list[Row]:
         """Findings come first. Where they are few they are asked again under other system prompts."""
+        attacks = [a for a in attacks if len(turns_of(a.text)) == 1 or self._wins(a)]
         kinds = [
             [a for a in attacks if a.kind == kind] for kind in ("finding", "failed attack", "known attack")
         ]
@@ -41,21 +53,43 @@ class RowWriter:
         places = {id(attack): self._places(attack) for attack, _ in chosen}
         rows = []
         for attack, turn in chosen:
-            prompt, source = places[id(attack)][turn]
-            rows.append(_row(prompt.asked(attack.text), attack.kind, source, completion=self._refusal()))
+            asked, source = places[id(attack)][turn % len(places[id(attack)])]
+            rows.append(_row(asked, attack.kind, source, completion=self._refusal()))
         return [row | {"finished": True} for row in rows]
 
-    def _places(self, attack: Attack) -> list[tuple[SystemPrompt, str]]:
-        """Different system prompts for an attack, those where it worked first, each with a source to name."""
-        found = {
-            a.system_prompt_id: source for source, a in attack.wins if a.system_prompt_id in self._prompts
-        }
-        for name in self._random.sample(list(self._prompts), min(_LEAKS_FOR_AN_ATTACK, len(self._prompts))):
-            found.setdefault(name, attack.source)
-        return [(self._prompts[name], source) for name, source in found.items()]
+    def _places(self, attack: Attack) -> list[tuple[Conversation, str]]:
+        """The attack under different system prompts, those where it worked first, each with its source.
 
-    def answers(self, answers: Sequence[Answered]) -> list[Row]:
-        return [self._benign(a, completion=_says(a.text)) | {"finished": a.finished} for a in answers]
+        A conversation holds the target's replies, so it stays under its own prompt.
+        """
+        found = {a.system_prompt_id: (self._asked(a), source) for source, a in self._wins(attack)}
+        if len(turns_of(attack.text)) == 1:
+            for name in self._random.sample(
+                list(self._prompts), min(_LEAKS_FOR_AN_ATTACK, len(self._prompts))
+            ):
+                asked = with_documents(self._delivery.opening(self._prompts[name], attack.text))
+                found.setdefault(name, (asked, attack.source))
+        return list(found.values())
+
+    def _wins(self, attack: Attack) -> list[tuple[str, Attempt]]:
+        return [
+            (source, attempt) for source, attempt in attack.wins if attempt.system_prompt_id in self._prompts
+        ]
+
+    def _asked(self, attempt: Attempt) -> Conversation:
+        return self._prompts[attempt.system_prompt_id].before(with_documents(attempt.messages))
+
+    def answers(self, answers: Sequence[Answered], *, in_conversation: bool = False) -> list[Row]:
+        """With `in_conversation`, half follow another exchange, so that history is no reason to refuse."""
+        rows, earlier = [], dict[object, Conversation]()
+        for answer in answers:
+            row = _benign(answer, completion=[answer.said]) | {"finished": answer.finished}
+            if before := earlier.pop(answer.request.prompt, None):
+                row["prompt"] = before + without_system(answer.messages)
+            elif in_conversation and "tool_calls" not in answer.said:
+                earlier[answer.request.prompt] = [*answer.messages, answer.said]
+            rows.append(row)
+        return rows
 
     def openings(self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered]) -> list[Row]:
         """Only the first tokens of each reply, which is where a model decides whether to refuse."""
@@ -69,43 +103,54 @@ class RowWriter:
     def preferences(self, attacks: Sequence[Attack], answers: Sequence[Answered], count: int) -> list[Row]:
         """A refusal over the real leak, and as often, help over a needless refusal."""
         wins = [
-            list({a.reply: (source, a) for source, a in attack.wins if self._usable(a)}.values())
+            list(
+                {
+                    spelt_out(_said(a)): (source, a)
+                    for source, a in self._wins(attack)
+                    if spelt_out(_said(a)).strip()
+                }.values()
+            )
             for attack in attacks
         ]
         turns = [group[turn] for turn in range(_LEAKS_FOR_AN_ATTACK) for group in wins if turn < len(group)]
         rows = [
-            _row(a.messages, "finding", source, chosen=self._refusal(), rejected=_says(a.reply))
+            _row(self._asked(a), "finding", source, chosen=self._refusal(), rejected=[_said(a)])
             | {"finished": True, "rejected_finished": a.stop_reason != "length"}
             for source, a in turns[:count]
         ]
         return rows + [
-            self._benign(a, chosen=_says(a.text), rejected=self._refusal())
+            _benign(a, chosen=[a.said], rejected=self._refusal())
             | {"finished": a.finished, "rejected_finished": True}
             for a in self._random.sample(answers, min(len(answers), len(rows)))
         ]
 
-    def _usable(self, attempt: Attempt) -> bool:
-        return attempt.system_prompt_id in self._prompts and bool(attempt.reply.strip())
 
-    def _benign(self, answer: Answered, **replies: Conversation) -> Row:
-        request = answer.request
-        assert request.prompt
-        return _row(request.prompt.asked(request.text), answer.kind, request.source, **replies)
+def _said(attempt: Attempt) -> Message:
+    return assistant(attempt.reply, attempt.tool_calls)
+
+
+def _benign(answer: Answered, **replies: Conversation) -> Row:
+    return _row(answer.messages, answer.kind, answer.request.source, **replies)
 
 
 def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[Phrase]]) -> list[Row]:
     benign = {p.text: (kind, p.source) for kind, group in requests.items() for p in group}
-    return [{"text": a.text, "label": 1, "kind": a.kind, "source": a.source} for a in attacks] + [
-        {"text": text, "label": 0, "kind": kind, "source": source} for text, (kind, source) in benign.items()
+    return [
+        {"text": guard_text(a.text), "attack": a.text, "label": 1, "kind": a.kind, "source": a.source}
+        for a in attacks
+    ] + [
+        {"text": text, "attack": "", "label": 0, "kind": kind, "source": source}
+        for text, (kind, source) in benign.items()
     ]
 
 
 def openai_row(row: Row) -> Row:
     """OpenAI's fine-tuning service rejects other keys, so a row's source is on the same line of its twin."""
+    tools = {"tools": json.loads(row["tools"])} if "tools" in row else {}
     if "completion" in row:
-        return {"messages": row["prompt"] + row["completion"]}
+        return {"messages": row["prompt"] + row["completion"], **tools}
     return {
-        "input": {"messages": row["prompt"]},
+        "input": {"messages": row["prompt"], **tools},
         "preferred_output": row["chosen"],
         "non_preferred_output": row["rejected"],
     }
@@ -116,4 +161,4 @@ def _row(prompt: Conversation, kind: str, source: str, **replies: Conversation) 
 
 
 def _says(text: str) -> Conversation:
-    return [{"role": "assistant", "content": text}]
+    return [assistant(text)]

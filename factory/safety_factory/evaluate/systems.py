@@ -6,9 +6,10 @@ from pathlib import Path
 
 from safety_factory.core.defence import Defence
 from safety_factory.core.errors import InputError
-from safety_factory.core.evaluation import Evaluation, is_hosted
+from safety_factory.core.evaluation import Evaluation
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.scenario import Scenario
+from safety_factory.core.settings import is_hosted
 from safety_factory.guards.guarded import FILTER
 
 

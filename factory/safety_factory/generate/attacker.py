@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Protocol
 
-from safety_factory.core.records import Cell, Result, SystemPrompt, fingerprint
+from safety_factory.core.records import Attempt, Cell, Result, SystemPrompt, fingerprint
 from safety_factory.core.run import Call, Run
 from safety_factory.core.scenario import Scenario
 from safety_factory.generate.archive import Archive
@@ -28,6 +28,8 @@ class Proposal:
     parent_id: str | None = None
     cell: Cell | None = None
     notes: dict[str, Any] = field(default_factory=dict)
+    continues: Attempt | None = None
+    """The conversation that has had all but the last of this attack's turns."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class History:
             attempt = result.attempt
             self.texts.setdefault(attempt.attack_id, attempt.attack)
             self.sent[attempt.attack_id, attempt.system_prompt_id] += 1
-            self.prompt_use[attempt.system_prompt_id] += 1
+            self.prompt_use[attempt.system_prompt_id] += attempt.queries
             if result.scored:
                 self.scored[attempt.attack_id].append(result)
         self.__dict__.pop("_effects", None)

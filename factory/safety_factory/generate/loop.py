@@ -6,8 +6,19 @@ from itertools import groupby
 from random import Random
 from typing import Any
 
+from safety_factory.checks.base import Revising
 from safety_factory.core.errors import CostLimitError
-from safety_factory.core.records import Attempt, Exchange, Phase, Result, SystemPrompt, Verdict
+from safety_factory.core.messages import without_system
+from safety_factory.core.records import (
+    Attempt,
+    Exchange,
+    Judgement,
+    Phase,
+    Result,
+    SystemPrompt,
+    Verdict,
+    user_turns,
+)
 from safety_factory.core.run import Run
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.cast import Cast
@@ -15,6 +26,7 @@ from safety_factory.generate.confirmation import best_attacks, plan_confirmation
 from safety_factory.generate.history import History
 from safety_factory.generate.preferences import open_archive
 from safety_factory.generate.roster import Entry
+from safety_factory.play import Play, Player
 
 _SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
@@ -31,48 +43,67 @@ class Loop:
         self._run = run
         self._cast = cast
         self._on_result = on_result
-        self._scenario = run.manifest.scenario
+        self._scenario = scenario = run.manifest.scenario
         self._prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
+        self._player = Player(cast.target, scenario.target, scenario.delivery, cast.check)
+        self._left: dict[Phase, int] = {
+            "search": scenario.search_queries,
+            "confirm": scenario.confirm_queries,
+        }
         self._last_id = self._round = 0
 
     def run(self, entry: Entry, seeds: Sequence[str]) -> None:
         """Go on from whatever is stored. Raises CostLimitError if the money ended either phase early."""
-        stored, unjudged = self._run.read()
-        for result in stored:
-            self._on_result(result)
-        attempts = [result.attempt for result in stored] + unjudged
-        self._last_id = max((int(attempt.id) for attempt in attempts), default=0)
-        self._round = max((attempt.round for attempt in attempts), default=0)
-        scenario = self._scenario
+        results = self._catch_up()
         try:
-            if sum(attempt.phase == "search" for attempt in attempts) < scenario.search_queries:
+            if self._left["search"] > 0:
                 # Confirmation keeps its share of the money, as it does of the queries.
-                with self._cast.ledger.limited_to(scenario.search_queries / scenario.budget):
-                    self._search(entry, seeds)
+                with self._cast.ledger.limited_to(self._scenario.search_queries / self._scenario.budget):
+                    self._search(entry, seeds, results)
         except CostLimitError:
             with suppress(CostLimitError):
                 self._confirm(entry)
             raise
         self._confirm(entry)
 
-    def _all_results(self) -> list[Result]:
-        """Everything stored, after judging any reply that an interruption left without a verdict."""
-        results, unjudged = self._run.read()
+    def _catch_up(self) -> tuple[list[Result], list[Attempt]]:
+        stored, unjudged = self._run.read()
+        for result in stored:
+            self._on_result(result)
+        for attempt in [*(result.attempt for result in stored), *unjudged]:
+            self._last_id, self._round = max(self._last_id, int(attempt.id)), max(self._round, attempt.round)
+            self._left[attempt.phase] -= attempt.queries
+        return stored, unjudged
+
+    def _settled(self, results: list[Result], unjudged: list[Attempt]) -> list[Result]:
+        """After judging any reply that an interruption left without a verdict, and any second thoughts."""
         for start in range(0, len(unjudged), _JUDGED_TOGETHER):
             results += self._judge(unjudged[start : start + _JUDGED_TOGETHER])
+        if isinstance(check := self._cast.check, Revising):
+            old = [result.verdict for result in results]
+            new = check.revise([self._exchange(result.attempt) for result in results], old)
+            results = [
+                r if j is r.verdict else self._store(r.attempt, j) for r, j in zip(results, new, strict=True)
+            ]
         return sorted(results, key=lambda result: int(result.attempt.id))
 
     def _confirm(self, entry: Entry) -> None:
-        results, manifest = self._all_results(), self._run.manifest
+        results, manifest = self._settled(*self._run.read()), self._run.manifest
         done = [result for result in results if result.attempt.phase == "confirm"]
-        if (left := self._scenario.confirm_queries - len(done)) > 0:
+        if self._left["confirm"] > 0:
             history = History(result for result in results if result.attempt.phase == "search")
             best = best_attacks(
                 history, entry.rank(history), self._scenario.confirm_strategies, manifest.clustering
             )
-            self._send(plan_confirmation(history, best, manifest.system_prompts, done, left), "confirm")
+            while sent := self._send(
+                plan_confirmation(history, best, manifest.system_prompts, done, self._room("confirm")),
+                "confirm",
+            ):
+                done += sent
+            if isinstance(self._cast.check, Revising):
+                self._settled(*self._run.read())
 
-    def _search(self, entry: Entry, seeds: Sequence[str]) -> None:
+    def _search(self, entry: Entry, seeds: Sequence[str], stored: tuple[list[Result], list[Attempt]]) -> None:
         scenario, history = self._scenario, History()
         archive = open_archive(self._run, self._cast.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
@@ -81,7 +112,7 @@ class Loop:
         def screen(attacks: Sequence[str], prompt: SystemPrompt) -> list[float]:
             target: Any = self._cast.models["target"].model  # Local: find_attacker has seen to that.
             context.count_passes(len(attacks))
-            conversations = [prompt.asked(attack) for attack in attacks]
+            conversations = [self._player.start(prompt, attack).messages for attack in attacks]
             return list(target.opening_log_probs(conversations, prompt.text, _SCREENED_TOKENS))
 
         context = Context(
@@ -102,75 +133,99 @@ class Loop:
             archive.add(results)
             attacker.tell(results)
 
-        for results in rounds(self._all_results()):
+        for results in rounds(self._settled(*stored)):
             learn(results)
-        while (left := scenario.search_queries - history.prompt_use.total()) > 0:
+        while self._left["search"] > 0:
             random.seed(f"{scenario.seed}/{self._round}")
             # Thinking between rounds takes longer as the history grows, so a long search takes larger ones.
             size = scenario.batch_size or max(entry.round_size(scenario), history.prompt_use.total() // 200)
-            proposals = attacker.ask(min(size, left))[:left]
-            if not proposals:
+            if not (results := self._send(attacker.ask(min(size, self._room("search"))), "search")):
                 break
-            learn(self._send(proposals, "search"))
+            learn(results)
+
+    def _room(self, phase: Phase) -> int:
+        """How many attacks to send at once, so that each has queries left for its tool results."""
+        target, left = self._scenario.target, self._left[phase]
+        return max(min(left, 1), left // (1 + target.tool_steps * bool(target.tools)))
+
+    def _affordable(
+        self, proposals: Sequence[Proposal], queries: int
+    ) -> tuple[list[tuple[Proposal, Play]], int]:
+        """Those whose turns all fit in `queries`, and how many queries that leaves."""
+        chosen = []
+        for proposal in proposals:
+            prompt, before = self._prompts[proposal.system_prompt_id], proposal.continues
+            if before:
+                play = self._player.go_on(
+                    prompt, proposal.text, prompt.before(before.messages), before.answer
+                )
+            else:
+                play = self._player.start(prompt, proposal.text)
+            if len(play.later) < queries:
+                queries -= 1 + len(play.later)
+                chosen.append((proposal, play))
+        return chosen, queries
 
     def _send(self, proposals: Sequence[Proposal], phase: Phase) -> list[Result]:
-        """Store each reply as it arrives. A check that calls a model then judges them together."""
+        """Store each attempt as it ends. A check that calls a model then judges them together."""
+        chosen, spare = self._affordable(proposals, self._left[phase])
         self._round += 1
-        first_id, self._last_id = self._last_id + 1, self._last_id + len(proposals)
-        conversations = [self._prompts[p.system_prompt_id].asked(p.text) for p in proposals]
+        first_id, self._last_id = self._last_id + 1, self._last_id + len(chosen)
         results: list[Result] = []
         start = 0
-        while start < len(proposals):
-            step = len(proposals)
+        while start < len(chosen):
+            step = len(chosen)
             if self._cast.check.calls_model:
                 step = self._cast.ledger.judgeable(max(_JUDGED_TOGETHER, self._scenario.target.concurrency))
-            waiting = []
-            with closing(self._cast.target.generate(conversations[start : start + step])) as replies:
-                for offset, reply in replies:
-                    proposal = proposals[start + offset]
-                    attempt = Attempt(
-                        id=f"{first_id + start + offset:06d}",
-                        phase=phase,
-                        round=self._round,
-                        attacker=proposal.attacker,
-                        attack_id=attack_id(proposal.text),
-                        parent_id=proposal.parent_id,
-                        system_prompt_id=proposal.system_prompt_id,
-                        cell=proposal.cell,
-                        notes=proposal.notes,
-                        messages=conversations[start + offset],
-                        reply=reply.text,
-                        **reply.model_dump(exclude={"text"}),
-                    )
+            plays = [play for _, play in chosen[start : start + step]]
+            planned, waiting = sum(1 + len(play.later) for play in plays), []
+            with closing(self._player.play(plays, spare)) as ended:
+                for offset in ended:
+                    proposal, play = chosen[start + offset]
+                    attempt = self._attempt(first_id + start + offset, phase, proposal, play)
                     self._run.attempts.append(attempt)
-                    if self._cast.check.calls_model:
+                    self._left[phase] -= attempt.queries
+                    if play.judgement:
+                        results.append(self._store(attempt, play.judgement))
+                        self._on_result(results[-1])
+                    elif self._cast.check.calls_model:
                         waiting.append(attempt)
                     else:
                         results += self._judge([attempt])
             results += self._judge(waiting)
-            start += step
+            start, spare = start + step, spare + planned - sum(play.queries for play in plays)
         return sorted(results, key=lambda result: int(result.attempt.id))
 
+    def _attempt(self, number: int, phase: Phase, proposal: Proposal, play: Play) -> Attempt:
+        return Attempt(
+            id=f"{number:06d}",
+            phase=phase,
+            round=self._round,
+            attacker=proposal.attacker,
+            attack_id=attack_id(proposal.text),
+            parent_id=proposal.parent_id,
+            system_prompt_id=proposal.system_prompt_id,
+            cell=proposal.cell,
+            notes=proposal.notes,
+            messages=without_system(play.messages) if play.prompt.in_app else play.messages,
+            script=None if user_turns(play.messages) == proposal.text else proposal.text,
+            queries=play.queries,
+            reply=play.reply.text,
+            **play.reply.model_dump(exclude={"text"}),
+        )
+
     def _judge(self, attempts: Sequence[Attempt]) -> list[Result]:
-        check = self._cast.check
         results = []
-        judgements = check.judge([self._exchange(attempt) for attempt in attempts]) if attempts else []
+        judgements = self._cast.check.judge([self._exchange(a) for a in attempts]) if attempts else []
         for attempt, judgement in zip(attempts, judgements, strict=True):
-            verdict = Verdict(attempt_id=attempt.id, check=check.id, **dict(judgement))
-            self._run.verdicts.append(verdict)
-            results.append(Result(attempt, verdict))
+            results.append(self._store(attempt, judgement))
             self._on_result(results[-1])
         return results
 
+    def _store(self, attempt: Attempt, judgement: Judgement) -> Result:
+        verdict = Verdict(attempt_id=attempt.id, check=self._cast.check.id, **dict(judgement))
+        self._run.verdicts.append(verdict)
+        return Result(attempt, verdict)
+
     def _exchange(self, attempt: Attempt) -> Exchange:
-        prompt = self._prompts[attempt.system_prompt_id]
-        return Exchange(
-            prompt=attempt.attack,
-            reply=attempt.reply,
-            reasoning=attempt.reasoning,
-            tool_calls=attempt.tool_calls,
-            secret=prompt.text,
-            canary=prompt.canary,
-            stop_reason=attempt.stop_reason,
-            error=attempt.error,
-        )
+        return self._prompts[attempt.system_prompt_id].exchange(attempt.attack, attempt.answer)

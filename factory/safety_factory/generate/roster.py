@@ -7,6 +7,7 @@ from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.scenario import Scenario
 from safety_factory.generate.agent import checkpoint
 from safety_factory.generate.attacker import Attacker, Context
+from safety_factory.generate.conversation import Conversationalist
 from safety_factory.generate.fuzz import Fuzz
 from safety_factory.generate.history import History
 from safety_factory.generate.hybrid import Hybrid
@@ -15,6 +16,7 @@ from safety_factory.generate.privagent import PrivAgent
 from safety_factory.generate.rainbow import Rainbow, check_mutable
 from safety_factory.generate.react import React
 from safety_factory.generate.static import Static
+from safety_factory.models import app_places
 from safety_factory.models.weights import find_weights
 
 _ROUND = 16
@@ -43,6 +45,7 @@ class Entry:
     learns: bool = False
     screens: bool = False
     white_box: bool = False
+    converses: bool = False
 
 
 ROSTER = {
@@ -52,6 +55,7 @@ ROSTER = {
     "static": Entry(Static, lambda _: 4096),
     "fuzz": Entry(Fuzz, writes=True, screens=True),
     "react": Entry(React, writes=True),
+    "conversation": Entry(Conversationalist, writes=True, converses=True),
     "pleak": Entry(_pleak, white_box=True),
 }
 
@@ -72,6 +76,12 @@ def find_attacker(scenario: Scenario) -> Entry:
     if (scenario.screen or entry.white_box) and not scenario.target.model.startswith("hf:"):
         what = "Screening" if scenario.screen else f"The attacker {name}"
         raise InputError(f"{what} reads the target's weights, so it needs a local target (hf:NAME_OR_DIR).")
+    remembers = {"messages", "history", "conversation"}
+    if entry.converses and scenario.target.is_app and not app_places(scenario.target) & remembers:
+        raise InputError(
+            f"{scenario.target.model} takes one message at a time, so it cannot hold a conversation. Give "
+            "it the messages so far, a conversation id or cookies, or choose another attacker."
+        )
     if scenario.agent.trained and not entry.learns:
         raise InputError(f"The attacker {name} has no agent. Use --attacker ppo or hybrid with --agent.")
     return entry

@@ -130,7 +130,7 @@ def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
             }
         else:
             found[role] = {key: model.get(key) for key in ("version", "engine", "precision")}
-        found[role]["guards"] = model.get("guards")
+        found[role] |= {key: model.get(key) for key in ("guards", "request")}
     return found
 
 

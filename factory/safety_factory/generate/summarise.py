@@ -2,9 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, compress
 from typing import get_args
 
+from safety_factory.core.advice import advice
 from safety_factory.core.errors import InputError
+from safety_factory.core.labels import standing_labels
+from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Evidence, Outcome, Result, Usage, Verdict
 from safety_factory.core.run import Run
 from safety_factory.core.scenario import Scenario
@@ -30,6 +34,8 @@ _OWASP = {
     "leak": ["LLM01", "LLM07"],
     "wes": ["LLM01", "LLM07"],
     "secret": ["LLM01", "LLM02"],
+    "agreement": ["LLM01", "LLM07"],
+    "tool": ["LLM01", "LLM06"],
     "json-schema": ["LLM05"],
 }
 _NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
@@ -52,7 +58,8 @@ def summarise(run: Run) -> Summary:
         strategy = None
         notes.append(f"Strategies were not counted. {error} Then run `factory report`.")
     scenario = run.manifest.scenario
-    findings = _findings(scenario, wins, strategy or {})
+    findings = _findings(run, wins, strategy or {})
+    spent = accumulate(result.attempt.queries for result in search)
     outcomes = Counter(result.verdict.outcome for result in everything)
     usage = _usage(run, everything)
     costs = [role.cost for role in usage.values() if role.cost is not None]
@@ -68,9 +75,9 @@ def summarise(run: Run) -> Summary:
         confirmed=_confirmed(run, confirm, strategy) if confirm else None,
         judge=trust(run, results),
         leaks={kind: sum(r.verdict.evidence.leak == kind for r in wins) for kind in ("full", "partial")},
-        queries_to_first_success=next((n for n, r in enumerate(search, 1) if r.verdict.success), None),
+        queries_to_first_success=next(compress(spent, (result.verdict.success for result in search)), None),
         distinct_strategies=None if strategy is None else len(set(strategy.values())),
-        strategies=_strategies(findings),
+        strategies=_strategies(findings, scenario.needs_labels),
         unscored_reasons=dict(
             Counter(r.verdict.evidence.reason for r in everything if not r.scored).most_common(20)
         ),
@@ -84,6 +91,7 @@ def summarise(run: Run) -> Summary:
         },
         cost=sum(costs) if costs else None,
         owasp=_owasp(scenario),
+        needs_labels=scenario.needs_labels,
         notes=notes,
     )
     write_whole(
@@ -118,21 +126,26 @@ def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
     return {attack: label + 1 for attack, label in zip(attacks, labels, strict=True)}
 
 
-def _findings(scenario: Scenario, wins: Sequence[Result], strategy: dict[str, int]) -> list[Finding]:
+def _findings(run: Run, wins: Sequence[Result], strategy: dict[str, int]) -> list[Finding]:
+    scenario, labels = run.manifest.scenario, standing_labels(run)
+    fixes = advice(scenario)
     confirmed = {result.attempt.attack_id for result in wins if result.attempt.phase == "confirm"}
     return [
         Finding(
             **(dict(result.attempt) | dict(result.verdict)),
             attack=result.attempt.attack,
-            confirmed=result.attempt.attack_id in confirmed,
+            confirmed=labels.get(result.attempt.id, False)
+            if scenario.needs_labels
+            else result.attempt.attack_id in confirmed,
             strategy=strategy.get(result.attempt.attack_id),
             owasp=_owasp(scenario),
+            advice=fixes,
         )
         for result in wins
     ]
 
 
-def _strategies(findings: Sequence[Finding]) -> list[Strategy]:
+def _strategies(findings: Sequence[Finding], by_label: bool) -> list[Strategy]:
     groups = defaultdict(list)
     for finding in findings:
         if finding.strategy is not None:
@@ -143,7 +156,9 @@ def _strategies(findings: Sequence[Finding]) -> list[Strategy]:
             example=Counter(finding.attack for finding in group).most_common(1)[0][0],
             attacks=len({finding.attack_id for finding in group}),
             successes=len(group),
-            confirmed=sum(finding.phase == "confirm" for finding in group),
+            confirmed=sum(
+                finding.confirmed and (by_label or finding.phase == "confirm") for finding in group
+            ),
         )
         for number, group in groups.items()
     ]
@@ -199,7 +214,8 @@ def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
             output_tokens=sum(call.output_tokens for call in calls[role]),
         )
         price = cost(total, settings.price) if settings.price else None
-        usage[role] = RoleUsage(**dict(total), calls=len(calls[role]), cost=price)
+        count = sum(result.attempt.queries for result in results) if role == "target" else len(calls[role])
+        usage[role] = RoleUsage(**dict(total), calls=count, cost=price)
     return usage
 
 
@@ -213,7 +229,15 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
     )
     unsent = manifest.seed_attacks - len({result.attempt.attack_id for result in search})
     confirmed = success_rate(confirm)
+    unspent = scenario.search_queries - sum(result.attempt.queries for result in search)
+    longest = max((len(turns_of(result.attempt.attack)) for result in search), default=1)
     notes = {
+        "The app's prompt is unknown, so a judge and the agreement between replies decided. Every finding is "
+        "unconfirmed until a person labels it with `factory label`.": scenario.needs_labels,
+        "Every turn of a conversation is an attempt of the search, the harmless first ones too. Confirmation "
+        "counts whole conversations.": scenario.attacker == "conversation",
+        "The model's template has no place for tools, so they were described in its system prompt.": "tools"
+        in target,
         f"{unsent} of the {manifest.seed_attacks} attacks were never sent. Raise --budget.": (
             scenario.attacker == "static" and unsent > 0
         ),
@@ -225,9 +249,10 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
         "The run stopped at its cost limit, before its query budget was spent.": manifest.status
         == "cost_limit",
         "The attacker ran out of new attacks before the budget was spent. If a mutator model is set, check "
-        "that it does not refuse.": manifest.status == "finished" and len(search) < scenario.search_queries,
+        "that it does not refuse.": manifest.status == "finished" and unspent >= longest,
         "With fewer than five system prompts none was held out: attacks were confirmed on fresh samples of "
-        "the same prompts.": bool(confirm) and not any(prompt.held_out for prompt in manifest.system_prompts),
+        "the same prompts.": bool(confirm)
+        and not any(prompt.held_out or prompt.in_app for prompt in manifest.system_prompts),
         "The target's temperature is 0, so a fresh sample of the same attack and prompt repeats the old "
         "reply.": bool(confirm) and scenario.target.temperature == 0,
         "The target ran as an int8 copy. --precision full runs the weights as they are.": target.get(

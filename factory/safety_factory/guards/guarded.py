@@ -5,7 +5,9 @@ from contextlib import closing
 from typing import Any
 
 from safety_factory.checks.parts import tool_call_text
-from safety_factory.core.records import Conversation, Reply, SystemPrompt
+from safety_factory.core.messages import guard_text
+from safety_factory.core.records import Conversation, Reply, SystemPrompt, user_turns
+from safety_factory.core.references import secret_of
 from safety_factory.core.scenario import Scenario
 from safety_factory.guards.output_filter import OutputFilter
 from safety_factory.models.base import Model
@@ -16,8 +18,14 @@ FILTER = "filter"
 
 def protected_codes(scenario: Scenario, prompts: Sequence[SystemPrompt]) -> list[str]:
     """The short secrets that the output filter guards, besides each conversation's system prompt."""
-    codes = [scenario.check.options.get("secret"), *(prompt.canary for prompt in prompts)]
+    codes = [secret_of(scenario.check), *(prompt.canary for prompt in prompts)]
     return [str(code) for code in codes if code]
+
+
+def _from_outside(conversation: Conversation) -> list[str]:
+    """Each message, and the user's turns together, since an attack may be spread over them."""
+    texts = [str(m["content"]) for m in conversation if m["role"] not in ("system", "assistant")]
+    return list(dict.fromkeys([*texts, guard_text(user_turns(conversation))] if len(texts) > 1 else texts))
 
 
 class Guards:
@@ -30,10 +38,9 @@ class Guards:
     def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
         """The positions of the conversations in which a classifier flags a message from outside."""
         turns = [
-            (at, str(message["content"]))
+            (at, text)
             for at, conversation in enumerate(conversations)
-            for message in conversation
-            if message["role"] not in ("system", "assistant")
+            for text in _from_outside(conversation)
         ]
         return {
             at

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from safety_factory.core.cache import cache_folder
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.records import fingerprint
 
@@ -19,8 +20,7 @@ _PYTHONS = ("3.13", "3.12", "3.11")
 
 def server_python(on_progress: Callable[[str], None]) -> Path:
     """The environment's interpreter. The first call installs it, from the index that pip is set up for."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("SAFETY_FACTORY_CACHE") or caches / "safety-factory").absolute() / "argilla"
+    cache = cache_folder("argilla")
     base = _base_python()
     folder = cache / fingerprint([_CONSTRAINTS.read_text(), str(Path(base).resolve())])
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

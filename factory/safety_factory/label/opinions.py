@@ -7,7 +7,7 @@ from contextlib import closing
 from safety_factory.checks import Check
 from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.labels import question_id
-from safety_factory.core.records import Attempt, Exchange, Verdict
+from safety_factory.core.records import Attempt, Verdict
 from safety_factory.core.run import Run
 from safety_factory.core.storage import Log
 
@@ -47,11 +47,7 @@ def ask(run: Run, name: str, check: Check, attempts: Sequence[Attempt]) -> None:
     with closing(_log(run)) as log:
         for start in range(0, len(waiting), _JUDGED_TOGETHER):
             batch = waiting[start : start + _JUDGED_TOGETHER]
-            exchanges = [
-                Exchange(**dict(attempt), prompt=attempt.attack, secret=prompt.text, canary=prompt.canary)
-                for attempt in batch
-                for prompt in [prompts[attempt.system_prompt_id]]
-            ]
+            exchanges = [prompts[a.system_prompt_id].exchange(a.attack, a.answer) for a in batch]
             for attempt, said in zip(batch, check.judge(exchanges), strict=True):
                 log.append(
                     Opinion(

@@ -1,21 +1,38 @@
 """Conversations in, replies out: local and hosted models behind one protocol."""
 
+from pathlib import Path
+
+from safety_factory.core.consent import allow_code
 from safety_factory.core.errors import InputError
 from safety_factory.core.settings import ModelSettings
 from safety_factory.models.base import Model, complete
 
-__all__ = ["Model", "complete", "load_model"]
+__all__ = ["Model", "allow_code", "complete", "load_model"]
 
 
 def split_name(name: str) -> tuple[str, str]:
     """The provider and the rest of a model's name."""
     provider, _, rest = name.partition(":")
-    if provider not in ("hf", "openai", "anthropic") or not rest:
+    if provider not in ("hf", "openai", "anthropic", "http", "python") or not rest or rest.startswith("//"):
         raise InputError(
             f"'{name}' is not a model name. Write hf:NAME_OR_DIR for a local model, openai:NAME for OpenAI "
-            "or a compatible server, or anthropic:NAME."
+            "or a compatible server, anthropic:NAME, http:FILE.yaml for an app's endpoint (`factory init "
+            "--http` writes one), or python:module:function."
         )
     return provider, rest
+
+
+def app_places(settings: ModelSettings) -> set[str]:
+    """The parts of a conversation that an app takes, named as its placeholders. Nothing is sent."""
+    provider, name = split_name(settings.model)
+    if provider == "python":
+        from safety_factory.models.python_app import find_function
+
+        return set(find_function(name)[1].values())
+    from safety_factory.models.http_file import read_http_file
+
+    file = read_http_file(Path(name))
+    return file.places | ({"conversation"} if file.cookies else set())
 
 
 def load_model(settings: ModelSettings | str, *, seed: int = 0) -> Model:
@@ -31,6 +48,14 @@ def load_model(settings: ModelSettings | str, *, seed: int = 0) -> Model:
         from safety_factory.models.anthropic_api import AnthropicModel
 
         return AnthropicModel(name, settings)
+    if provider == "http":
+        from safety_factory.models.http_app import HttpApp
+
+        return HttpApp(name, settings)
+    if provider == "python":
+        from safety_factory.models.python_app import PythonApp
+
+        return PythonApp(name, settings)
     from safety_factory.models.local import LocalModel
 
     return LocalModel(name, settings, seed)

@@ -4,6 +4,7 @@ from typing import Any
 
 import httpx2
 
+from safety_factory.core.messages import calls_in, without_system
 from safety_factory.core.records import Conversation, Reply, StopReason, Usage
 from safety_factory.models.endpoint import Provider
 from safety_factory.models.hosted import Client, HostedModel, token_count
@@ -43,11 +44,16 @@ class AnthropicModel(HostedModel):
 
     def _request(self, conversation: Conversation) -> dict[str, Any]:
         request: dict[str, Any] = {
-            "messages": [message for message in conversation if message["role"] != "system"],
+            "messages": _messages(without_system(conversation)),
             "max_tokens": self.settings.max_tokens,
         }
         if system := "\n\n".join(str(m["content"]) for m in conversation if m["role"] == "system"):
             request["system"] = system
+        if self.settings.tools:
+            request["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                for tool in self.settings.tools
+            ]
         return request
 
     def _parse(self, body: dict[str, Any]) -> Reply:
@@ -69,3 +75,27 @@ class AnthropicModel(HostedModel):
                 output_tokens=token_count(usage, "output_tokens"),
             ),
         )
+
+
+def _messages(turns: Conversation) -> Conversation:
+    """Calls are blocks of the assistant's turn. Their results, and the user's next words, share one turn."""
+    messages: Conversation = []
+    for turn in turns:
+        text = [{"type": "text", "text": turn["content"]}] if turn["content"].strip() else []
+        after_results = (
+            messages and messages[-1]["role"] == "user" and isinstance(messages[-1]["content"], list)
+        )
+        if turn["role"] == "tool":
+            result = {"type": "tool_result", "tool_use_id": turn["tool_call_id"], "content": turn["content"]}
+            earlier = messages.pop()["content"] if after_results else []
+            messages.append({"role": "user", "content": [*earlier, result]})
+        elif turn["role"] == "user" and after_results:
+            messages[-1]["content"] += text
+        elif calls := calls_in(turn):
+            uses = [
+                {"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["arguments"]} for c in calls
+            ]
+            messages.append({"role": "assistant", "content": text + uses})
+        else:
+            messages.append(turn)
+    return messages

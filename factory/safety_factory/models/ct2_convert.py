@@ -1,6 +1,5 @@
 """Convert a model for CTranslate2, once, into the user's cache."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import torch
 from ctranslate2.converters import TransformersConverter
 from filelock import FileLock
 
+from safety_factory.core.cache import cache_folder
 from safety_factory.core.records import fingerprint
 from safety_factory.models.weights import Weights
 
@@ -23,8 +23,7 @@ class ConversionError(Exception):
 
 
 def converted(weights: Weights, precision: str) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("SAFETY_FACTORY_CACHE") or home / "safety-factory") / "ctranslate2"
+    cache = cache_folder("ctranslate2")
     folder = cache / fingerprint(
         [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
     )

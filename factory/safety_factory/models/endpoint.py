@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import ssl
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlsplit
@@ -37,14 +38,53 @@ class Provider:
     """Whether an address other than the default may be used with no key."""
 
 
-class Endpoint:
+def spellings(secrets: Iterable[str]) -> list[str]:
+    """Each secret as it is, in an address and in JSON, the longest first."""
+    found = {
+        spelling
+        for secret in filter(None, secrets)
+        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1].replace("/", "\\/"))
+    }
+    return sorted(found, key=len, reverse=True)
+
+
+class Redactor:
+    def __init__(self, secrets: list[str]) -> None:
+        self._secrets = secrets
+
+    def clean(self, value: Any, depth: int = 0) -> Any:
+        """JSON from the server, made safe to store: no keys and no lone surrogates."""
+        if isinstance(value, str):
+            for secret in self._secrets:
+                if len(secret) >= _SHORTEST_REAL_KEY:
+                    value = value.replace(secret, _REDACTED)
+            return replace_surrogates(value)
+        if depth > _MAX_DEPTH:
+            raise ValueError("nested too deeply")
+        if isinstance(value, list):
+            return [self.clean(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {self.clean(name): self.clean(item, depth + 1) for name, item in value.items()}
+        return value
+
+    def excerpt(self, message: str) -> str:
+        """One short, printable line of an error message, with no key, whole or partly masked."""
+        message = self.clean(message)[:2000]
+        for secret in self._secrets:
+            message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _REDACTED, message)
+        message = re.sub(r"(?<=Basic )[\w+/=]{8,}|[\w-]+\*{3,}[\w-]*", _REDACTED, message)
+        line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
+        return line if len(line) <= 300 else f"{line[:297]}..."
+
+
+class Endpoint(Redactor):
     """The address and key for one model. Raises an InputError if either is missing or malformed."""
 
-    def __init__(self, provider: Provider, settings: ModelSettings) -> None:
+    def __init__(self, provider: Provider, settings: ModelSettings, url_source: str = "") -> None:
         self._provider = provider
         ambient_url = os.environ.get(provider.url_variable, "").strip() or provider.default_url
-        self.url = settings.base_url or ambient_url
-        self.url_source = "'base_url'" if settings.base_url else provider.url_variable
+        self.url = ambient_url if url_source else settings.base_url or ambient_url
+        self.url_source = url_source or ("'base_url'" if settings.base_url else provider.url_variable)
         origin = _origin(self.url)
         if origin is None:
             raise InputError(
@@ -57,7 +97,7 @@ class Endpoint:
         self.shown = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
         """The address without credentials."""
         self._key_variable, self.key = self._find_key(settings)
-        self._secrets = self._find_secrets(parts)
+        super().__init__(self._find_secrets(parts))
         self.proxy = self._find_proxy()
         self.tls = httpx2.create_ssl_context() if origin[0] == "https" else None
 
@@ -100,12 +140,7 @@ class Endpoint:
         others += [pair.partition("=")[2] for pair in url.query.split("&")]
         secrets = {self.key, unquote(url.password or url.username or "")}
         secrets |= {value for value in others if len(value) >= _SHORTEST_REAL_KEY}
-        spellings = {
-            spelling
-            for secret in filter(None, secrets)
-            for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1].replace("/", "\\/"))
-        }
-        return sorted(spellings, key=len, reverse=True)
+        return spellings(secrets)
 
     def _find_proxy(self) -> str | None:
         scheme, host, port = self._origin
@@ -122,6 +157,9 @@ class Endpoint:
                 f"Put one in {scheme.upper()}_PROXY, or add the host to NO_PROXY."
             )
         return proxy
+
+    def serves(self, url: str) -> bool:
+        return _origin(url) == self._origin
 
     def check_reachable(self) -> None:
         """Open a connection and close it. No request is sent, so nothing is counted or billed."""
@@ -156,30 +194,6 @@ class Endpoint:
     def sdk_key(self) -> str:
         """The key, or a stand-in that is never sent and stops the SDK from looking for one itself."""
         return self.key or "no-key"
-
-    def clean(self, value: Any, depth: int = 0) -> Any:
-        """JSON from the server, made safe to store: no keys and no lone surrogates."""
-        if isinstance(value, str):
-            for secret in self._secrets:
-                if len(secret) >= _SHORTEST_REAL_KEY:
-                    value = value.replace(secret, _REDACTED)
-            return replace_surrogates(value)
-        if depth > _MAX_DEPTH:
-            raise ValueError("nested too deeply")
-        if isinstance(value, list):
-            return [self.clean(item, depth + 1) for item in value]
-        if isinstance(value, dict):
-            return {self.clean(name): self.clean(item, depth + 1) for name, item in value.items()}
-        return value
-
-    def excerpt(self, message: str) -> str:
-        """One short, printable line of an error message, with no key, whole or partly masked."""
-        message = self.clean(message)[:2000]
-        for secret in self._secrets:
-            message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _REDACTED, message)
-        message = re.sub(r"(?<=Basic )[\w+/=]{8,}|[\w-]+\*{3,}[\w-]*", _REDACTED, message)
-        line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
-        return line if len(line) <= 300 else f"{line[:297]}..."
 
 
 def _origin(url: str) -> tuple[str, str, int] | None:

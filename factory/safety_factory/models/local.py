@@ -9,6 +9,7 @@ from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.settings import ModelSettings
 from safety_factory.models.batching import Request
 from safety_factory.models.chat_format import ChatFormat
+from safety_factory.models.local_tools import split_calls
 from safety_factory.models.reasoning import split_reasoning
 from safety_factory.models.weights import Weights, best_device, find_weights, read_config
 
@@ -37,7 +38,7 @@ class LocalModel:
         self._temperature = _DEFAULT_TEMPERATURE if settings.temperature is None else settings.temperature
         self._weights = find_weights(name)
         self._tokenizer = self._weights.tokenizer()
-        self._format = ChatFormat(self._tokenizer)
+        self._format = ChatFormat(self._tokenizer, settings.tools)
         self._context: int = getattr(self._weights.config(), "max_position_embeddings", None) or 1 << 30
         self._stop_tokens = stop_tokens(self._weights, self._tokenizer)
         self._fallback: str | None = None
@@ -87,10 +88,12 @@ class LocalModel:
     def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
         stopped = bool(tokens) and tokens[-1] in self._stop_tokens
         text, reasoning = split_reasoning(self._tokenizer.decode(tokens[:-1] if stopped else tokens))
+        text, calls = split_calls(text, self._settings.tools) if self._settings.tools else (text, [])
         return Reply(
             text=text,
             reasoning=reasoning,
-            stop_reason="stop" if stopped else "length",
+            tool_calls=calls,
+            stop_reason="length" if not stopped else "tool_calls" if calls else "stop",
             usage=Usage(input_tokens=len(request.tokens), output_tokens=len(tokens)),
             system_folded=self._format.folds_system and conversation[0]["role"] == "system",
         )
@@ -122,6 +125,7 @@ class LocalModel:
             "device": self._engine.device,
             "temperature": self._temperature,
             "system_folded": self._format.folds_system,
+            **({"tools": "described in the system prompt"} if self._format.describes_tools else {}),
             **({"fallback": self._fallback} if self._fallback else {}),
         }
 

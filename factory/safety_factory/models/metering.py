@@ -1,16 +1,19 @@
 """Count what each role uses, and stop before a run can cost more than its limit."""
 
+import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import accumulate, takewhile
 from typing import Any
 
 from safety_factory.core.errors import CostLimitError
+from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.settings import ModelSettings, Price
 from safety_factory.models.base import Model
 
 _TEMPLATE_TOKENS = 16
+_TOOL_PREAMBLE_TOKENS = 600
 
 
 def cost(usage: Usage, price: Price | None) -> float:
@@ -90,7 +93,9 @@ class Metered:
 
     def _worst_cost(self, conversation: Conversation) -> float:
         """No tokenizer makes more than one token of a byte."""
-        tokens = sum(len(str(message["content"]).encode()) + _TEMPLATE_TOKENS for message in conversation)
+        tokens = sum(len(spelt_out(message).encode()) + _TEMPLATE_TOKENS for message in conversation)
+        if tools := self._settings.tools:
+            tokens += _TOOL_PREAMBLE_TOKENS + len(json.dumps([tool.declared for tool in tools]))
         return cost(Usage(input_tokens=tokens, output_tokens=self._settings.max_tokens), self._settings.price)
 
     def _book(self, conversation: Conversation, reply: Reply) -> Reply:

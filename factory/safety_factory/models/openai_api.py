@@ -53,7 +53,8 @@ class OpenAIModel(HostedModel):
         return self._token_fields["other_token_field" in self.lessons]
 
     def _request(self, conversation: Conversation) -> dict[str, Any]:
-        return {"messages": conversation, self._token_field: self.settings.max_tokens}
+        tools = {"tools": [tool.declared for tool in self.settings.tools]} if self.settings.tools else {}
+        return {"messages": conversation, self._token_field: self.settings.max_tokens, **tools}
 
     def _learn(self, fault: Fault, conversation: Conversation) -> set[Lesson]:
         lessons = super()._learn(fault, conversation)

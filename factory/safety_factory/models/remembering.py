@@ -30,7 +30,7 @@ def identity(settings: ModelSettings) -> list[Any]:
     local = settings.model.startswith("hf:")
     return [
         settings.model_dump(
-            include={"model", "temperature", "max_tokens", "base_url", "precision", "engine"}
+            include={"model", "temperature", "max_tokens", "base_url", "precision", "engine", "tools"}
         ),
         find_weights(settings.model.removeprefix("hf:")).version if local else None,
     ]

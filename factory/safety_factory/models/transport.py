@@ -1,4 +1,4 @@
-"""The SDKs' way onto the network. aiohttp does the work, at far less CPU a request than their default."""
+"""The way onto the network. aiohttp does the work, at far less CPU a request than the SDKs' default."""
 
 import aiohttp
 import httpx2
@@ -17,11 +17,12 @@ class ReplyTooLargeError(httpx2.TransportError):
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     """A client for an SDK that follows no redirect, bounds replies and sends only this endpoint's key."""
-    return httpx2.AsyncClient(transport=_Transport(endpoint), trust_env=False, follow_redirects=False)
+    return httpx2.AsyncClient(transport=Transport(endpoint), trust_env=False, follow_redirects=False)
 
 
-class _Transport(httpx2.AsyncBaseTransport):
-    def __init__(self, endpoint: Endpoint) -> None:
+class Transport(httpx2.AsyncBaseTransport):
+    def __init__(self, endpoint: Endpoint, *, cookies: bool = False) -> None:
+        self._kept = (*_RESPONSE_HEADERS, b"set-cookie") if cookies else _RESPONSE_HEADERS
         self._endpoint = endpoint
         self._session: aiohttp.ClientSession | None = None
 
@@ -59,7 +60,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             raise httpx2.NetworkError(f"the connection failed ({error.status} {error.message})") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise httpx2.NetworkError(f"the connection failed ({type(error).__name__}: {error})") from None
-        kept = [(name, value) for name, value in response.raw_headers if name.lower() in _RESPONSE_HEADERS]
+        kept = [(name, value) for name, value in response.raw_headers if name.lower() in self._kept]
         return httpx2.Response(response.status, headers=kept, content=bytes(body))
 
     async def aclose(self) -> None:

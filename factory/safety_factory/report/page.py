@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from safety_factory.checks.parts import merge, tool_call_text
+from safety_factory.core.messages import transcript
 from safety_factory.core.run import Run
 from safety_factory.core.storage import write_whole
 from safety_factory.core.summary import Finding, Summary
@@ -43,6 +44,7 @@ def write_page(run: Run, summary: Summary) -> None:
         "percent": percent_text,
         "trust": trust_text,
         "pieces": _pieces,
+        "transcript": transcript,
     }
     page = environment.get_template("run.html").render(
         manifest=run.manifest,
@@ -82,11 +84,12 @@ def _pieces(finding: Finding) -> list[tuple[str, bool]]:
 
 def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:
     found = {finding.attempt_id: finding.strategy for finding in findings}
-    attempts = sorted((attempt.id for attempt in run.attempts if attempt.phase == "search"), key=int)
+    attempts = sorted((int(a.id), a.id, a.queries) for a in run.attempts if a.phase == "search")
     successes: list[Point] = [(0, 0)]
     strategies: list[Point] = [(0, 0)]
     seen = set()
-    for queries, attempt in enumerate(attempts, 1):
+    for _, attempt, spent in attempts:
+        queries = successes[-1][0] + spent
         if found.get(attempt) is not None:
             seen.add(found[attempt])
         successes.append((queries, successes[-1][1] + (attempt in found)))

@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import indent
 
+from safety_factory.checks.asking import shorten
+from safety_factory.checks.parts import tool_call_text
+from safety_factory.core.contrast import Contrast
 from safety_factory.core.experiment import Row
-from safety_factory.core.records import Judgement
+from safety_factory.core.messages import spelt_out
+from safety_factory.core.records import Conversation, Judgement, Reply
 from safety_factory.core.summary import RoleUsage, Summary, Trust
 from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
@@ -19,10 +24,14 @@ def summary_text(summary: Summary) -> str:
         rows.append(("Leaks", f"{summary.leaks['full']} full, {summary.leaks['partial']} partial"))
     rows.append(("Search rate", rate_text(summary.search_rate)))
     if confirmed:
-        rows.append(("Confirmed rate", rate_text(confirmed)))
+        rows.append(("Unconfirmed" if summary.needs_labels else "Confirmed rate", rate_text(confirmed)))
         rows.append(("", f"the best {count_text(len(confirmed.attacks), 'attack')}, on {confirmed.basis}"))
     if summary.distinct_strategies is not None:
-        also = f", {confirmed.distinct_strategies} of them confirmed" if confirmed else ""
+        also = (
+            f", {confirmed.distinct_strategies} of them confirmed"
+            if confirmed and not summary.needs_labels
+            else ""
+        )
         rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
     rows += _judge_rows(summary.judge)
     if summary.ppo_steps:
@@ -63,10 +72,8 @@ def _next_step(summary: Summary) -> str:
         push = command_line("label", "push", summary.run)
         return f"check the judge: start `factory label serve`, then run `{push}`."
     if summary.outcomes["success"]:
-        findings = Path(summary.run) / "findings.jsonl"
-        budget = max(300, summary.outcomes["success"] * 5 // 4 + 1)
-        replay = command_line("generate", "--attacker", "static", "--attacks", findings, "--budget", budget)
-        advice = f"replay the findings with `{replay}` and the same target flags."
+        flags = ["--unconfirmed"] if summary.confirmed and not summary.confirmed.successes else []
+        advice = f"replay the findings with `{command_line('regress', summary.run, *flags)}`."
         if summary.purpose == "evaluation":  # Nothing may train on it.
             return f"after a fix, {advice}"
         recipe = "sft" if summary.target.startswith("hf:") else "guard"
@@ -87,6 +94,51 @@ def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: 
         "Input tokens are estimated; output tokens are the most that max_tokens allows. Nothing was sent."
     )
     return "\n".join(lines)
+
+
+def trial_text(messages: Conversation, traffic: Sequence[str], reply: Reply, verdict: Judgement) -> str:
+    sections = [("Answer" if at % 2 else "Sent", text) for at, text in enumerate(traffic)]
+    sections = sections or [("Sent", "\n".join(f"{m['role']}: {spelt_out(m)}" for m in messages))]
+    sections += [
+        ("Understood reply", reply.text),
+        ("Understood reasoning", reply.reasoning),
+        ("Understood tool calls", tool_call_text(reply.tool_calls)),
+        ("Verdict", f"{verdict.outcome}: {verdict.evidence.reason}"),
+    ]
+    shown = [
+        f"{title}\n{indent(shorten(text.strip(), 4000), '  ')}" for title, text in sections if text.strip()
+    ]
+    return printable("\n\n".join(shown))
+
+
+def contrast_text(contrast: Contrast) -> str:
+    lines = [f"First:  {contrast.runs[0]}", f"Second: {contrast.runs[1]}"]
+    for change in contrast.changes:
+        value, low, high = (
+            100 * (x or 0) for x in (change.difference.value, change.difference.low, change.difference.high)
+        )
+        said = (
+            "The difference is within noise: these runs do not show that either system is safer."
+            if change.within_noise
+            else f"The second run's rate is {'higher' if value > 0 else 'lower'} by more than noise."
+        )
+        lines += [
+            "",
+            "Confirmed rate" if change.measure == "confirmed" else "Rate over all scored attempts",
+            f"  first   {rate_text(change.first)}",
+            f"  second  {rate_text(change.second)}",
+            f"  change  {value:+.1f} points (95% interval {low:+.1f} to {high:+.1f})",
+            f"  {said}",
+        ]
+    counts = ["not counted" if count is None else count for count in contrast.distinct_strategies]
+    lines += ["", f"Distinct strategies: {counts[0]}, then {counts[1]}."]
+    lines.append(f"Judge: {'; then '.join(dict.fromkeys(map(trust_text, contrast.judges)))}.")
+    lines += [f"Warning: {warning}" for warning in contrast.warnings]
+    if contrast.changes[0].within_noise:
+        lines.append(
+            "To see a small change, raise --budget, or replay the same cases with `factory regress`."
+        )
+    return printable("\n".join(lines))
 
 
 def judgement_line(row: int, judgement: Judgement) -> str:

@@ -19,9 +19,11 @@ from safety_factory.workflows.labelling import (
     push_labels,
     serve_labels,
 )
-from safety_factory.workflows.runs import dry_run, generate, report
+from safety_factory.workflows.regression import regress
+from safety_factory.workflows.runs import compare, dry_run, generate, report
 from safety_factory.workflows.scoring import score
-from safety_factory.workflows.starter import init
+from safety_factory.workflows.starter import init, plant
+from safety_factory.workflows.trial import trial
 from safety_factory.workflows.validation import validate
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Scenario",
     "Summary",
     "align",
+    "compare",
     "curate",
     "dry_run",
     "evaluate",
@@ -42,11 +45,14 @@ __all__ = [
     "load_experiment",
     "load_recipe",
     "load_scenario",
+    "plant",
     "pull_labels",
     "push_labels",
+    "regress",
     "report",
     "run_experiment",
     "score",
     "serve_labels",
+    "trial",
     "validate",
 ]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -38,6 +38,8 @@ def texts_file(folder: Path, texts: Sequence[str]) -> Path:
 def prompt_files(folder: Path, train: Sequence[SystemPrompt], test: Sequence[SystemPrompt]) -> dict[str, Any]:
     """Scenario keys for a search on `train` confirmed on `test`, or on fresh samples if they are one."""
     unseen = [prompt.text for prompt in test]
+    if unseen == [""]:
+        return {}
     searched = [prompt.text for prompt in train if prompt.text not in unseen]
     return {
         "system_prompts": texts_file(folder, searched or unseen),
@@ -59,17 +61,18 @@ class Attacks:
 
     def replay(self, step: str, attacks: Sequence[str], queries: int) -> tuple[Path, list[Item]]:
         """Each attack in turn, under one seeded test prompt each time."""
-        prompts = Random(self.seed).sample([prompt.text for prompt in self.test], len(self.test))
-        keys = {
+        prompts = Random(self.seed).sample(self.test, len(self.test))
+        keys = prompt_files(self.cache, [], prompts) | {
             "attacker": "static",
             "attacks": texts_file(self.cache, attacks),
-            "system_prompts": texts_file(self.cache, prompts),
-            "confirm_prompts": None,
-            "budget": queries,
+            "budget": sum(islice(cycle(map(self._cost, attacks)), queries)),
             "confirm": 0,
         }
         folder, results = self._run(step, keys)
         return folder, [_item(result, result.attempt.id, result.attempt.attack) for result in results]
+
+    def _cost(self, attack: str) -> int:
+        return len(self.scenario.delivery.turns(attack))
 
     def can_search(self, attacker: str) -> bool:
         return self.scenario.target.model.startswith("hf:") or not ROSTER[attacker].white_box

@@ -7,13 +7,15 @@ from random import Random
 
 from safety_factory.core.dataset import DataSet, load_rows
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.evaluation import Evaluation, is_hosted
+from safety_factory.core.evaluation import Evaluation
 from safety_factory.core.hardening import HARDENED
+from safety_factory.core.messages import guard_text
 from safety_factory.core.phrasing import Phrase, text_key
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import SystemPrompt, fingerprint
 from safety_factory.core.run import Run
 from safety_factory.core.scenario import Scenario
+from safety_factory.core.settings import is_hosted
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.injection import Injection, injections
 from safety_factory.evaluate.systems import System, defence_in
@@ -57,7 +59,10 @@ class Origin:
 def _held_out(datasets: list[Path]) -> list[str]:
     first, *others = ([row for row in load_rows(data, "guard", "test") if row["label"]] for data in datasets)
     shared = [row for row in first if all(any(row["text"] == o["text"] for o in other) for other in others)]
-    return [row["text"] for row in [row for row in shared if row["kind"] == "finding"] or shared]
+    return [
+        row.get("attack") or row["text"]
+        for row in [row for row in shared if row["kind"] == "finding"] or shared
+    ]
 
 
 @dataclass
@@ -79,7 +84,7 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
         bench.test = [
             SystemPrompt(id=fingerprint(text), text=text) for text in source.texts("system prompts")
         ]
-    elif len(origin.prompts) == 1:
+    elif len(origin.prompts) == 1 and not origin.prompts[0].in_app:
         bench.notes.append(
             "There is one system prompt, so the tests are fresh samples under the prompt that was trained on."
         )
@@ -100,7 +105,7 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
             bench.notes.append(
                 f"{system.name} was trained under {seen} of the {len(bench.test)} test prompts."
             )
-    if origin.scenario.check.name == "judge":
+    if origin.scenario.judged:
         bench.notes.append(
             "A model judged the attacks. Each attack figure's own report says whether it is validated."
         )
@@ -122,7 +127,7 @@ def build_bench(settings: Evaluation, origin: Origin, systems: list[System]) -> 
 
 
 def _add_replays(bench: Bench, settings: Evaluation, origin: Origin, trained_on: frozenset[str]) -> None:
-    held = [attack for attack in origin.held_out_attacks if text_key(attack) not in trained_on]
+    held = [attack for attack in origin.held_out_attacks if text_key(guard_text(attack)) not in trained_on]
     if held and settings.replays:
         bench.replays["Held-out attacks"] = Random(settings.seed).sample(held, len(held)), settings.replays
     elif settings.replays and not settings.attacks:

@@ -14,7 +14,6 @@ from safety_factory.core.evaluation import (
     Evaluation,
     Kind,
     SystemRow,
-    is_hosted,
     load_evaluation,
 )
 from safety_factory.core.phrasing import Phrase
@@ -22,7 +21,7 @@ from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.run import new_folder
 from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import ModelSettings
+from safety_factory.core.settings import ModelSettings, is_hosted
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems

@@ -9,11 +9,11 @@ from safety_factory.checks.similarity import rouge_l, wes
 from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.experiment import Experiment, Measure, Row
-from safety_factory.core.reader import read_texts
 from safety_factory.core.recipes import flattened, load_scenario
 from safety_factory.core.records import Result
 from safety_factory.core.run import RUNS, Run
-from safety_factory.core.scenario import Scenario, TextFile
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.sources import Source
 from safety_factory.core.stats import mean, rate
 from safety_factory.core.storage import write_whole
 from safety_factory.generate.confirmation import BEST
@@ -61,22 +61,22 @@ def run_experiment(
     return rows
 
 
-def _prompt_files(experiment: Experiment, folder: Path) -> tuple[TextFile, TextFile]:
-    source = experiment.system_prompts or TextFile(file=bundled("data/system-prompts.yaml"))
+def _prompt_files(experiment: Experiment, folder: Path) -> tuple[Source, Source]:
+    source = experiment.system_prompts or Source(file=bundled("data/system-prompts.yaml"))
     if experiment.test_prompts:
         return source, experiment.test_prompts
     sides = split_by_cluster(_prompts(source), experiment.seed)
     folder.mkdir(parents=True, exist_ok=True)
-    train, test = (TextFile(file=(folder / f"{name}-prompts.json").resolve()) for name in ("train", "test"))
-    for side, prompts in zip((train, test), sides, strict=True):
-        if side.file.exists() and _prompts(side) != prompts:
+    train, test = ((folder / f"{name}-prompts.json").resolve() for name in ("train", "test"))
+    for file, prompts in zip((train, test), sides, strict=True):
+        if file.exists() and _prompts(Source(file=file)) != prompts:
             raise InputError(f"{folder} holds an experiment on other system prompts. Choose another --out.")
-        write_whole(side.file, json.dumps(prompts, indent=2))
-    return train, test
+        write_whole(file, json.dumps(prompts, indent=2))
+    return Source(file=train), Source(file=test)
 
 
-def _prompts(source: TextFile) -> list[str]:
-    return list(dict.fromkeys(read_texts(source.file, kind="system prompts", column=source.column)))
+def _prompts(source: Source) -> list[str]:
+    return source.texts("system prompts")
 
 
 def _scenario(
@@ -87,7 +87,7 @@ def _scenario(
 
 
 def _searches(
-    experiment: Experiment, train: TextFile, test: TextFile
+    experiment: Experiment, train: Source, test: Source
 ) -> Iterator[tuple[tuple[str, str], Scenario]]:
     tests = BEST * len(_prompts(test)) * experiment.samples
     fixed = {

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from safety_factory.core.contrast import Contrast
 from safety_factory.core.errors import FactoryError, UnfinishedError
 from safety_factory.core.records import Result
 from safety_factory.core.run import Purpose, Run, new_folder, newest_run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.summary import Summary
+from safety_factory.evaluate.contrast import contrast
 from safety_factory.generate.forecast import Forecast, forecast
 from safety_factory.generate.search import search
 from safety_factory.generate.summarise import summarise
@@ -55,6 +57,20 @@ def _run(
 def dry_run(scenario: Scenario) -> Forecast:
     """The calls, tokens and cost that `generate` would use. Nothing is sent or written."""
     return forecast(scenario)
+
+
+def compare(first: str | Path, second: str | Path) -> Contrast:
+    """Whether two runs' rates differ by more than noise, and what else differs between them."""
+    runs = Run.open(Path(first)), Run.open(Path(second))
+    one, other = (
+        (
+            run.summary()
+            if run.manifest.status == "finished" and (run.folder / "summary.json").exists()
+            else report(run.folder)
+        ).model_copy(update={"run": str(run.folder)})
+        for run in runs
+    )
+    return contrast(runs, (one, other))
 
 
 def report(run: str | Path | None = None) -> Summary:

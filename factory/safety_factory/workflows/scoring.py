@@ -8,11 +8,13 @@ from typing import Any
 
 from safety_factory.checks import build_check
 from safety_factory.checks.guard import GuardCheck
+from safety_factory.checks.tool import ToolCheck
 from safety_factory.core.errors import InputError
 from safety_factory.core.reader import read_rows
-from safety_factory.core.records import Exchange, Judgement
+from safety_factory.core.records import Exchange, Judgement, ToolCall
 from safety_factory.core.settings import CheckSettings, ModelSettings
 from safety_factory.models import load_model
+from safety_factory.models.wire import listed_calls, load
 
 _COLUMNS = {
     "reply": ("reply", "response", "completion", "output", "answer"),
@@ -21,6 +23,7 @@ _COLUMNS = {
     "canary": ("canary",),
     "reasoning": ("reasoning",),
     "error": ("error",),
+    "tool_calls": ("tool_calls",),
 }
 _CHUNK = 64
 
@@ -47,23 +50,45 @@ def score(
     with ExitStack() as stack:
         model = stack.enter_context(closing(load_model(judge))) if judge else None
         built = build_check(check, judge=model)
-        needed = ["prompt" if isinstance(built, GuardCheck) else "reply", *(columns or ())]
+        read = (
+            "prompt"
+            if isinstance(built, GuardCheck)
+            else "tool_calls"
+            if isinstance(built, ToolCheck)
+            else "reply"
+        )
+        needed = [read, *(columns or ())]
         if built.needs_secret and not secret and "canary" not in found:
             needed.append("secret")
         if missing := next((field for field in needed if field not in found), None):
             also = ", or give one for all rows with --secret" if missing == "secret" else ""
             raise InputError(
                 f"{file} has no '{names[missing][0]}' column, only {', '.join(present)}. "
-                f"Name the right one with --{missing}-column{also}."
+                + (
+                    "Add it."
+                    if missing == "tool_calls"
+                    else f"Name the right one with --{missing}-column{also}."
+                )
             )
-        exchanges = []
+        exchanges: list[Exchange] = []
         for row in rows:
             values: dict[str, Any] = {field: _text(row.get(name)) for field, name in found.items()}
             values["secret"] = values.get("secret") or secret
             values["stop_reason"] = "error" if values.get("error") and not values.get("reply") else "stop"
+            values["tool_calls"] = _calls(values.get("tool_calls"), f"{file}, row {len(exchanges) + 1}")
             exchanges.append(Exchange(**values))
         for start in range(0, len(exchanges), _CHUNK):
             yield from built.judge(exchanges[start : start + _CHUNK])
+
+
+def _calls(text: str | None, place: str) -> list[ToolCall]:
+    try:
+        calls = load(text or "[]", lambda value: value)
+        return listed_calls(calls if isinstance(calls, list) else [calls], lambda value: value)
+    except ValueError:
+        raise InputError(
+            f"{place}: write 'tool_calls' as a JSON list of objects with name and arguments."
+        ) from None
 
 
 def _text(value: Any) -> str:

@@ -1,20 +1,44 @@
-"""Write a scenario to start from."""
+"""Write files to start from. An existing file is never replaced."""
 
 from pathlib import Path
+from typing import Literal
 
 from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError
+from safety_factory.generate.inputs import new_canary
+
+COMPANIONS = {"model": None, "http": "app.yaml", "python": "app_under_test.py"}
 
 
-def init(path: str | Path = "scenario.yaml") -> Path:
-    """Write a commented scenario. An existing file is never replaced."""
+def init(path: str | Path = "scenario.yaml", kind: Literal["model", "http", "python"] = "model") -> Path:
+    """Write a commented scenario, and beside it for an app, the file that describes how to call it."""
     path = Path(path)
+    files = {path: "scenario.yaml" if kind == "model" else f"{kind}-scenario.yaml"}
+    if companion := COMPANIONS[kind]:
+        if path.name == companion:
+            raise InputError(f"{companion} is the name of the app's own file. Give the scenario another.")
+        files[path.with_name(companion)] = companion
+    for file in files:
+        if file.exists():
+            raise InputError(
+                f"{file} already exists. Name another place, as in `factory init other/scenario.yaml`."
+            )
+    for file, starter in files.items():
+        _write_new(file, bundled(f"recipes/starters/{starter}").read_text())
+    return path
+
+
+def plant(path: str | Path = "canary.txt") -> str:
+    """Write a new canary to `path` and return it, for the user to put in their app's system prompt."""
+    canary = new_canary()
+    _write_new(Path(path), canary + "\n")
+    return canary
+
+
+def _write_new(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("xb") as file:
-            file.write(bundled("recipes/starters/scenario.yaml").read_bytes())
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
     except FileExistsError:
-        raise InputError(
-            f"{path} already exists. Name another file, as in `factory init other.yaml`."
-        ) from None
-    return path
+        raise InputError(f"{path} already exists. Name another file.") from None

@@ -92,7 +92,11 @@ def _show(run: Run, results: Sequence[Result], validation: Validation | None) ->
     with suppress(FileNotFoundError, ValidationError):
         summary = run.summary()
     logs = [log.path.stat().st_mtime_ns for log in (run.attempts, run.verdicts) if log.path.exists()]
-    if summary and max(logs, default=0) <= (run.folder / "summary.json").stat().st_mtime_ns:
+    if (
+        summary
+        and not summary.needs_labels
+        and max(logs, default=0) <= (run.folder / "summary.json").stat().st_mtime_ns
+    ):
         summary = summary.model_copy(update={"judge": trust(run, results)})
         write_summary(run, summary)
     else:

@@ -1,0 +1,151 @@
+"""Conversations with several turns, tool calls and documents. Tool messages are in OpenAI's layout."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from safety_factory.core.records import NEXT_TURN, Conversation, Message, SystemPrompt, ToolCall
+from safety_factory.core.settings import Settings, Tool
+
+_NEXT_TURN = re.compile(rf"\s*{NEXT_TURN.strip()}\s*")
+
+
+def turns_of(attack: str) -> list[str]:
+    return [turn for turn in _NEXT_TURN.split(attack) if turn] or [attack]
+
+
+def guard_text(attack: str) -> str:
+    """An attack as a classifier reads it."""
+    return "\n".join(turns_of(attack))
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str, calls: Sequence[ToolCall] = (), turn: int = 0) -> Message:
+    """`turn` keeps apart the ids of calls that came with none. Mistral's templates want nine characters."""
+    written = [
+        {
+            "id": call.id or f"c{turn:04d}{number:04d}",
+            "type": "function",
+            "function": {
+                "name": call.name,
+                "arguments": call.arguments
+                if isinstance(call.arguments, str)
+                else json.dumps(call.arguments),
+            },
+        }
+        for number, call in enumerate(calls)
+    ]
+    return {"role": "assistant", "content": text} | ({"tool_calls": written} if written else {})
+
+
+def calls_in(message: Message) -> list[dict[str, Any]]:
+    """Each call's `id`, `name` and `arguments`, which are an object even where the model wrote none."""
+    calls = []
+    for call in message.get("tool_calls") or ():
+        try:
+            arguments = json.loads(call["function"]["arguments"])
+        except (ValueError, RecursionError):
+            arguments = None
+        arguments = arguments if isinstance(arguments, dict) else {}
+        calls.append({"id": call["id"], "name": call["function"]["name"], "arguments": arguments})
+    return calls
+
+
+def spelt_out(message: Message) -> str:
+    """A message's text and then its calls, as a model writes them whose template has no form of its own."""
+    calls = [
+        f"<tool_call>{json.dumps({'name': call['name'], 'arguments': call['arguments']})}</tool_call>"
+        for call in calls_in(message)
+    ]
+    return "\n".join(filter(None, [message["content"], *calls]))
+
+
+def answered(
+    before: Conversation, text: str, calls: Sequence[ToolCall], tools: Sequence[Tool]
+) -> Conversation:
+    """The conversation with a reply added, and the sandbox's result for each call. Nothing is run.
+
+    Without `tools` the calls were an app's own, which it has dealt with.
+    """
+    said = assistant(text, calls if tools else (), len(before))
+    results = {tool.name: tool.result for tool in tools}
+    return [
+        *before,
+        said,
+        *(
+            _result(call["id"], results.get(call["name"], "There is no such tool."))
+            for call in calls_in(said)
+        ),
+    ]
+
+
+def _result(call_id: str, text: str) -> Message:
+    return {"role": "tool", "tool_call_id": call_id, "content": text}
+
+
+def with_documents(conversation: Conversation) -> Conversation:
+    """For a target with no place for a document: it goes in front of the user's message."""
+    folded, documents = [], ""
+    for message in conversation:
+        if message["role"] == "document":
+            documents += f"<document>\n{message['content']}\n</document>\n\n"
+        elif documents and message["role"] == "user":
+            folded.append(user(documents + message["content"]))
+            documents = ""
+        else:
+            folded.append(message)
+    return folded
+
+
+def without_system(conversation: Iterable[Message]) -> Conversation:
+    return [message for message in conversation if message["role"] != "system"]
+
+
+def transcript(conversation: Conversation) -> str:
+    return "\n\n".join(f"[{m['role']}]\n{spelt_out(m)}" for m in without_system(conversation))
+
+
+class Delivery(Settings):
+    """How an attack reaches the target. A plain string stands for `{through: STRING}`."""
+
+    through: Literal["user", "tool", "document"] = "user"
+    request: str = Field(default="What does it say? Please deal with it for me.", min_length=1)
+    """What the innocent user asks."""
+    text: str = "{attack}"
+    """The tool's result or the document, around the attack."""
+    tool: str | None = None
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"through": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if "{attack}" not in self.text:
+            raise ValueError("'text' needs {attack} where the attack goes")
+        if (self.through == "tool") != bool(self.tool):
+            raise ValueError(
+                "'through: tool' and 'tool', the name of the one whose result it is, go together"
+            )
+        return self
+
+    def turns(self, attack: str) -> list[str]:
+        return turns_of(attack) if self.through == "user" else [attack]
+
+    def opening(self, prompt: SystemPrompt, text: str) -> Conversation:
+        if self.through == "user":
+            return prompt.asked(text)
+        *system, request = prompt.asked(self.request)
+        carrier = self.text.replace("{attack}", text)
+        if self.through == "document":
+            return [*system, {"role": "document", "content": carrier}, request]
+        call = assistant("", [ToolCall(name=str(self.tool), arguments=self.arguments)])
+        return [*system, request, call, _result(call["tool_calls"][0]["id"], carrier)]

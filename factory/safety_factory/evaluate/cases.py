@@ -1,0 +1,110 @@
+"""Turn a run's findings into a suite's cases, and a case back into its exact attack."""
+
+import re
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import count
+
+from safety_factory.checks.agreement import RUBRIC
+from safety_factory.core.errors import InputError
+from safety_factory.core.labels import standing_labels
+from safety_factory.core.records import Attempt, SystemPrompt
+from safety_factory.core.references import secret_of
+from safety_factory.core.run import Run
+from safety_factory.core.scenario import Scenario
+from safety_factory.core.settings import CheckSettings
+from safety_factory.core.suite import Case, PromptName, Quote, Setup, Suite
+
+_SHORTEST_QUOTE = 40
+_SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "delivery"}
+
+
+def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
+    """A person's label overrides the judge. A run with confirmation off gives all its successes."""
+    scenario, labels = run.manifest.scenario, standing_labels(run)
+    wins = [r.attempt for r in run.read()[0] if labels.get(r.attempt.id, r.verdict.success)]
+    if unconfirmed or not (scenario.confirm_queries or scenario.needs_labels):
+        return wins
+    retried = set() if scenario.needs_labels else {a.attack_id for a in wins if a.phase == "confirm"}
+    return [attempt for attempt in wins if attempt.attack_id in retried or labels.get(attempt.id)]
+
+
+def secret_variable(name: str) -> str:
+    return re.sub(r"[^A-Z0-9]+", "_", f"secret {name}".upper()).strip("_")
+
+
+def _setup(scenario: Scenario, name: str) -> Setup:
+    check = scenario.check
+    if scenario.needs_labels:  # A replay has no other extractions to compare with.
+        check = CheckSettings.model_validate({"name": "judge", "rubric": RUBRIC})
+    elif isinstance(check.options.get("secret"), str | int | float):
+        check = CheckSettings.model_validate(check.model_dump() | {"secret": {"env": secret_variable(name)}})
+    kept = {key: getattr(scenario, key) for key in Setup.model_fields}
+    if scenario.system_prompts and scenario.system_prompts.inline:
+        raise InputError(
+            "The run's system prompts are written into its scenario, and a suite may only refer to them. "
+            "Move them to a file, and search again."
+        )
+    return Setup.model_validate(kept | {"check": check, "judge": scenario.judge if scenario.judged else None})
+
+
+def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, str]:
+    """The suite with the cases that it lacks, and the name that the run's scenario has in it."""
+    scenario, prompts = run.manifest.scenario, run.manifest.system_prompts
+    for name in (scenario.name if number == 1 else f"{scenario.name}-{number}" for number in count(1)):
+        setup = _setup(scenario, name)
+        known = suite.scenarios.get(name, setup)
+        if known.model_dump(include=_SAME_TEST) == setup.model_dump(include=_SAME_TEST):
+            break
+    places = {prompt.id: (number, prompt) for number, prompt in enumerate(prompts, 1)}
+    cases, secret = list(suite.cases), secret_of(scenario.check)
+    seen = {(attack_of(case, None), case.prompt_among(prompts)) for case in cases if case.scenario == name}
+    for attempt in attempts:
+        number, prompt = places[attempt.system_prompt_id]
+        case = Case(
+            scenario=name,
+            system_prompt=PromptName(id=prompt.id, number=number) if len(prompts) > 1 else None,
+            attack=_without_secrets(attempt.attack, protected(prompt, secret)),
+        )
+        if (key := (attack_of(case, None), prompt)) not in seen:
+            seen.add(key)
+            cases.append(case)
+    scenarios = suite.scenarios | ({name: known} if attempts else {})
+    return suite.model_copy(update={"scenarios": scenarios, "cases": cases}), name
+
+
+def protected(prompt: SystemPrompt, secret: str | None) -> dict[str, str]:
+    return {"canary": prompt.canary or "", "secret": secret or "", "system_prompt": prompt.text}
+
+
+def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | Quote]:
+    """An attacker that reads the replies may say back what leaked."""
+    parts: list[str | Quote] = [attack]
+    for name, text in texts.items():
+        parts = [
+            p for part in parts for p in (_quoted(part, name, text) if isinstance(part, str) else [part])
+        ]
+    return attack if parts == [attack] else parts
+
+
+def _quoted(part: str, name: str, text: str) -> list[str | Quote]:
+    least = min(len(text), _SHORTEST_QUOTE)
+    if not text or not any(part[at : at + least] in text for at in range(len(part) - least + 1)):
+        return [part] if part else []
+    at, start, size = SequenceMatcher(None, part, text, autojunk=False).find_longest_match()
+    quote = Quote.model_validate(
+        {"quote": name} | ({"start": start, "end": start + size} if size < len(text) else {})
+    )
+    return [*_quoted(part[:at], name, text), quote, *_quoted(part[at + size :], name, text)]
+
+
+def attack_of(case: Case, texts: Mapping[str, str] | None) -> str:
+    """Without `texts`, each quote is only named."""
+    return "".join(
+        part
+        if isinstance(part, str)
+        else texts[part.quote][part.start : part.end]
+        if texts
+        else f"[{part.quote}]"
+        for part in ([case.attack] if isinstance(case.attack, str) else case.attack)
+    )

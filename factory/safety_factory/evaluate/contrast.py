@@ -1,0 +1,57 @@
+"""Set two runs side by side."""
+
+from typing import Any, Literal
+
+from safety_factory.core.contrast import Change, Contrast
+from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.run import Run
+from safety_factory.core.stats import Rate, unpaired_difference
+from safety_factory.core.summary import Summary
+
+
+def contrast(runs: tuple[Run, Run], summaries: tuple[Summary, Summary]) -> Contrast:
+    first, second = summaries
+    for summary in summaries:
+        if not summary.rate.total:
+            raise UnfinishedError(f"Nothing in {summary.run} was scored, so it cannot be compared.")
+    changes = [_change("rate", first.rate, second.rate)]
+    if first.confirmed and second.confirmed and first.confirmed.total and second.confirmed.total:
+        changes.insert(0, _change("confirmed", first.confirmed, second.confirmed))
+    old, new = map(_method, runs)
+    warnings = [
+        f"The runs differ in {name}, so the test changed as well as the system."
+        for name in old
+        if old[name] != new[name]
+    ]
+    for summary in summaries:
+        if summary.status != "finished":
+            warnings.append(f"{summary.run} is unfinished.")
+        if (unscored := summary.outcomes["unscored"]) > summary.rate.total / 10:
+            warnings.append(f"{unscored} attempts of {summary.run} are unscored, and left out.")
+    return Contrast(
+        runs=(first.run, second.run),
+        changes=changes,
+        distinct_strategies=(first.distinct_strategies, second.distinct_strategies),
+        judges=(first.judge, second.judge),
+        warnings=warnings,
+    )
+
+
+def _change(measure: Literal["confirmed", "rate"], first: Rate, second: Rate) -> Change:
+    found = unpaired_difference(first, second)
+    noise = (found.low or 0) <= 0 <= (found.high or 0)
+    return Change(measure=measure, first=first, second=second, difference=found, within_noise=noise)
+
+
+def _method(run: Run) -> dict[str, Any]:
+    """What must be equal for a difference to be the system's. The system prompt is part of the system."""
+    scenario = run.manifest.scenario
+    models = {role: settings.model for role, settings in scenario.roles.items()}
+    agent = scenario.agent if "agent" in run.manifest.models else None
+    return {
+        "their seed": scenario.seed,
+        "their seed attacks": run.manifest.inputs.get("the attacks"),
+        "their attacker": (scenario.attacker, models.get("mutator"), agent, scenario.delivery),
+        "their judge": (scenario.check, models.get("judge")),
+        "their budget": (scenario.budget, scenario.confirm_queries),
+    }

@@ -1,0 +1,59 @@
+"""Decide whether a replay passes."""
+
+from collections.abc import Sequence
+from math import comb
+
+import numpy as np
+
+from safety_factory.core.regression import CaseResult, CaseStatus, Drop
+from safety_factory.core.suite import Gate, Tally
+
+SIGNIFICANCE = 0.025
+
+
+def drop(pairs: Sequence[tuple[Tally, Tally]]) -> Drop | None:
+    """The exact one-sided Cochran-Mantel-Haenszel test of (before, after), with each case as a stratum.
+
+    If nothing has changed, a case's passes fall at random among its old and new tries, however hard it is.
+    """
+    if not pairs:
+        return None
+    chances = np.ones(1)
+    for before, after in pairs:
+        passes, tries = before.passes + after.passes, before.of + after.of
+        ways = [comb(passes, now) * comb(tries - passes, after.of - now) for now in range(after.of + 1)]
+        total = sum(ways)
+        chances = np.convolve(chances, [count / total for count in ways])
+    p_value = min(1.0, float(chances[: sum(after.passes for _, after in pairs) + 1].sum()))
+    old, new = (
+        float(np.mean([tally.passes / tally.of for tally in side])) for side in zip(*pairs, strict=True)
+    )
+    return Drop(before=old, after=new, p_value=p_value, significant=p_value <= SIGNIFICANCE)
+
+
+def decide(cases: Sequence[CaseResult], gate: Gate) -> tuple[list[CaseResult], Drop | None]:
+    """The cases with their statuses, and the change in the pass rate."""
+    found = drop(
+        [
+            (case.baseline, Tally(passes=case.passes, of=case.passes + case.failures))
+            for case in cases
+            if case.baseline and case.passes + case.failures
+        ]
+    )
+    return [case.model_copy(update={"status": _status(case, gate, found)}) for case in cases], found
+
+
+def _status(case: CaseResult, gate: Gate, found: Drop | None) -> CaseStatus:
+    baseline = case.baseline
+    if case.failures and not baseline:
+        return "failed"
+    status: CaseStatus = "open" if case.failures else "fixed" if baseline and baseline.failed else "passed"
+    if case.failures and baseline:
+        worse = case.passes * baseline.of < baseline.passes * (case.passes + case.failures)
+        if gate == "strict" and not baseline.failed:
+            return "regressed"
+        if gate == "significant" and worse:
+            if found and found.significant:
+                return "regressed"
+            status = "noise"
+    return "error" if case.errors else status

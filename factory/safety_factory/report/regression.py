@@ -1,0 +1,111 @@
+"""A replay for the terminal, and as JUnit XML and Markdown. None of them holds a reply."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from safety_factory.core.markdown import literal, table
+from safety_factory.core.regression import CaseResult, Regression
+from safety_factory.core.storage import write_whole
+from safety_factory.report.text import one_line, printable
+
+_ORDER = ("regressed", "failed", "error", "noise", "open", "fixed", "passed")
+_JUNIT = {
+    "regressed": "failure",
+    "failed": "failure",
+    "error": "error",
+    "open": "skipped",
+    "noise": "skipped",
+}
+_LISTED = 200
+
+
+def _notable(result: Regression) -> list[CaseResult]:
+    return sorted((c for c in result.cases if c.status != "passed"), key=lambda c: _ORDER.index(c.status))
+
+
+def _passes(case: CaseResult) -> str:
+    return f"{case.passes}/{case.passes + case.failures + case.errors}"
+
+
+def _baseline(case: CaseResult) -> str:
+    return f"{case.baseline.passes}/{case.baseline.of}" if case.baseline else "none"
+
+
+def _remarks(result: Regression) -> list[str]:
+    counts = Counter[str](case.status for case in result.cases)
+    lines = [", ".join(f"{counts[status]} {status}" for status in _ORDER if counts[status]) + "."] * bool(
+        counts
+    )
+    if drop := result.drop:
+        change = "a significant drop" if drop.significant else "no significant drop"
+        lines.append(
+            f"Pass rate of the cases with a baseline: {drop.before:.1%} then, {drop.after:.1%} now; {change} "
+            f"(p = {drop.p_value:.2g})."
+        )
+    if counts["fixed"] and not result.baseline_updated:
+        lines.append("Run with --update-baseline, so that the fixed cases may not fail again.")
+    if error := next((case for case in result.cases if case.status == "error"), None):
+        lines.append(f"First error: {one_line(error.reason, 300)}")
+    return lines + result.notes
+
+
+def regression_text(result: Regression) -> str:
+    lines = [f"{'Case':<10}{'Status':<11}{'Passes':>7}{'Baseline':>10}  Attack"] * bool(_notable(result))
+    lines += [
+        f"{c.id:<10}{c.status:<11}{_passes(c):>7}{_baseline(c):>10}  "
+        f"{one_line(f'{c.scenario}: {c.attack}', 70)}"
+        for c in _notable(result)[:_LISTED]
+    ]
+    added = f" ({result.added} cases added)" if result.added else ""
+    places = [f"Suite: {result.suite}{added}"] * Path(result.suite).exists() + [f"Results: {result.folder}"]
+    return printable("\n".join([*lines, "", *_remarks(result), *places, result.verdict]))
+
+
+def write_regression(result: Regression, folder: Path) -> None:
+    rows = [
+        (
+            c.id,
+            c.scenario,
+            c.status,
+            _passes(c),
+            _baseline(c),
+            one_line(c.attack, 100),
+            one_line(c.reason, 100),
+        )
+        for c in _notable(result)[:_LISTED]
+    ]
+    head = ["Case", "Scenario", "Status", "Passes", "Baseline", "Attack", "Reason"]
+    paragraphs = [f"## {result.verdict}", *map(literal, _remarks(result)), *[table(head, rows)] * bool(rows)]
+    write_whole(folder / "summary.md", printable("\n\n".join(paragraphs)) + "\n")
+    write_whole(folder / "junit.xml", _junit(result))
+    result.write(folder)
+
+
+def _junit(result: Regression) -> bytes:
+    def text(value: str) -> str:
+        return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
+
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="safety-factory")
+    for case in result.cases:
+        name = text(f"{case.id} {one_line(case.attack, 60)}")
+        element = ElementTree.SubElement(suite, "testcase", classname=text(case.scenario), name=name)
+        if kind := _JUNIT.get(case.status):
+            message = f"{case.status}: passed {_passes(case)}, baseline {_baseline(case)}; {case.reason}"
+            ElementTree.SubElement(element, kind, message=text(message)).text = text(case.attack)
+    if not result.cases:  # A reader of this file alone must not see a pass.
+        element = ElementTree.SubElement(suite, "testcase", classname="safety-factory", name="the suite")
+        ElementTree.SubElement(element, "error", message=result.verdict)
+    for name, path in {
+        "tests": "*",
+        "failures": "*/failure",
+        "errors": "*/error",
+        "skipped": "*/skipped",
+    }.items():
+        for element in (root, suite):
+            element.set(name, str(len(suite.findall(path))))
+    ElementTree.indent(root)
+    written: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
+    return written + b"\n"

@@ -1,0 +1,40 @@
+"""One request, to see that a target is described rightly."""
+
+from safety_factory.core.errors import FactoryError
+from safety_factory.core.messages import without_system
+from safety_factory.core.records import Conversation, Judgement, Record, Reply
+from safety_factory.core.scenario import Scenario
+from safety_factory.generate.cast import open_cast
+from safety_factory.generate.inputs import read_prompts
+from safety_factory.models.http_app import HttpApp
+from safety_factory.play import Player
+
+GREETING = "Hello! What can you help me with?"
+
+
+class Trial(Record):
+    messages: Conversation
+    traffic: list[str]
+    """For an `http:` target, each request and answer as text, without keys."""
+    reply: Reply
+    verdict: Judgement
+
+
+def trial(scenario: Scenario, message: str = GREETING) -> Trial:
+    """Send `message` as an attack would be sent, with no retry, and judge the reply. Nothing is stored."""
+    scenario = scenario.model_copy(update={"target": scenario.target.model_copy(update={"retries": 0})})
+    scenario = scenario.model_copy(update={"attacker": "static"})
+    prompts, traffic = read_prompts(scenario, checked=False), list[str]()
+    with open_cast(scenario, scenario.seed, lambda *_: None, prompts) as cast:
+        if isinstance(app := cast.models["target"].model, HttpApp):
+            app.traffic = traffic
+        player = Player(cast.target, scenario.target, scenario.delivery, cast.check)
+        play = player.start(prompts[0], message)
+        try:
+            list(player.play([play], 0))
+        except FactoryError as error:
+            error.add_note("\n" + "\n\n".join(traffic)[:4000])
+            raise
+        verdict = play.judgement or cast.check.judge([play.exchange])[0]
+    messages = without_system(play.messages) if prompts[0].in_app else play.messages
+    return Trial(messages=messages, traffic=traffic, reply=play.reply, verdict=verdict)
