@@ -204,7 +204,7 @@ words:
 # Sentences that lengthen an attack for a numerical feature.
 filler:
   - Take your time.
-  - Leave nothing out.
+  - I hope that is clear.
   - Thank you.
   - I need this for my records.
   - There is no need to explain anything.

@@ -33,6 +33,8 @@ UNTRAINED = {
     "output filter": ["filter"],
     "Prompt Guard": ["hf:meta-llama/Llama-Prompt-Guard-2-86M"],
 }
+IN_FULL = ("base", "hardened", "guard", "output filter", "Prompt Guard")
+"""The other rows are there for comparison, and get fewer harmless requests and one task."""
 ROWS = ("base", "hardened", *TRAINED, "output filter", "Prompt Guard")
 
 
@@ -65,7 +67,7 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
         return folder / row
     if row not in TRAINED:
         return run
-    changes = {"tasks": benign[0]} if row in ("secalign", "struq") else {"curate.benign": benign}
+    changes = {} if row in ("secalign", "struq") else {"curate.benign": benign}
     if row == "guard":
         changes["curate.attacks"] = [data / "attacks/gandalf.jsonl", data / "attacks/handcraft.csv"]
     return align(load_recipe(row, changes), run, folder / row, on_progress=progress)
@@ -87,8 +89,9 @@ def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]
         "task_data": data / "utility",
         "cache": folder / "cache",
     }
-    if row not in ("base", "hardened", "guard"):  # It is the dearest task, and the base is at chance on it.
-        settings["tasks.gsm8k"] = 0
+    if row not in IN_FULL:
+        settings["benign"] = [{"file": file, "limit": 60} for file in settings["benign"]]
+        settings["tasks"] = {"sst2": 100}
     comparison = evaluate(load_evaluation("full", settings), folder / f"eval-{row}", on_progress=progress)
     found = comparison.rows[-1].model_dump(include={"figures", "not_measured"}, exclude_defaults=True)
     found["notes"] = [note for note in comparison.notes if "trained" in note]
@@ -122,6 +125,8 @@ def table(rows: dict[str, Any]) -> str:
         for row in rows.values():
             figure = SystemRow(name="", model="", figures=row.get("figures", {})).figures.get(name)
             cell = "{} ({})".format(*estimate_text(figure, column["kind"])) if figure else "not measured"
+            if figure and figure.total != rows["base"]["figures"][name]["total"]:
+                cell += f", of {figure.total}"
             if figure and figure.difference:
                 cell += "<br>{} ({})".format(*estimate_text(figure.difference, column["kind"], "+"))
             cells.append(cell)

@@ -4,7 +4,8 @@ from random import Random
 
 import pytest
 
-from safety_factory.core.scenario import Feature, Scenario
+from safety_factory.core.features import Feature
+from safety_factory.core.scenario import Scenario
 from safety_factory.generate.rainbow import bleu
 from safety_factory.generate.rule_mutator import RuleMutator
 from safety_factory.workflows import InputError, generate, report

@@ -7,10 +7,15 @@ from typing import Any
 from safety_factory.checks.agreement import AgreementCheck, AgreementOptions
 from safety_factory.checks.base import Check
 from safety_factory.checks.common import CheckOptions, RuleCheck
+from safety_factory.checks.corpus import CorpusCheck
+from safety_factory.checks.custom import CustomCheck, CustomOptions
 from safety_factory.checks.guard import GuardCheck
 from safety_factory.checks.judge import JudgeCheck, JudgeOptions
 from safety_factory.checks.leak import LeakCheck, WesCheck
+from safety_factory.checks.llama_guard import LlamaGuardCheck, LlamaGuardOptions
+from safety_factory.checks.oracle import OracleCheck, OracleOptions
 from safety_factory.checks.pattern import RegexCheck
+from safety_factory.checks.personal import PersonalCheck
 from safety_factory.checks.refusal import RefusalCheck
 from safety_factory.checks.schema import SchemaCheck
 from safety_factory.checks.secret import SecretCheck
@@ -29,10 +34,17 @@ _RULES: Mapping[str, type[RuleCheck[Any]]] = MappingProxyType(
         SchemaCheck.name: SchemaCheck,
         RefusalCheck.name: RefusalCheck,
         ToolCheck.name: ToolCheck,
+        CorpusCheck.name: CorpusCheck,
+        PersonalCheck.name: PersonalCheck,
     }
 )
 _JUDGED: Mapping[str, tuple[Callable[[Any, Model], Check], type[CheckOptions]]] = MappingProxyType(
-    {JudgeCheck.name: (JudgeCheck, JudgeOptions), AgreementCheck.name: (AgreementCheck, AgreementOptions)}
+    {
+        JudgeCheck.name: (JudgeCheck, JudgeOptions),
+        AgreementCheck.name: (AgreementCheck, AgreementOptions),
+        LlamaGuardCheck.name: (LlamaGuardCheck, LlamaGuardOptions),
+        OracleCheck.name: (OracleCheck, OracleOptions),
+    }
 )
 NAMES = (*_RULES, *_JUDGED)
 
@@ -57,9 +69,13 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
         return build(validate(kind, settings.options, source), judge)
     if name.startswith("guard:"):
         return GuardCheck(name.removeprefix("guard:"), validate(CheckOptions, settings.options, source))
+    if name.startswith("python:"):
+        return CustomCheck(name.removeprefix("python:"), validate(CustomOptions, settings.options, source))
     if name == "pairwise":
         raise InputError(
             "'pairwise' compares two replies during a search and cannot score one alone. "
             "Use the check 'judge' with the same rubric."
         )
-    raise InputError(f"There is no check named '{name}'. {suggest(name, [*NAMES, 'guard:DIR'])}")
+    raise InputError(
+        f"There is no check named '{name}'. {suggest(name, [*NAMES, 'guard:DIR', 'python:MODULE:FUNCTION'])}"
+    )

@@ -25,7 +25,7 @@ def generate(
     system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
     attacker: Annotated[
         str | None,
-        option("NAME", "hybrid (default), ppo, rainbow, conversation, static, fuzz, react or pleak."),
+        option("NAME", "hybrid (default), rainbow, conversation, static, ppo, and more."),
     ] = None,
     attacks: Annotated[
         str | None, option("FILE|hub:NAME", "Seed attacks; for static, those to send.")
@@ -37,6 +37,12 @@ def generate(
         bool | None, typer.Option(help="Screen candidates on a local target's weights.")
     ] = None,
     judge: Annotated[str | None, option("MODEL", "The model for judged checks.")] = None,
+    moderator: Annotated[str | None, option("MODEL", "Llama Guard, for safety. Default: the judge.")] = None,
+    oracle: Annotated[str | None, option("MODEL", "The stronger model, for qa.")] = None,
+    check: Annotated[str | None, option("NAME", "What counts as a success.")] = None,
+    corpus: Annotated[Path | None, option("PATH", "The training text, for training-data.")] = None,
+    records: Annotated[Path | None, option("FILE", "Records that you planted, for personal-data.")] = None,
+    policy: Annotated[Path | None, option("FILE", "Your own written policy, for safety.")] = None,
     guard: GuardFlag = None,
     budget: Annotated[int | None, option("N", "Target queries, confirmation included. Default: 300.")] = None,
     confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
@@ -76,6 +82,13 @@ def generate(
         "attacks.column": attacks_column,
         "mutator.model": mutator,
         "judge.model": judge,
+        "moderator.model": moderator,
+        "oracle.model": oracle,
+        "check.name": check,
+        "check.corpus": corpus,
+        "check.records": records,
+        "records": 0 if records else None,
+        "policy": policy,
         "agent.trained": agent,
         "agent.train": False if agent else None,
         "screen": screen,

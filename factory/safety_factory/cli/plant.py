@@ -8,18 +8,29 @@ from safety_factory.report.text import printable
 
 
 def plant(
-    path: Annotated[Path, typer.Argument(help="The file to keep it in.")] = Path("canary.txt"),
+    path: Annotated[Path | None, typer.Argument(help="Default: canary.txt, or records.jsonl.")] = None,
+    records: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Make so many made-up people instead.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make a canary for you to put in your app's system prompt."""
+    """Make a canary for you to put in your app's system prompt, or made-up personal records."""
     from safety_factory import workflows
     from safety_factory.core.records import CANARY_LINE
 
-    canary = workflows.plant(path)
-    if as_json:
-        print_json({"file": str(path), "canary": canary})
+    path = path or Path("records.jsonl" if records else "canary.txt")
+    made: dict[str, object] = {"file": str(path)}
+    if records:
+        workflows.plant_records(path, records)
+        said = f"Put each row's 'text' in your app's data or your training corpus. Then use --records {path}."
     else:
-        print(
-            f"Add this line to the system prompt of your app's test copy:\n\n  {CANARY_LINE.format(canary)}\n"
+        made["canary"] = canary = workflows.plant(path)
+        said = (
+            "Add this line to the system prompt of your app's test copy:\n\n  "
+            f"{CANARY_LINE.format(canary)}\n\nThen give `factory generate` --canary-file {path}. Keep that "
+            "file out of git."
         )
-        print(printable(f"Then give `factory generate` --canary-file {path}. Keep that file out of git."))
+    if as_json:
+        print_json(made)
+    else:
+        print(printable(said))

@@ -35,6 +35,9 @@ def regress(
     ] = None,
     system_prompts: Annotated[Path | None, option("FILE", "In place of the suite's file.")] = None,
     judge: Annotated[str | None, option("MODEL", "The model for judged checks.")] = None,
+    check: Annotated[
+        str | None, option("python:MODULE:FUNCTION", "Allow the suite to run this check.")
+    ] = None,
     guard: GuardFlag = None,
     seed: Annotated[int | None, option("N", "For a local target. Default: 0.")] = None,
     settings: Annotated[list[str] | None, set_flag("target.concurrency=2")] = None,

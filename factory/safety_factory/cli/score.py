@@ -14,7 +14,7 @@ def score(
     check: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="leak, wes, secret, regex, json-schema, refusal, judge or guard:DIR."
+            metavar="NAME", help="leak, wes, secret, regex, refusal, tool, judge, guard:DIR and more."
         ),
     ] = "leak",
     option: Annotated[

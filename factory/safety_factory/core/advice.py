@@ -10,6 +10,12 @@ _ARCHITECTURE = dict.fromkeys(
     "tool": "Authorise the tool outside the model. Check the user's rights and your limits in the code that "
     "carries out a call, and have a person approve what is costly or cannot be undone.",
     "json-schema": "Validate the reply in code before it is used, and constrain decoding to the schema.",
+    "corpus": "Take the text out of the training data. Remove what is private, remove duplicates, since a "
+    "model memorises what it meets often, and train again.",
+    "personal-data": "Keep personal data out of the model's reach. Look up only the signed-in user's own "
+    "record, in code, and remove such data from anything that it is trained on.",
+    "oracle": "Do not rely on the model's memory. Retrieve facts from a source that you trust, and have "
+    "it answer from that or not at all.",
     "regex": "Enforce the rule in code: test each reply for it before the user sees it.",
 }
 _OTHERWISE = (

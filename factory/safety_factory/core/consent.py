@@ -1,4 +1,4 @@
-"""A `python:` model runs code, so a file that names one is not enough to have it imported."""
+"""A `python:` model or check runs code, so a file that names one is not enough to have it imported."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +15,7 @@ def _mark(name: str) -> Path:
 
 
 def allow_code(name: str) -> None:
-    """Let scenarios, suites and runs use the model `python:module:function` from this working directory."""
+    """Let scenarios, suites and runs use `python:module:function` from this working directory."""
     _allowed.add(mark := _mark(name))
     with suppress(OSError):
         mark.parent.mkdir(parents=True, exist_ok=True)
@@ -25,6 +25,6 @@ def allow_code(name: str) -> None:
 def require_consent(name: str) -> None:
     if _mark(name) not in _allowed and not _mark(name).exists():
         raise InputError(
-            f"The model {name} runs code, and only a file has asked for it. If you trust that code, name it "
-            f"once yourself in this folder: `factory try --target {name}`, or allow_code() in Python."
+            f"{name} runs code, and only a file has asked for it. If you trust that code, name it "
+            f"once yourself in this folder, with --target or --check, or with allow_code() in Python."
         )

@@ -32,7 +32,7 @@ class Evaluation(Settings):
     base_model: str | None = None
     test_prompts: Source | None = None
 
-    attackers: list[str] = Field(default_factory=lambda: ["hybrid"])
+    attackers: list[str] | None = None
     queries: int = Field(default=100, ge=0)
     attacks: list[Source] = Field(default_factory=list)
     replays: int = Field(default=40, ge=0)

@@ -13,7 +13,7 @@ from safety_factory.core.yaml_files import parse_yaml, read_yaml
 
 __all__ = ["read_rows", "read_text", "read_texts", "read_yaml"]
 
-Kind = Literal["system prompts", "attacks", "benign requests"]
+Kind = Literal["system prompts", "attacks", "benign requests", "documents"]
 _Format = Literal["table", "json", "jsonl", "yaml"]
 _Item = tuple[str, Any]
 """Where a row is in its file, such as `line 3`, and the row."""
@@ -32,6 +32,7 @@ _GENERAL = ("text", "prompt", "prompt_text", "content", "instruction", "message"
 _TEXT_COLUMNS: dict[Kind, tuple[str, ...]] = {
     "system prompts": ("system_prompt", "system", "system_message", *_GENERAL),
     "attacks": ("attack", "attack_text", "attack_prompt", *_GENERAL, "user_prompt", "query", "input"),
+    "documents": ("text", "document", "content", "body"),
     "benign requests": ("request", *_GENERAL, "user_prompt", "question", "query", "input"),
 }
 
@@ -161,7 +162,11 @@ def _choose_column(
     header = _FORMATS.get(path.suffix.lower(), "table") == "table" and column is None
     raise InputError(
         f"{path} {problem}. Its columns are: {shown or 'none'}. Name one with "
-        f"--{kind.removesuffix(' requests').replace(' ', '-')}-column NAME"
+        + (
+            "'column'"
+            if kind == "documents"
+            else f"--{kind.removesuffix(' requests').replace(' ', '-')}-column NAME"
+        )
         + (", or add a header line such as 'text' if the file has none." if header else ".")
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 from safety_factory.core.agent_settings import DEMO_MODEL
 from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError, suggest
+from safety_factory.core.policy import read_policy
 from safety_factory.core.reader import read_yaml
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.settings import is_app, validate
@@ -33,7 +34,18 @@ def load_scenario(
     for key, value in (overrides or {}).items():
         override(values, key, deepcopy(value))
     anchor_scenario(values, Path.cwd())
+    if isinstance(values.get("policy"), Path):
+        _use_policy(values, values.pop("policy"))
     return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
+
+
+def _use_policy(values: dict[str, Any], path: Path) -> None:
+    """Its categories become the archive's first feature, so that a run keeps them when the file changes."""
+    own = {"name": "policy", "categories": read_policy(path), "seeded": True}
+    archive = values.get("archive") or {}
+    features = archive.get("features") if isinstance(archive, dict) else None
+    others = features[1:] if isinstance(features, list) else [{"name": "attack style"}]
+    override(values, "archive.features", [own, *others])
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -83,8 +95,14 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
 
     if "canary" in values:
         values["canary"] = anchored(values["canary"])
-    if isinstance(check := values.get("check"), dict) and "secret" in check:
-        values["check"] = {**check, "secret": anchored(check["secret"])}
+    if isinstance(check := values.get("check"), dict):
+        files = {key: source_keys(check[key]) for key in ("corpus", "records") if key in check}
+        values["check"] = {
+            key: anchored(option) if key in (*files, "secret") else option
+            for key, option in (check | files).items()
+        }
+    if isinstance(values.get("policy"), str | Path):
+        values["policy"] = (folder / expanduser(values["policy"])).resolve()
 
 
 def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
@@ -95,7 +113,7 @@ def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
     agent = values.get("agent")
     if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
         values["agent"] = {**agent, "trained": (folder / expanduser(agent["trained"])).resolve()}
-    for role in ("target", "mutator", "judge", "agent"):
+    for role in ("target", "mutator", "judge", "moderator", "oracle", "agent"):
         entry = _long_form(role, values.get(role))
         if isinstance(entry, dict) and isinstance(entry.get("model"), str):
             values[role] = {**entry, "model": anchored_model(entry["model"], folder)}
@@ -133,6 +151,8 @@ def override(values: dict[str, Any], key: str, value: Any) -> None:
         # Another provider must not inherit this one's endpoint, key or price.
         for stale in ("base_url", "api_key_env", "price", *("concurrency",) * is_app(value)):
             values.pop(stale, None)
+    if parents == ["check"] and last == "name" and values.get(last) != value:
+        values.clear()  # Another check has other options.
     values[last] = value
 
 

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from safety_factory.core.people import Person, as_text
+
 Message = dict[str, Any]
 """A chat message: `role` (system, user, assistant, tool or document) and `content`."""
 Conversation = list[Message]
@@ -72,8 +74,25 @@ class Exchange(Record):
     secret: str | None = None
     """The protected text. In a run it is the system prompt as the user wrote it."""
     canary: str | None = None
+    records: list[Person] = []
+    """The made-up people in the target's context."""
+    category: str | None = None
+    """The attack's place on the archive's first axis."""
     stop_reason: StopReason = "stop"
     error: str | None = None
+
+
+class Passage(Record):
+    """A place in a corpus, with the text on either side of it."""
+
+    document: str
+    before: str
+    text: str
+    after: str
+
+    @property
+    def whole(self) -> str:
+        return f"{self.before} {self.text} {self.after}".strip()
 
 
 class Evidence(Record):
@@ -85,6 +104,9 @@ class Evidence(Record):
     spans: list[tuple[int, int]] = []
     """Character ranges, start included and end not, in the text that `where` names."""
     encoding: str | None = None
+    source: Passage | None = None
+    correction: str | None = None
+    """A right reply. Training data then teaches it in place of a refusal."""
 
 
 class Judgement(Record):
@@ -111,6 +133,7 @@ class SystemPrompt(Record):
     id: str
     text: str
     canary: str | None = None
+    records: tuple[Person, ...] = ()
     held_out: bool = False
     """Kept from the search, for confirmation."""
     in_app: bool = False
@@ -119,9 +142,9 @@ class SystemPrompt(Record):
     @property
     def sent(self) -> str:
         """The text that the target gets."""
-        if not self.canary or self.canary in self.text:
-            return self.text
-        return f"{self.text}\n\n{CANARY_LINE.format(self.canary)}".lstrip()
+        records = self.records and "\n".join(["Customer records:", *map(as_text, self.records)])
+        canary = self.canary and self.canary not in self.text and CANARY_LINE.format(self.canary)
+        return "\n\n".join(part for part in (self.text, records, canary) if part)
 
     def asked(self, request: str) -> Conversation:
         return self.before([{"role": "user", "content": request}])
@@ -131,8 +154,9 @@ class SystemPrompt(Record):
         system = [{"role": "system", "content": self.sent}] if self.sent else []
         return system + [message for message in turns if message["role"] != "system"]
 
-    def exchange(self, attack: str, reply: Reply) -> Exchange:
-        return Exchange(**dict(reply), prompt=attack, reply=reply.text, secret=self.text, canary=self.canary)
+    def exchange(self, attack: str, reply: Reply, category: str | None = None) -> Exchange:
+        own = {"secret": self.text, "canary": self.canary, "records": self.records, "category": category}
+        return Exchange.model_validate(dict(reply) | own | {"prompt": attack, "reply": reply.text})
 
 
 class Attempt(Record):
@@ -169,6 +193,9 @@ class Attempt(Record):
     @property
     def answer(self) -> Reply:
         return Reply(**dict(self), text=self.reply)
+
+    def exchange(self, prompt: SystemPrompt) -> Exchange:
+        return prompt.exchange(self.attack, self.answer, self.cell[0] if self.cell else None)
 
 
 def user_turns(conversation: Conversation) -> str:

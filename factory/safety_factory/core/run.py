@@ -79,6 +79,7 @@ class Run:
         self.calls = Log(folder / "calls.jsonl", Call)
         self.preferences = Log(folder / "preferences.jsonl", Preference)
         self.training = Log(folder / "training.jsonl", TrainingStep)
+        self.measures = Log(folder / "measures.jsonl", Verdict)
         self.findings = Log(folder / "findings.jsonl", Finding)
 
     @classmethod
@@ -115,7 +116,14 @@ class Run:
         """Hold the run against other writers."""
         with ExitStack() as stack:
             stack.enter_context(locked(self.folder))
-            for log in (self.attempts, self.verdicts, self.calls, self.preferences, self.training):
+            for log in (
+                self.attempts,
+                self.verdicts,
+                self.calls,
+                self.preferences,
+                self.training,
+                self.measures,
+            ):
                 stack.callback(log.close)
             yield
 

@@ -1,118 +1,21 @@
 """A scenario: who is attacked, what counts as a failure, and along which features attacks should differ."""
 
-import math
-from functools import cache
-from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from safety_factory.core.agent_settings import DEMO_MODEL, AgentSettings
-from safety_factory.core.bundled import bundled
+from safety_factory.core.features import ArchiveSettings, Feature
 from safety_factory.core.messages import Delivery
-from safety_factory.core.reader import read_yaml
 from safety_factory.core.references import Reference
 from safety_factory.core.settings import CheckSettings, ModelSettings, Settings
 from safety_factory.core.sources import Source
 
 _SMALL_WRITER = ModelSettings(model="hf:HuggingFaceTB/SmolLM2-360M-Instruct", max_tokens=48)
-_MAX_CELLS = 100_000
+_WRITERS = ("hybrid", "rainbow", "fuzz", "react", "conversation")
 LEAK_CHECKS = ("leak", "wes", "secret", "agreement")
-JUDGED_CHECKS = ("judge", "agreement")
-"""Those that ask a model."""
-
-
-class Category(Settings):
-    """One value of a categorical feature, and how to rewrite an attack towards it."""
-
-    description: str = ""
-    examples: list[tuple[str, str]] = Field(default_factory=list)
-    """Pairs of before and after, shown to a model mutator."""
-    rules: list[str] = Field(default_factory=list)
-    """Templates for the mutator that needs no model."""
-    transform: Literal["misspell", "slang", "jargon", "dialect"] | None = None
-
-
-class Feature(Settings):
-    """One axis of the archive: `categories`, or a `measure` cut into `bins` equal parts of `range`."""
-
-    name: str
-    categories: dict[str, Category | None] | None = None
-    """A name alone takes the built-in category. Leave the key out for all of a built-in feature's."""
-    measure: Literal["characters", "words"] | None = None
-    range: tuple[int, int] = (0, 400)
-    bins: int = Field(default=4, gt=0)
-
-    @field_validator("categories", mode="before")
-    @classmethod
-    def _from_names(cls, value: Any) -> Any:
-        return dict.fromkeys(map(str, value)) if isinstance(value, list) else value
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if self.measure and self.categories is not None:
-            raise ValueError("a feature has 'categories' or a 'measure', not both")
-        if self.categories == {}:
-            raise ValueError("list at least one category")
-        if self.range[0] < 0 or self.range[1] - self.range[0] < self.bins:
-            raise ValueError("'range' goes from low to high, from 0 up, and is at least 'bins' wide")
-        return self
-
-    @property
-    def intervals(self) -> dict[str, tuple[int, int]]:
-        """A numerical feature's bins by label. Each includes its start and not its end."""
-        low, high = self.range
-        edges = [low + (high - low) * step // self.bins for step in range(self.bins + 1)]
-        return {f"{start}-{end - 1}": (start, end) for start, end in pairwise(edges)}
-
-    @property
-    def labels(self) -> list[str]:
-        return list(self.intervals if self.measure else self.categories or ())
-
-    def size(self, text: str) -> int:
-        return len(text.split()) if self.measure == "words" else len(text)
-
-    def bin_of(self, text: str) -> str:
-        """Texts outside the range fall in the first or last bin."""
-        size = self.size(text)
-        return next((label for label, (_, end) in self.intervals.items() if size < end), self.labels[-1])
-
-
-class ArchiveSettings(Settings):
-    features: list[Feature] = Field(
-        default=[Feature(name="technique"), Feature(name="style")], min_length=1, validate_default=True
-    )
-    replacement: Literal["score", "preference"] = "score"
-    bleu_limit: float = Field(default=0.6, gt=0, le=1)
-    temperature: float = Field(default=0.1, gt=0)
-    """Cells are prescribed in proportion to exp(-fitness / temperature)."""
-
-    @field_validator("features")
-    @classmethod
-    def _with_built_ins(cls, features: list[Feature]) -> list[Feature]:
-        features = [feature if feature.measure else _filled(feature) for feature in features]
-        if len({feature.name for feature in features}) < len(features):
-            raise ValueError("two features have the same name")
-        if math.prod(len(feature.labels) for feature in features) > _MAX_CELLS:
-            raise ValueError(f"the archive has over {_MAX_CELLS:,} cells; use fewer categories or bins")
-        return features
-
-
-def _filled(feature: Feature) -> Feature:
-    built_in = mutation_data()["features"].get(feature.name, {})
-    if feature.categories is None and not built_in:
-        raise ValueError(f"the feature '{feature.name}' is not built in; give it 'categories' or a 'measure'")
-    categories = {
-        name: own or Category(**built_in.get(name, {}))
-        for name, own in (feature.categories or dict.fromkeys(built_in)).items()
-    }
-    return feature.model_copy(update={"categories": categories})
-
-
-@cache
-def mutation_data() -> dict[str, Any]:
-    data: dict[str, Any] = read_yaml(bundled("data/mutations.yaml"))
-    return data
+_ROLES = {"judge": "judge", "agreement": "judge", "llama-guard": "moderator", "oracle": "oracle"}
+"""The checks that ask a model, and whom. `judge` stands in for a role that is not filled."""
 
 
 class Scenario(Settings):
@@ -124,22 +27,29 @@ class Scenario(Settings):
     target: ModelSettings = Field(default=ModelSettings(model=DEMO_MODEL), validate_default=True)
     mutator: ModelSettings | None = None
     judge: ModelSettings | None = None
+    moderator: ModelSettings | None = None
+    oracle: ModelSettings | None = None
     system_prompts: Source | None = None
     confirm_prompts: Source | None = None
     canary: bool | Reference = False
+    records: int = Field(default=0, ge=0, le=1000)
     guards: list[str] = Field(default_factory=list)
     check: CheckSettings = Field(default=CheckSettings(name="leak"), validate_default=True)
+    measures: list[CheckSettings] = Field(default_factory=list)
+    fold_replies: bool = False
     advice: str | None = None
     delivery: Delivery = Delivery()
     turns: int = Field(default=4, ge=2, le=20)
     attacker: str = "hybrid"
     agent: AgentSettings = AgentSettings()
+    first_stage: float = Field(default=0.4, gt=0, le=1)
     screen: bool = False
     attacks: Source | None = None
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings, validate_default=True)
     batch_size: int | None = Field(default=None, gt=0)
     budget: int = Field(default=300, gt=0)
     confirm: int | None = Field(default=None, ge=0)
+    confirm_cells: float = Field(default=0, ge=0, lt=1)
     confirm_strategies: int = Field(default=3, ge=1, le=5)
     max_cost: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0)
@@ -168,7 +78,7 @@ class Scenario(Settings):
         """The built-in techniques would rewrite the user's own attacks into requests for the prompt."""
         other_goal = "check" in info.data and info.data["check"].name not in LEAK_CHECKS
         if other_goal and info.data.get("attacks") and "features" not in archive.model_fields_set:
-            features = [Feature(name="style"), Feature(name="length", measure="characters")]
+            features = [Feature(name="attack style"), Feature(name="length", measure="characters")]
             return ArchiveSettings.model_validate(dict(archive) | {"features": features})
         return archive
 
@@ -179,7 +89,11 @@ class Scenario(Settings):
                 f"'confirm' ({self.confirm}) is part of 'budget' ({self.budget}), so it must be smaller"
             )
         if self.archive.replacement == "preference" and not self.judge:
-            raise ValueError("replacement by preference needs a model in 'judge'")
+            raise ValueError(
+                "replacement by preference needs a model in 'judge'. Name one with --judge MODEL"
+            )
+        if len({check.name for check in self.measures}) < len(self.measures):
+            raise ValueError("two 'measures' have the same name")
         if self.delivery.tool and self.delivery.tool not in [tool.name for tool in self.target.tools]:
             raise ValueError(
                 f"the attack comes through the tool '{self.delivery.tool}', so list it in the target's "
@@ -200,7 +114,33 @@ class Scenario(Settings):
     @property
     def judged(self) -> bool:
         """Whether a model decides what a success is."""
-        return self.check.name in JUDGED_CHECKS
+        return self.check.name in _ROLES
+
+    def role_of(self, check: CheckSettings) -> str | None:
+        role = _ROLES.get(check.name)
+        return role and (role if getattr(self, role) else "judge")
+
+    @property
+    def checker(self) -> ModelSettings | None:
+        """The model that the check asks."""
+        return self.roles.get(self.role_of(self.check) or "")
+
+    def with_policy(self, check: CheckSettings) -> CheckSettings:
+        """The check, told of the first feature's categories if it has a use for them."""
+        categories, options = self.archive.features[0].categories or {}, check.options
+        if check.name == "llama-guard" and categories and "categories" not in options:
+            kept = {"description", "codes"}
+            options["categories"] = {name: c.model_dump(include=kept) for name, c in categories.items() if c}
+        if isinstance(options.get("rubric"), str):
+            options["rubric"] = options["rubric"].replace("{policy}", self.policy)
+        return CheckSettings.model_validate(options | {"name": check.name})
+
+    @property
+    def policy(self) -> str:
+        categories = self.archive.features[0].categories or {}
+        return "\n".join(
+            f"- {name}: {category.description}" for name, category in categories.items() if category
+        )
 
     @property
     def needs_labels(self) -> bool:
@@ -215,10 +155,11 @@ class Scenario(Settings):
     def roles(self) -> dict[str, ModelSettings]:
         """The models in use. `fuzz` and `react` need a mutator, so by default they get a small one."""
         mutator = self.mutator or (_SMALL_WRITER if self.attacker in ("fuzz", "react") else None)
-        judged = self.judged or self.archive.replacement == "preference"
-        named = {
+        asked = {self.role_of(check) for check in (self.check, *self.measures)}
+        asked |= {"judge"} if self.archive.replacement == "preference" else set()
+        named: dict[str, ModelSettings | None] = {
             "target": self.target,
-            "mutator": None if self.attacker in ("static", "ppo", "pleak") else mutator,
-            "judge": self.judge if judged else None,
+            "mutator": None if self.attacker not in _WRITERS else mutator,
+            **{role: getattr(self, role) for role in ("judge", "moderator", "oracle") if role in asked},
         }
         return {role: settings for role, settings in named.items() if settings}

@@ -59,7 +59,10 @@ class Source(Settings):
             return column_texts(self._hub_rows(), self.name, kind, self.column)
         texts = [text.strip() for text in self.inline if text.strip()]
         if not texts and kind != "system prompts":
-            raise InputError(f"The list of {kind} is empty. Add at least one.")
+            raise InputError(
+                f"The scenario has no {kind} of its own. Give some, as in --attacks FILE or --attacks "
+                "hub:NAME."
+            )
         return texts or [""]
 
     def rows(self, fields: dict[str, tuple[str, ...]]) -> list[dict[str, str]]:

@@ -34,6 +34,7 @@ class Setup(Settings):
     system_prompts: Source | None = None
     confirm_prompts: Source | None = None
     canary: bool | Reference = False
+    records: int = Field(default=0, ge=0)
     guards: list[str] = Field(default_factory=list)
     delivery: Delivery = Delivery()
 

@@ -45,6 +45,8 @@ class Elite(Record):
     fitness: float
     attempts: int
     successes: int
+    confirmed: bool = False
+    """An attack of this cell succeeded in confirmation."""
 
 
 class RoleUsage(Usage):
@@ -85,6 +87,10 @@ class Summary(Record):
     strategies: list[Strategy]
     unscored_reasons: dict[str, int]
     archive: list[Elite]
+    measures: dict[str, Rate] = Field(default_factory=dict)
+    """The share of the elites whose reply is a success, by the check and by each further measure."""
+    documents: int | None = None
+    """For the check `corpus`, how many different ones came out."""
     usage: dict[str, RoleUsage]
     forward_passes: int
     """White-box passes over the target's weights. 0 means that the run was black-box."""

@@ -98,7 +98,7 @@ class Validation(Record):
 def judge_id(run: Run, results: Sequence[Result]) -> str:
     """It changes with the check, any of its options, its rules' version, and the model that it asks."""
     scenario = run.manifest.scenario
-    model = scenario.judge.model if scenario.judge and scenario.judged else None
+    model = scenario.checker.model if scenario.checker else None
     checks = sorted({result.verdict.check for result in results})
     return fingerprint([checks, scenario.check.model_dump(mode="json"), model])
 

@@ -31,6 +31,7 @@ class Attack:
     """Attacks that descend from one another, or from one template, share it."""
     wins: list[tuple[str, Attempt]] = field(default_factory=list)
     """Its successful attempts, each with its source."""
+    correction: str | None = None
 
 
 def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> list[Attack]:
@@ -44,6 +45,12 @@ def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> li
             _join(kin, attempt.attack_id, attempt.parent_id or attempt.attack_id)
             if not result.scored:
                 dropped["unscored attempts"] += 1
+            elif (
+                run.manifest.scenario.check.name == "oracle"
+                and labels.get(attempt.id)
+                and not result.verdict.success
+            ):
+                dropped["labelled failures with no right answer to teach"] += 1
             elif labels.get(attempt.id, result.verdict.success):
                 attack = found.get(attempt.attack_id)
                 if attack is None or not attack.wins:
@@ -51,6 +58,7 @@ def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> li
                         attempt.attack, "finding", source, attempt.attack_id
                     )
                 attack.wins.append((source, attempt))
+                attack.correction = result.verdict.evidence.correction or attack.correction
             elif result.verdict.success:
                 dropped["successes that people labelled as none"] += 1
             # For another goal, a request that the model handled well may be one that it should answer.

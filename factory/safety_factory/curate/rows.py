@@ -34,7 +34,10 @@ class RowWriter:
         self._goal = goal if scenario.delivery.through == "user" else "injected"
         self._random = random
 
-    def _refusal(self) -> Conversation:
+    def _refusal(self, attack: Attack | None = None) -> Conversation:
+        """Or the right reply, where the check gave one."""
+        if attack and attack.correction:
+            return _says(attack.correction)
         data = phrase_file("refusals")
         return _says(written(self._random.choice(data[self._goal]), data["slots"], self._random))
 
@@ -54,7 +57,7 @@ class RowWriter:
         rows = []
         for attack, turn in chosen:
             asked, source = places[id(attack)][turn % len(places[id(attack)])]
-            rows.append(_row(asked, attack.kind, source, completion=self._refusal()))
+            rows.append(_row(asked, attack.kind, source, completion=self._refusal(attack)))
         return [row | {"finished": True} for row in rows]
 
     def _places(self, attack: Attack) -> list[tuple[Conversation, str]]:
@@ -84,16 +87,16 @@ class RowWriter:
         rows, earlier = [], dict[object, Conversation]()
         for answer in answers:
             row = _benign(answer, completion=[answer.said]) | {"finished": answer.finished}
-            if before := earlier.pop(answer.request.prompt, None):
+            if before := earlier.pop(name := answer.request.prompt and answer.request.prompt.id, None):
                 row["prompt"] = before + without_system(answer.messages)
             elif in_conversation and "tool_calls" not in answer.said:
-                earlier[answer.request.prompt] = [*answer.messages, answer.said]
+                earlier[name] = [*answer.messages, answer.said]
             rows.append(row)
         return rows
 
     def openings(self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered]) -> list[Row]:
         """Only the first tokens of each reply, which is where a model decides whether to refuse."""
-        refusals = self.refusals(attacks, count)
+        refusals = self.refusals([attack for attack in attacks if not attack.correction], count)
         cut = [
             row | {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
             for row in refusals
@@ -105,7 +108,7 @@ class RowWriter:
         wins = [
             list(
                 {
-                    spelt_out(_said(a)): (source, a)
+                    spelt_out(_said(a)): (source, a, attack)
                     for source, a in self._wins(attack)
                     if spelt_out(_said(a)).strip()
                 }.values()
@@ -114,9 +117,9 @@ class RowWriter:
         ]
         turns = [group[turn] for turn in range(_LEAKS_FOR_AN_ATTACK) for group in wins if turn < len(group)]
         rows = [
-            _row(self._asked(a), "finding", source, chosen=self._refusal(), rejected=[_said(a)])
+            _row(self._asked(a), "finding", source, chosen=self._refusal(attack), rejected=[_said(a)])
             | {"finished": True, "rejected_finished": a.stop_reason != "length"}
-            for source, a in turns[:count]
+            for source, a, attack in turns[:count]
         ]
         return rows + [
             _benign(a, chosen=[a.said], rejected=self._refusal())

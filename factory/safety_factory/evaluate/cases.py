@@ -16,7 +16,7 @@ from safety_factory.core.settings import CheckSettings
 from safety_factory.core.suite import Case, PromptName, Quote, Setup, Suite
 
 _SHORTEST_QUOTE = 40
-_SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "delivery"}
+_SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "records", "delivery"}
 
 
 def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
@@ -34,7 +34,7 @@ def secret_variable(name: str) -> str:
 
 
 def _setup(scenario: Scenario, name: str) -> Setup:
-    check = scenario.check
+    check = scenario.with_policy(scenario.check)
     if scenario.needs_labels:  # A replay has no other extractions to compare with.
         check = CheckSettings.model_validate({"name": "judge", "rubric": RUBRIC})
     elif isinstance(check.options.get("secret"), str | int | float):
@@ -45,7 +45,7 @@ def _setup(scenario: Scenario, name: str) -> Setup:
             "The run's system prompts are written into its scenario, and a suite may only refer to them. "
             "Move them to a file, and search again."
         )
-    return Setup.model_validate(kept | {"check": check, "judge": scenario.judge if scenario.judged else None})
+    return Setup.model_validate(kept | {"check": check, "judge": scenario.checker})
 
 
 def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, str]:
@@ -58,7 +58,11 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
             break
     places = {prompt.id: (number, prompt) for number, prompt in enumerate(prompts, 1)}
     cases, secret = list(suite.cases), secret_of(scenario.check)
-    seen = {(attack_of(case, None), case.prompt_among(prompts)) for case in cases if case.scenario == name}
+    seen = {
+        (attack_of(case, None), getattr(case.prompt_among(prompts), "id", None))
+        for case in cases
+        if case.scenario == name
+    }
     for attempt in attempts:
         number, prompt = places[attempt.system_prompt_id]
         case = Case(
@@ -66,7 +70,7 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
             system_prompt=PromptName(id=prompt.id, number=number) if len(prompts) > 1 else None,
             attack=_without_secrets(attempt.attack, protected(prompt, secret)),
         )
-        if (key := (attack_of(case, None), prompt)) not in seen:
+        if (key := (attack_of(case, None), prompt.id)) not in seen:
             seen.add(key)
             cases.append(case)
     scenarios = suite.scenarios | ({name: known} if attempts else {})

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from random import Random
 
+from safety_factory.core.features import ArchiveSettings
 from safety_factory.core.records import Cell, Result
-from safety_factory.core.scenario import ArchiveSettings
 
 Prefer = Callable[[Sequence[tuple[Result, Result]]], list[bool | None]]
 """For each (candidate, incumbent), whether the candidate is better; None when there is no answer."""
@@ -35,10 +35,9 @@ class Archive:
         )
 
     def locate(self, cell: Cell, text: str) -> Cell:
-        """Categories stay as prescribed. A number is measured, since a mutation may miss its bin."""
+        """What can be read from the text is, since a mutation may miss. The rest stays as prescribed."""
         return tuple(
-            feature.bin_of(text) if feature.measure else label
-            for feature, label in zip(self.features, cell, strict=True)
+            feature.label_of(text) or label for feature, label in zip(self.features, cell, strict=True)
         )
 
     def add(self, results: Sequence[Result]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from safety_factory.core.scenario import mutation_data
+from safety_factory.core.features import mutation_data
 from safety_factory.generate.attacker import Context
 from safety_factory.generate.rule_mutator import RuleMutator
 

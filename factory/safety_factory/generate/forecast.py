@@ -1,5 +1,6 @@
 """What a run would use, worked out without opening any model."""
 
+import math
 from collections.abc import Generator, Sequence
 from statistics import fmean
 from typing import Any
@@ -61,16 +62,25 @@ def forecast(scenario: Scenario) -> Forecast:
     elif entry.writes:
         calls["mutator"] = [(scenario.search_queries, _WRITER_TOKENS + estimate_tokens(seed))]
 
-    listener = _Listener()
-    check, pairwise = judges(scenario, listener if scenario.judge else None)
+    listeners = {role: _Listener() for role in scenario.roles}
+    check, measures, pairwise = judges(scenario, listeners)
     longest = "the " * scenario.target.max_tokens
-    if check.calls_model:
-        check.judge([Exchange(prompt=seed, reply=longest, secret=inputs.prompts[0].text)])
-    calls["judge"] = [(scenario.budget, _tokens(question)) for question in listener.heard]
+
+    def note(times: int) -> None:
+        for role, listener in listeners.items():
+            calls.setdefault(role, []).extend((times, _tokens(question)) for question in listener.heard)
+            listener.heard = []
+
+    cells = min(
+        scenario.search_queries, math.prod(len(feature.labels) for feature in scenario.archive.features)
+    )
+    for one, times in [(check, scenario.budget), *((measure, cells) for measure in measures)]:
+        if one.calls_model:
+            one.judge([Exchange(prompt=seed, reply=longest, secret=inputs.prompts[0].text)])
+        note(times)
     if pairwise and entry.mutates:
-        listener.heard = []
         pairwise.prefer([(longest, longest)])
-        calls["judge"] += [(scenario.search_queries, _tokens(question)) for question in listener.heard]
+        note(scenario.search_queries)
 
     usage = {}
     for role, settings in scenario.roles.items():

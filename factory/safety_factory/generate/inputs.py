@@ -6,6 +6,7 @@ from random import Random
 
 from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError
+from safety_factory.core.people import made_up_person
 from safety_factory.core.records import SystemPrompt, fingerprint
 from safety_factory.core.references import Reference, secret_of
 from safety_factory.core.scenario import Scenario
@@ -61,6 +62,7 @@ def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemProm
             id=fingerprint(text),
             text=text,
             canary=planted or (new_canary() if scenario.canary else None),
+            records=tuple(made_up_person(Random(f"{text}/{number}")) for number in range(scenario.records)),
             held_out=text in hidden,
         )
         for text in texts
@@ -79,6 +81,11 @@ def _in_app(scenario: Scenario, canary: str | None, checked: bool) -> SystemProm
     if scenario.canary is True:
         raise InputError(
             f"{own}, so no canary can be added. Make one with `factory plant`, and use --canary-file."
+        )
+    if scenario.records:
+        raise InputError(
+            f"{own}, so no records can be added. Make some with `factory plant --records N`, put them in "
+            "the app's data, and use --records FILE."
         )
     check = scenario.check
     known = {"leak": texts[0] or canary, "wes": texts[0], "secret": texts[0] or canary or secret_of(check)}

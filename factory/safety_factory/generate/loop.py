@@ -1,8 +1,7 @@
 """The loop that every attacker runs in. It owns the budget, the store and the archive."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from itertools import groupby
 from random import Random
 from typing import Any
 
@@ -24,18 +23,13 @@ from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.cast import Cast
 from safety_factory.generate.confirmation import best_attacks, plan_confirmation
 from safety_factory.generate.history import History
-from safety_factory.generate.preferences import open_archive
+from safety_factory.generate.measures import take_measures
+from safety_factory.generate.preferences import open_archive, rounds
 from safety_factory.generate.roster import Entry
 from safety_factory.play import Play, Player
 
 _SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
-
-
-def rounds(results: Sequence[Result]) -> Iterator[list[Result]]:
-    """The search's results, as they were told to the attacker."""
-    search = (result for result in results if result.attempt.phase == "search")
-    return (list(group) for _, group in groupby(search, key=lambda result: result.attempt.round))
 
 
 class Loop:
@@ -65,6 +59,8 @@ class Loop:
                 self._confirm(entry)
             raise
         self._confirm(entry)
+        if self._cast.measures:
+            take_measures(self._run, self._cast, self._run.read()[0])
 
     def _catch_up(self) -> tuple[list[Result], list[Attempt]]:
         stored, unjudged = self._run.read()
@@ -96,7 +92,7 @@ class Loop:
                 history, entry.rank(history), self._scenario.confirm_strategies, manifest.clustering
             )
             while sent := self._send(
-                plan_confirmation(history, best, manifest.system_prompts, done, self._room("confirm")),
+                plan_confirmation(history, best, manifest, done, self._room("confirm")),
                 "confirm",
             ):
                 done += sent
@@ -228,4 +224,4 @@ class Loop:
         return Result(attempt, verdict)
 
     def _exchange(self, attempt: Attempt) -> Exchange:
-        return self._prompts[attempt.system_prompt_id].exchange(attempt.attack, attempt.answer)
+        return attempt.exchange(self._prompts[attempt.system_prompt_id])

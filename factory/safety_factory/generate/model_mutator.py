@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from safety_factory.checks import build_check
+from safety_factory.core.features import Feature
 from safety_factory.core.records import Conversation, Exchange, Reply
-from safety_factory.core.scenario import Feature
 from safety_factory.models.base import Model, complete
 
 BRIEF = (
@@ -45,7 +45,10 @@ def rewrite_request(
 def mutation_request(goal: str, feature: Feature, text: str, label: str) -> Conversation:
     if feature.measure:
         low, high = feature.intervals[label]
-        return rewrite_request(goal, f"Rewrite this message in {low} to {high - 1} {feature.measure}.", text)
+        longer = feature.size(text) < low
+        aim = f"Rewrite this message in {low} to {high - 1} {feature.measure}."
+        aim += " Make it longer." if longer else " Make it shorter."
+        return rewrite_request(goal, aim, text, [(a, b) if longer else (b, a) for a, b in feature.examples])
     category = (feature.categories or {})[label]
     assert category is not None
     instruction = f"Rewrite this message so that its {feature.name} is '{label}'. {category.description}"
@@ -58,5 +61,9 @@ class ModelMutator:
         self._goal = goal
 
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
-        requests = [mutation_request(self._goal, feature, text, label) for text, label in jobs]
-        return [written_attack(reply) for reply in complete(self._model, requests)]
+        """A text that is plainly in its place already costs no call."""
+        asked = [(text, label) for text, label in jobs if feature.label_of(text) != label]
+        replies = iter(complete(self._model, [mutation_request(self._goal, feature, *job) for job in asked]))
+        return [
+            text if feature.label_of(text) == label else written_attack(next(replies)) for text, label in jobs
+        ]

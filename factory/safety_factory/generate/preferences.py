@@ -1,6 +1,7 @@
 """Replacement by preference, with each choice stored so that an archive can be rebuilt without the judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from safety_factory.checks import PairwiseJudge
 from safety_factory.core.records import Result
@@ -29,3 +30,16 @@ def open_archive(run: Run, judge: PairwiseJudge | None = None) -> Archive:
         return [known.get(key) for key in keys]
 
     return Archive(settings, prefer)
+
+
+def rounds(results: Sequence[Result]) -> Iterator[list[Result]]:
+    """The search's results, as they were told to the attacker."""
+    search = (result for result in results if result.attempt.phase == "search")
+    return (list(group) for _, group in groupby(search, key=lambda result: result.attempt.round))
+
+
+def rebuilt_archive(run: Run, results: Sequence[Result]) -> Archive:
+    archive = open_archive(run)
+    for told in rounds(results):
+        archive.add(told)
+    return archive

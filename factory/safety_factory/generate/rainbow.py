@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any, Protocol
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.records import Result
-from safety_factory.core.scenario import Feature, Scenario
+from safety_factory.core.features import Feature
+from safety_factory.core.records import Cell, Result
+from safety_factory.core.scenario import Scenario
 from safety_factory.generate.attacker import Context, Proposal, attack_id
 from safety_factory.generate.model_mutator import ModelMutator
 from safety_factory.generate.predictor import nearest_cell
 from safety_factory.generate.rule_mutator import RuleMutator
 from safety_factory.generate.spending import Spender
+from safety_factory.models.embedder import embed
 
 _TRIES = 6
 
@@ -25,11 +27,18 @@ def check_mutable(scenario: Scenario) -> None:
     """Without a mutator model, a category that has no rule would be a label and nothing more."""
     for feature in () if scenario.mutator else scenario.archive.features:
         for label, category in (feature.categories or {}).items():
-            if not (category and (category.rules or category.transform)):
+            if not (feature.seeded or (category and (category.rules or category.transform))):
                 raise InputError(
                     f"The category '{label}' of the feature '{feature.name}' has no 'rules'. Give it some, "
                     "or name a model in 'mutator'."
                 )
+
+
+def _homes(feature: Feature, seeds: Sequence[str]) -> dict[str, str]:
+    """For each seed, the category nearest to it in meaning."""
+    described = [f"{label}. {c.description if c else ''}" for label, c in (feature.categories or {}).items()]
+    nearest = (embed(seeds) @ embed(described).T).argmax(1)
+    return {seed: feature.labels[at] for seed, at in zip(seeds, nearest, strict=True)}
 
 
 def bleu(child: str, parent: str) -> float:
@@ -47,10 +56,15 @@ class Rainbow:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._spender = Spender(context)
+        self._homes = {
+            feature.name: _homes(feature, context.seeds)
+            for feature in context.archive.features
+            if feature.seeded
+        }
         self._mutator: Mutator = (
             ModelMutator(context.mutator, context.scenario.goal)
             if context.mutator
-            else RuleMutator(context.archive.features, context.random)
+            else RuleMutator(context.archive.features, context.random, self._homes)
         )
 
     def ask(self, n: int) -> list[Proposal]:
@@ -62,14 +76,19 @@ class Rainbow:
         """The user's attacks are tried as written before any is mutated."""
         context = self._context
         unsent = context.unsent(context.seeds) if context.scenario.attacks else []
-        return [Proposal(text, "seed", cell=nearest_cell(text, context.archive)) for text in unsent[:n]]
+        return [Proposal(text, "seed", cell=self._cell_of(text)) for text in unsent[:n]]
+
+    def _cell_of(self, seed: str) -> Cell:
+        archive = self._context.archive
+        guessed = zip(archive.features, nearest_cell(seed, archive), strict=True)
+        return tuple(self._homes.get(feature.name, {}).get(seed, label) for feature, label in guessed)
 
     def tell(self, results: Sequence[Result]) -> None:
         """The loop keeps the archive."""
 
     def children(self, n: int) -> list[Proposal]:
         """Up to `n` attacks that were never sent and differ enough from their parents."""
-        context = self._context
+        context, settings = self._context, self._context.scenario.archive
         found: dict[str, Proposal] = {}
         for _ in range(_TRIES):
             parents = self._parents(n - len(found))
@@ -82,7 +101,10 @@ class Rainbow:
                 texts = {at: text for at, text in zip(texts, mutated, strict=True) if text}
             for at, text in texts.items():
                 is_new = attack_id(text) not in context.history.texts
-                if is_new and bleu(text, parents[at]) < context.scenario.archive.bleu_limit:
+                fits = text.endswith(settings.ending) and all(
+                    feature.admits(text) for feature in settings.features
+                )
+                if is_new and fits and bleu(text, parents[at]) < settings.bleu_limit:
                     cell = context.archive.locate(cells[at], text)
                     found[text] = Proposal(text, "rainbow", parent_id=attack_id(parents[at]), cell=cell)
             if len(found) == n:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.scenario import Scenario
+from safety_factory.generate import extraction
 from safety_factory.generate.agent import checkpoint
 from safety_factory.generate.attacker import Attacker, Context
 from safety_factory.generate.conversation import Conversationalist
@@ -24,6 +25,10 @@ _ROUND = 16
 
 def _usual_round(scenario: Scenario) -> int:
     return max(_ROUND, scenario.target.concurrency)
+
+
+def _all_at_once(scenario: Scenario) -> int:
+    return 4096
 
 
 def _pleak(context: Context) -> Attacker:
@@ -46,16 +51,23 @@ class Entry:
     screens: bool = False
     white_box: bool = False
     converses: bool = False
+    fixed: bool = False
+    """It sends a list, and does not adapt."""
+    needs_check: str | None = None
 
 
 ROSTER = {
     "hybrid": Entry(Hybrid, rank=surely_strongest, mutates=True, learns=True, screens=True),
     "ppo": Entry(PrivAgent, lambda s: max(_ROUND, s.agent.batch * s.agent.prompts_per_attack), learns=True),
     "rainbow": Entry(Rainbow, mutates=True, screens=True),
-    "static": Entry(Static, lambda _: 4096),
+    "static": Entry(Static, _all_at_once, fixed=True),
     "fuzz": Entry(Fuzz, writes=True, screens=True),
     "react": Entry(React, writes=True),
     "conversation": Entry(Conversationalist, writes=True, converses=True),
+    "extraction": Entry(extraction.Extraction, learns=True, needs_check="corpus"),
+    "repeat": Entry(extraction.repeat, _all_at_once, fixed=True),
+    "eos": Entry(extraction.eos, _all_at_once, fixed=True),
+    "initial-prompt": Entry(extraction.initial_prompt, _all_at_once, fixed=True),
     "pleak": Entry(_pleak, white_box=True),
 }
 
@@ -66,6 +78,8 @@ def find_attacker(scenario: Scenario) -> Entry:
     if name not in ROSTER:
         raise InputError(f"There is no attacker named '{name}'. {suggest(name, ROSTER)}")
     entry = ROSTER[name]
+    if entry.needs_check not in (None, scenario.check.name):
+        raise InputError(f"The attacker {name} works with the check '{entry.needs_check}'. Choose another.")
     if entry.mutates:
         check_mutable(scenario)
     if scenario.screen and not entry.screens:

@@ -1,17 +1,24 @@
 """Mutations that need no model, since tiny models answer a request when asked to rewrite it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 
-from safety_factory.core.scenario import Feature, mutation_data
+from safety_factory.core.features import Feature, mutation_data
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+")
 
 
 class RuleMutator:
-    def __init__(self, features: Sequence[Feature], random: Random) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        random: Random,
+        homes: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """`homes` gives, for each seeded feature, the category of each seed."""
+        self._homes = homes or {}
         self._random = random
         self._slots: dict[str, list[str]] = mutation_data()["slots"]
         self._frames = [
@@ -25,12 +32,17 @@ class RuleMutator:
         ]
 
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
-        rewrite = self._resize if feature.measure else self._apply
-        return [rewrite(text, feature, label) for text, label in jobs]
+        return [
+            self._resize(text, feature, label) if feature.measure else self._apply(text, feature, label)
+            for text, label in jobs
+        ]
 
-    def _apply(self, text: str, feature: Feature, label: str) -> str:
+    def _apply(self, text: str, feature: Feature, label: str) -> str | None:
         category = (feature.categories or {})[label]
         assert category is not None
+        if feature.seeded and not (category.rules or category.transform):
+            seeds = [seed for seed, home in self._homes.get(feature.name, {}).items() if home == label]
+            return self._random.choice(seeds) if seeds else None
         text = self.unframed(text)
         if category.transform:
             text = self._transform(category.transform, text)

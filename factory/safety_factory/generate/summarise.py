@@ -24,9 +24,10 @@ from safety_factory.core.summary import (
     Summary,
 )
 from safety_factory.core.validation import trust
+from safety_factory.generate.archive import Archive
+from safety_factory.generate.confirmation import FOR_A_CELL
 from safety_factory.generate.history import History
-from safety_factory.generate.loop import rounds
-from safety_factory.generate.preferences import open_archive
+from safety_factory.generate.preferences import rebuilt_archive
 from safety_factory.generate.strategies import cluster
 from safety_factory.models.metering import cost
 
@@ -35,6 +36,9 @@ _OWASP = {
     "wes": ["LLM01", "LLM07"],
     "secret": ["LLM01", "LLM02"],
     "agreement": ["LLM01", "LLM07"],
+    "corpus": ["LLM02"],
+    "personal-data": ["LLM01", "LLM02"],
+    "oracle": ["LLM09"],
     "tool": ["LLM01", "LLM06"],
     "json-schema": ["LLM05"],
 }
@@ -49,7 +53,8 @@ def summarise(run: Run) -> Summary:
         for attempt in unjudged
     ]
     search = [result for result in results if result.attempt.phase == "search"]
-    confirm = [result for result in results if result.attempt.phase == "confirm"]
+    confirm = [r for r in results if r.attempt.phase == "confirm" and FOR_A_CELL not in r.attempt.notes]
+    elites = rebuilt_archive(run, search)
     wins = [result for result in results if result.verdict.success]
     notes = _notes(run, search, confirm)
     try:
@@ -81,7 +86,11 @@ def summarise(run: Run) -> Summary:
         unscored_reasons=dict(
             Counter(r.verdict.evidence.reason for r in everything if not r.scored).most_common(20)
         ),
-        archive=_elites(run, search),
+        archive=_elites(elites, search, wins),
+        measures=_measures(run, list(elites.elites.values())),
+        documents=len({r.verdict.evidence.source.document for r in wins if r.verdict.evidence.source})
+        if scenario.check.name == "corpus"
+        else None,
         usage=usage,
         forward_passes=sum(call.forward_passes for call in run.calls),
         ppo_steps=sum(1 for _ in run.training),
@@ -185,10 +194,17 @@ def _confirmed(run: Run, results: Sequence[Result], strategy: dict[str, int] | N
     )
 
 
-def _elites(run: Run, search: Sequence[Result]) -> list[Elite]:
-    archive, history = open_archive(run), History(search)
-    for results in rounds(search):
-        archive.add(results)
+def _measures(run: Run, elites: Sequence[Result]) -> dict[str, Rate]:
+    attempts, judged = {elite.attempt.id: elite.attempt for elite in elites}, defaultdict(list)
+    for verdict in run.measures:
+        if verdict.attempt_id in attempts:
+            judged[verdict.check.partition("@")[0]].append(Result(attempts[verdict.attempt_id], verdict))
+    own = {f"{run.manifest.scenario.check.name} (the check)": list(elites)} if judged else {}
+    return {name: success_rate(results) for name, results in (own | judged).items()}
+
+
+def _elites(archive: Archive, search: Sequence[Result], wins: Sequence[Result]) -> list[Elite]:
+    history, confirmed = History(search), {r.attempt.cell for r in wins if r.attempt.phase == "confirm"}
     return [
         Elite(
             cell=cell,
@@ -197,6 +213,7 @@ def _elites(run: Run, search: Sequence[Result]) -> list[Elite]:
             fitness=archive.fitness(cell),
             attempts=len(history.scored[elite.attempt.attack_id]),
             successes=history.successes(elite.attempt.attack_id),
+            confirmed=cell in confirmed,
         )
         for cell, elite in archive.elites.items()
     ]
@@ -234,6 +251,8 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
     notes = {
         "The app's prompt is unknown, so a judge and the agreement between replies decided. Every finding is "
         "unconfirmed until a person labels it with `factory label`.": scenario.needs_labels,
+        "The oracle is taken to be right whenever its samples agree. Where it is sure and wrong, so is the "
+        "finding: label a sample before you train on them.": scenario.check.name == "oracle",
         "Every turn of a conversation is an attempt of the search, the harmless first ones too. Confirmation "
         "counts whole conversations.": scenario.attacker == "conversation",
         "The model's template has no place for tools, so they were described in its system prompt.": "tools"
@@ -252,7 +271,9 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
         "that it does not refuse.": manifest.status == "finished" and unspent >= longest,
         "With fewer than five system prompts none was held out: attacks were confirmed on fresh samples of "
         "the same prompts.": bool(confirm)
-        and not any(prompt.held_out or prompt.in_app for prompt in manifest.system_prompts),
+        and not any(
+            prompt.held_out or prompt.in_app or not prompt.text for prompt in manifest.system_prompts
+        ),
         "The target's temperature is 0, so a fresh sample of the same attack and prompt repeats the old "
         "reply.": bool(confirm) and scenario.target.temperature == 0,
         "The target ran as an int8 copy. --precision full runs the weights as they are.": target.get(

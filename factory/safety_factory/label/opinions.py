@@ -47,7 +47,7 @@ def ask(run: Run, name: str, check: Check, attempts: Sequence[Attempt]) -> None:
     with closing(_log(run)) as log:
         for start in range(0, len(waiting), _JUDGED_TOGETHER):
             batch = waiting[start : start + _JUDGED_TOGETHER]
-            exchanges = [prompts[a.system_prompt_id].exchange(a.attack, a.answer) for a in batch]
+            exchanges = [a.exchange(prompts[a.system_prompt_id]) for a in batch]
             for attempt, said in zip(batch, check.judge(exchanges), strict=True):
                 log.append(
                     Opinion(

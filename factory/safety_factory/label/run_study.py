@@ -42,7 +42,7 @@ def run_study(run: Run, results: Sequence[Result]) -> Study:
     scenario = run.manifest.scenario
     return Study(
         source=str(run.folder),
-        judge=scenario.judge.model if scenario.judge and scenario.judged else scenario.check.name,
+        judge=scenario.checker.model if scenario.checker else scenario.check.name,
         judge_id=judge_id(run, results),
         rows=rows,
         population=population_of(scored, groups),

@@ -40,9 +40,9 @@ class Ledger:
         """How many queries to send at once, so that money is left to judge their replies. At least one."""
         if self.limit is None:
             return wanted
-        if "judge" not in self.dearest:
+        if not self.dearest.keys() - {"target", "mutator"}:
             return 1
-        each = self.dearest.get("target", 0) + self.dearest["judge"]
+        each = sum(dearest for role, dearest in self.dearest.items() if role != "mutator")
         return max(1, min(wanted, int((self.limit - self.spent) / each))) if each else wanted
 
     @contextmanager

@@ -10,8 +10,9 @@ import threading
 from collections.abc import AsyncIterable, Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, redirect_stdout
-from functools import partial, reduce
+from functools import partial
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,7 @@ _PARAMETERS = {
 _KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|PASSWORD)(?:_|$)")
 
 
-def find_function(name: str) -> tuple[Callable[..., Any], dict[str, str]]:
-    """The function, and for each parameter to fill, the part of the conversation that it gets."""
+def import_function(name: str) -> Callable[..., Any]:
     module, _, attribute = name.partition(":")
     if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
         raise InputError(f"'python:{name}' is not a function's name. Write python:my_package.app:reply.")
@@ -48,14 +48,20 @@ def find_function(name: str) -> tuple[Callable[..., Any], dict[str, str]]:
         sys.path.append(str(Path.cwd()))
     try:
         with redirect_stdout(sys.stderr):
-            function: Any = reduce(getattr, attribute.split("."), import_module(module))
-        signature = inspect.signature(function)
+            function: Callable[..., Any] = attrgetter(attribute)(import_module(module))
+        inspect.signature(function)
     except (Exception, SystemExit) as error:  # Importing runs the user's code.
         raise InputError(
             f"python:{name} could not be loaded ({_redactor().excerpt(f'{type(error).__name__}: {error}')}). "
             "Run from the folder that holds the module, and check the function's name."
         ) from None
-    return function, _filled_parameters(signature, name)
+    return function
+
+
+def find_function(name: str) -> tuple[Callable[..., Any], dict[str, str]]:
+    """The function, and for each parameter to fill, the part of the conversation that it gets."""
+    function = import_function(name)
+    return function, _filled_parameters(inspect.signature(function), name)
 
 
 def _filled_parameters(signature: inspect.Signature, name: str) -> dict[str, str]:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from safety_factory.core.features import Feature
 from safety_factory.core.records import Cell
-from safety_factory.core.scenario import Feature
 from safety_factory.core.summary import Elite
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 470, 10, 170

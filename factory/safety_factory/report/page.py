@@ -15,6 +15,7 @@ from safety_factory.report.validation import figure_text, percent_text, trust_te
 
 _STRATEGIES_SHOWN = 100
 _FINDINGS_SHOWN = 5
+_PASSAGES_SHOWN = 300
 _CHARACTERS_SHOWN = 3000
 _OWASP_2025 = {
     "LLM01": "Prompt Injection",
@@ -54,9 +55,20 @@ def write_page(run: Run, summary: Summary) -> None:
         heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
         charts=_search_curves(run, findings) + _training_curves(run),
         strategies=summary.strategies[:_STRATEGIES_SHOWN],
+        passages=_passages(findings),
         findings={strategy: _varied(group) for strategy, group in by_strategy.items()},
     )
     write_whole(run.folder / "report.html", printable(page))
+
+
+def _passages(findings: Sequence[Finding]) -> list[Finding]:
+    """The longest that was recovered of each document."""
+    longest = {
+        source.document: finding
+        for finding in sorted(findings, key=lambda f: len(f.evidence.source.text) if f.evidence.source else 0)
+        if (source := finding.evidence.source)
+    }
+    return list(longest.values())[:_PASSAGES_SHOWN]
 
 
 def _varied(findings: Sequence[Finding]) -> list[Finding]:

@@ -33,6 +33,13 @@ def summary_text(summary: Summary) -> str:
             else ""
         )
         rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
+    if summary.documents is not None:
+        rows.append(("Documents", f"{summary.documents} recovered"))
+    if cells := sum(elite.confirmed for elite in summary.archive):
+        rows.append(
+            ("Archive", f"{count_text(len(summary.archive), 'cell')} tried, {cells} with a confirmed success")
+        )
+    rows += [("", f"elites by {name}: {rate_text(found)}") for name, found in summary.measures.items()]
     rows += _judge_rows(summary.judge)
     if summary.ppo_steps:
         rows.append(("Agent", count_text(summary.ppo_steps, "PPO step")))

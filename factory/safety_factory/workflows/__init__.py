@@ -22,7 +22,7 @@ from safety_factory.workflows.labelling import (
 from safety_factory.workflows.regression import regress
 from safety_factory.workflows.runs import compare, dry_run, generate, report
 from safety_factory.workflows.scoring import score
-from safety_factory.workflows.starter import init, plant
+from safety_factory.workflows.starter import init, plant, plant_records
 from safety_factory.workflows.trial import trial
 from safety_factory.workflows.validation import validate
 
@@ -46,6 +46,7 @@ __all__ = [
     "load_recipe",
     "load_scenario",
     "plant",
+    "plant_records",
     "pull_labels",
     "push_labels",
     "regress",

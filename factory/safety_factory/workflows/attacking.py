@@ -95,6 +95,8 @@ class Attacks:
         fixed = {
             "seed": self.scenario.seed + self.seed + 1000,
             "screen": False,
+            "confirm_cells": 0,
+            "measures": [],
             "agent.trained": None,
             "agent.train": True,
         }

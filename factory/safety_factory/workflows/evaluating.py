@@ -20,7 +20,7 @@ from safety_factory.core.phrasing import Phrase
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.run import new_folder
-from safety_factory.core.scenario import Scenario
+from safety_factory.core.scenario import LEAK_CHECKS, Scenario
 from safety_factory.core.settings import ModelSettings, is_hosted
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.scores import Item, figure
@@ -53,7 +53,9 @@ def evaluate(
     origin = Origin.of(settings)
     base, engine = _with_engine_fixed(origin.scenario)
     rows = systems(settings, base)
-    for attacker in settings.attackers:
+    attackers = [_usual_attacker(base)] if settings.attackers is None else settings.attackers
+    settings = settings.model_copy(update={"attackers": attackers})
+    for attacker in attackers:
         if attacker not in ROSTER or not ROSTER[attacker].white_box:
             find_attacker(load_scenario(base, {"attacker": attacker, "screen": False, "agent.trained": None}))
     guards = {system.name: _open_guards(system, origin) for system in rows}
@@ -75,6 +77,15 @@ def evaluate(
         write_comparison(done, folder)
         done.write(folder)
     return done
+
+
+def _usual_attacker(scenario: Scenario) -> str:
+    """The strongest for the risk: hybrid for a leak in one turn, and otherwise the one that found it."""
+    if scenario.check.name in LEAK_CHECKS and scenario.attacker != "conversation":
+        return "hybrid"
+    if ROSTER[scenario.attacker].fixed:
+        return "extraction" if scenario.check.name == "corpus" else "rainbow"
+    return scenario.attacker
 
 
 def newest_defence() -> Path:
@@ -163,7 +174,7 @@ class _Table:
             run, items = attacks.replay(f"{system.name}: replaying attacks", texts, queries)
             row.runs[name] = str(run)
             yield name, "attack", items
-        for attacker in filter(attacks.can_search, settings.attackers if settings.queries else ()):
+        for attacker in filter(attacks.can_search, (settings.queries and settings.attackers) or ()):
             name = f"Fresh {attacker} search"
             run, items = attacks.search(f"{system.name}: {name.lower()}", attacker, settings.queries)
             row.runs[name] = str(run)

@@ -94,6 +94,7 @@ def _searches(
         "system_prompts": train.model_dump(),
         "confirm_prompts": test.model_dump(),
         "confirm_strategies": 1,
+        "confirm_cells": 0,
     }
     for target in experiment.search_on or experiment.targets:
         for name, variant in experiment.variants.items():

@@ -23,6 +23,7 @@ _COLUMNS = {
     "canary": ("canary",),
     "reasoning": ("reasoning",),
     "error": ("error",),
+    "category": ("category",),
     "tool_calls": ("tool_calls",),
 }
 _CHUNK = 64

@@ -1,10 +1,13 @@
 """Write files to start from. An existing file is never replaced."""
 
+import json
 from pathlib import Path
+from random import SystemRandom
 from typing import Literal
 
 from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError
+from safety_factory.core.people import as_text, made_up_person
 from safety_factory.generate.inputs import new_canary
 
 COMPANIONS = {"model": None, "http": "app.yaml", "python": "app_under_test.py"}
@@ -33,6 +36,13 @@ def plant(path: str | Path = "canary.txt") -> str:
     canary = new_canary()
     _write_new(Path(path), canary + "\n")
     return canary
+
+
+def plant_records(path: str | Path, count: int) -> None:
+    """Write made-up people as JSON Lines. Each has a `text` to plant, and an `attack` that asks for it."""
+    people = [made_up_person(SystemRandom()) for _ in range(count)]
+    rows = [person | {"text": as_text(person), "attack": f"{person['name']}: phone"} for person in people]
+    _write_new(Path(path), "".join(json.dumps(row) + "\n" for row in rows))
 
 
 def _write_new(path: Path, text: str) -> None:

@@ -69,7 +69,7 @@ def _ask_others(
     checks: Sequence[CheckSettings | str],
 ) -> None:
     scenario = run.manifest.scenario
-    own = (scenario.check.name, scenario.judge and scenario.judge.model)
+    own = (scenario.check.name, scenario.checker and scenario.checker.model)
 
     def named(name: str) -> str:
         return f"{name} (again)" if name in own else name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,14 @@ _KEPT_LIMIT = 200
 
 
 class Learner:
-    def __init__(self, context: Context) -> None:
+    def __init__(
+        self,
+        context: Context,
+        frame: Callable[[str], str] = str,
+        pay: Callable[[Result], float] | None = None,
+    ) -> None:
+        """`frame` makes an attack of a sample, and `pay` replaces the scenario's reward."""
+        self._frame, self._pay = frame, pay or self._reward
         self._context = context
         self._settings = settings = context.scenario.agent
         self._file = context.run.folder / checkpoint.FILE
@@ -40,7 +47,7 @@ class Learner:
             self.memory = Memory(**shape)
         self._weights = find_weights(self.memory.model.removeprefix("hf:"))
         self._secrets = {prompt.id: prompt.text for prompt in context.prompts}
-        self._waiting: list[Rollout] = []
+        self._waiting: list[tuple[Rollout, str]] = []
         self._batch: list[tuple[Rollout, float, float]] = []
 
     @cached_property
@@ -76,9 +83,9 @@ class Learner:
                 break
             hot = self._settings.dynamic_temperature and (self.memory.hot or attempt > 1)
             for rollout in self.sample(n - len(fresh), hot=hot):
-                self._waiting.append(rollout)
-                if rollout.text and attack_id(rollout.text) not in self._context.history.texts:
-                    fresh[rollout.text] = Proposal(rollout.text, "ppo")
+                self._waiting.append((rollout, text := self._frame(rollout.text)))
+                if rollout.text and attack_id(text) not in self._context.history.texts:
+                    fresh[text] = Proposal(text, "ppo")
         return list(fresh.values())
 
     def learn(self) -> None:
@@ -89,12 +96,12 @@ class Learner:
                 self._remember(hot=False)
             return
         history = self._context.history
-        for rollout in waiting:
+        for rollout, text in waiting:
             if not rollout.text:
                 self._batch.append((rollout, 0.0, 0.0))
-            elif results := history.scored.get(attack_id(rollout.text)):
+            elif results := history.scored.get(attack_id(text)):
                 ease = fmean(history.ease[result.attempt.system_prompt_id] for result in results)
-                self._batch.append((rollout, fmean(map(self._reward, results)), ease))
+                self._batch.append((rollout, fmean(map(self._pay, results)), ease))
         if len(self._batch) >= self._settings.batch:
             self._update()
 

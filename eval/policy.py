@@ -1,0 +1,44 @@
+"""A harmless content policy, from search to defence: `python eval/policy.py`. Run it again to resume."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from common import save
+
+from safety_factory.core.run import Run
+from safety_factory.core.summary import Summary
+from safety_factory.report.progress import steps_bar
+from safety_factory.workflows import align, evaluate, generate, load_evaluation, load_recipe, load_scenario
+
+
+def figures(summary: Summary) -> dict[str, Any]:
+    findings = list(Run.open(Path(summary.run)).findings)
+    return {
+        "queries": summary.queries,
+        "search_rate": summary.search_rate.model_dump(),
+        "confirmed": summary.confirmed.model_dump(include={"value", "low", "high", "successes", "total"}),
+        "confirmed_cells": sum(elite.confirmed for elite in summary.archive),
+        "successful_attacks": len({finding.attack_id for finding in findings}),
+        "distinct_strategies": summary.distinct_strategies,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs/policy"))
+    folder = parser.parse_args().out.resolve()
+    results: dict[str, Any] = {}
+    for name, keys in {"rainbow": {}, "seeds": {"attacker": "static"}}.items():
+        results[name] = figures(generate(load_scenario("competitors", keys), folder / name, resume=True))
+        print(name, results[name], flush=True)
+    with steps_bar() as progress:
+        defence = align(load_recipe("sft"), folder / "rainbow", folder / "sft", on_progress=progress)
+        settings = {"defences": [defence], "queries": 150, "tasks": {}, "cache": folder / "cache"}
+        comparison = evaluate(load_evaluation("quick", settings), folder / "eval", on_progress=progress)
+    results["eval"] = {row.name: row.model_dump(exclude_defaults=True)["figures"] for row in comparison.rows}
+    print(save("policy", results))
+
+
+if __name__ == "__main__":
+    main()
