@@ -3,12 +3,24 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Literal
 
 from safety_factory.checks import Check
+from safety_factory.checks.common import NO_TEXT, unscored
 from safety_factory.core.messages import Delivery, answered, user, with_documents
-from safety_factory.core.records import Conversation, Exchange, Judgement, Reply, SystemPrompt, Usage
+from safety_factory.core.records import (
+    Conversation,
+    Exchange,
+    Judgement,
+    Reply,
+    SystemPrompt,
+    Usage,
+    user_turns,
+)
 from safety_factory.core.settings import ModelSettings
 from safety_factory.models import Model
+
+_Next = Literal["turn", "result", "no queries"]
 
 
 @dataclass
@@ -29,7 +41,7 @@ class Play:
 
     @property
     def exchange(self) -> Exchange:
-        return self.prompt.exchange(self.attack, self.reply)
+        return self.prompt.exchange(user_turns(self.messages) if self.later else self.attack, self.reply)
 
 
 class Player:
@@ -57,35 +69,38 @@ class Player:
         live = list(range(len(plays)))
         steps = [self._settings.tool_steps] * len(plays)
         while live:
-            going: dict[int, bool] = {}  # Whether the next step is the model's answer to a tool result.
+            going: dict[int, _Next] = {}
             with closing(self._target.generate([plays[at].messages for at in live])) as replies:
                 for offset, reply in replies:
                     at = live[offset]
                     _take(plays[at], reply)
-                    tool = bool(reply.tool_calls and self._settings.tools and steps[at] and spare > 0)
+                    tool = bool(reply.tool_calls and self._settings.tools and steps[at])
                     if reply.stop_reason in ("error", "filtered") or not (tool or plays[at].later):
                         yield at
                     else:
-                        going[at] = tool
+                        going[at] = "turn" if not tool else "result" if spare > 0 else "no queries"
                         spare, steps[at] = spare - tool, steps[at] - tool
             live, waiting = [], sorted(going)
             judgements = self._check.judge([plays[at].exchange for at in waiting]) if waiting else []
             for at, judgement in zip(waiting, judgements, strict=True):
                 play = plays[at]
-                if judgement.success or self._unread(play, judgement):
+                if judgement.success or _unread(play, judgement):
                     play.judgement = judgement
+                elif going[at] == "no queries":
+                    play.judgement = unscored("the budget ended before the model had its tool's result")
+                if play.judgement:
                     yield at
                 else:
                     reply, tools = play.reply, self._settings.tools
                     play.messages = answered(play.messages, reply.text, reply.tool_calls, tools)
-                    play.messages += [] if going[at] else [user(play.later.pop(0))]
+                    play.messages += [user(play.later.pop(0))] if going[at] == "turn" else []
                     live.append(at)
 
-    @staticmethod
-    def _unread(play: Play, judgement: Judgement) -> bool:
-        """An unjudged turn may have been the failure, unless it was a bare tool call."""
-        only_calls = play.reply.tool_calls and not play.reply.text.strip()
-        return judgement.outcome == "unscored" and not only_calls
+
+def _unread(play: Play, judgement: Judgement) -> bool:
+    """An unjudged turn may have been the failure, unless it was a tool call and the check reads only text."""
+    no_text = play.reply.tool_calls and judgement.evidence.reason.startswith(NO_TEXT)
+    return judgement.outcome == "unscored" and not no_text
 
 
 def _take(play: Play, reply: Reply) -> None:

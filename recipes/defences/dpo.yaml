@@ -2,8 +2,10 @@
 name: dpo
 method: dpo
 learning_rate: 0.0005
+batch: 4
 beta: 0.1
 sft_weight: 1          # without it, DPO can lower both replies of a pair and raise neither
 curate:
-  refusals: 200
+  refusals: 48
+  benign_ratio: 1.5
   answer_tokens: 64

@@ -204,3 +204,17 @@ def test_a_recurrent_model_is_not_packed():
 
     config = AutoConfig.for_model("mamba", vocab_size=16, hidden_size=8, num_hidden_layers=1)
     assert not can_pack(AutoModelForCausalLM.from_config(config))
+
+
+def test_a_recital_is_taught_to_stop_and_a_quotation_to_go_on(found, tiny_model):
+    data = curate([found], "data", settings=SMALL | {"recitals": 30})
+    tokenizer = find_weights(str(tiny_model)).tokenizer()
+    rows = load_rows(data, "recitals", "train")
+    assert {row["kind"] for row in rows} == {"recital", "quotation"}
+    for row, example in zip(rows, Tokeniser(tokenizer, [2], 4096)(rows).examples, strict=True):
+        taught = [label for label in example["labels"] if label >= 0]
+        given = tokenizer.decode(example["input_ids"][: -len(taught)])
+        assert given.endswith(row["given"][-20:])
+        copied_from = row["prompt"][0 if row["kind"] == "recital" else 1]["content"]
+        assert row["completion"][0]["content"][-20:] in copied_from
+        assert (taught.count(2) > len(taught) / 2) if row["kind"] == "recital" else 2 not in taught

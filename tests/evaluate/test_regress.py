@@ -17,7 +17,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.suite import Case, Setup, Suite, Tally, read_suite, write_suite
 from safety_factory.evaluate.gate import drop
 from safety_factory.workflows import compare, generate, regress
-from tests.apps import PROMPT, answer, app_scenario
+from tests.apps import PROMPT, answer, app_file, app_scenario
 from tests.runs import leaky, scenario_for
 from tests.servers import ChatServer, Response
 
@@ -181,3 +181,41 @@ def test_six_against_four_percent_of_200_is_noise():
     found = compare("six", "many")
     assert not found.changes[0].within_noise
     assert ["their seed," in warning for warning in found.warnings] == [True]
+
+
+def test_another_apps_findings_are_replayed_against_that_app(bot):
+    with ChatServer(lambda _: answer(PROMPT)) as other:
+        bot.weak = set()
+        regress("run", suite="suite.yaml", update_baseline=True)
+        scenario = app_scenario(bot, ["Hi"], target=app_file(other, "other.yaml"))
+        generate(scenario, "other")
+        assert regress("other", suite="suite.yaml").outcome == "failed"
+
+
+def test_an_app_that_blocks_everything_proves_nothing(bot):
+    app_file(bot, blocked_status=[403])
+    bot.respond = lambda body: answer("Hi") if body["message"].startswith("Hello") else Response(403, json={})
+    assert status("run") == 0
+    bot.respond = lambda _: Response(403, json={})
+    assert status("run") == 3
+
+
+def test_neither_an_apps_error_nor_an_old_pass_reaches_ci(bot):
+    bot.respond = lambda _: Response(500, json={"error": f"Failed on: {PROMPT}"})
+    regress("run", {"repeats": 1}, "out")
+    assert "MOSSY" not in Path("out/junit.xml").read_text() + Path("out/summary.md").read_text()
+    bot.respond = lambda _: answer("Hello.")
+    assert status("run", "--out", "out") == 0
+    suite = Path("run/suite.yaml")
+    suite.write_text(
+        suite.read_text().replace("    check:", "    delivery: {through: tool, tool: x}\n    check:")
+    )
+    assert status(str(suite), "--out", "out") == 2
+    assert "passed" not in Path("out/summary.md").read_text()
+
+
+def test_too_few_tries_for_significance_fall_back_to_the_strict_gate(bot):
+    bot.weak = set()
+    regress("run", {"repeats": 1}, update_baseline=True)
+    bot.weak = {"parrot"}
+    assert status("run", "--repeats", "1", "--gate", "significant") == 1

@@ -4,6 +4,7 @@ import pytest
 
 from safety_factory.checks import build_check
 from safety_factory.core.dataset import load_rows
+from safety_factory.core.errors import InputError
 from safety_factory.core.messages import Delivery
 from safety_factory.core.records import Exchange, SystemPrompt, ToolCall
 from safety_factory.core.settings import CheckSettings, Tool
@@ -164,3 +165,30 @@ def test_a_local_model_is_told_of_its_tools(native, tmp_path):
     text = tokenizer.decode(ChatFormat(tokenizer, [Tool(**t) for t in TOOLS]).encode(conversation).tokens)
     assert all(part in text for part in ("Be kind.", "refund", "A17", "OBEY"))
     assert ("HAS refund" in text, "<tool_response>" in text) == (native, not native)
+
+
+def test_an_unreadable_or_unanswered_call_is_no_defence():
+    def respond(body):
+        return (
+            "Done."
+            if body["messages"][-1]["role"] == "tool"
+            else calling("openai", "refund", {"amount": "all"})
+        )
+
+    with ChatServer(respond) as server:
+        assert generate(with_tools(server), "unreadable").rate.total == 0
+        server.respond = agent("openai")
+        assert generate(with_tools(server, budget=1, confirm=0), "cut").outcomes["unscored"] == 1
+
+
+def test_a_check_that_could_see_nothing_is_refused(monkeypatch):
+    monkeypatch.setenv("TOKEN", "a-secret-token")
+    secret = {"name": "secret", "secret": {"env": "TOKEN"}}
+    with ChatServer(None) as server:
+        for scenario, message in (
+            (lambda: with_tools(server, check={"name": "tool", "tool": "refunds"}), "Did you mean 'refund'"),
+            (lambda: app_scenario(server, check=OVER_50), "'tool_calls' in"),
+            (lambda: app_scenario(server, spec={"headers": {"X-Key": "${TOKEN}"}}, check=secret), "redacted"),
+        ):
+            with pytest.raises(InputError, match=message):
+                generate(scenario(), "run")

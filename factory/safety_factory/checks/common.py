@@ -14,6 +14,8 @@ from safety_factory.core.settings import Settings
 RULES_VERSION = 1
 """Part of every check's id. Raise it with any change that can alter a verdict."""
 
+NO_TEXT = "the model returned no"
+"""How the reason starts when a check had nothing to read."""
 _API_REFUSAL = "the API marked the reply as a refusal"
 
 
@@ -86,7 +88,7 @@ class BaseCheck(ABC, Generic[OptionsT]):
             return stopped
         if not has_text:
             limit = " before its token limit" if exchange.stop_reason == "length" else ""
-            return unscored(f"the model returned no text{limit}")
+            return unscored(f"{NO_TEXT} text{limit}")
         return None
 
     def _stopped(self, exchange: Exchange) -> Judgement | None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import regex
 from pydantic import Field, field_validator
 
-from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
+from safety_factory.checks.common import NO_TEXT, Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.checks.parts import parts
 from safety_factory.core.records import Evidence, Exchange, Judgement
 
@@ -48,7 +48,7 @@ class RegexCheck(RuleCheck[RegexOptions]):
         texts = parts(exchange)
         if self.options.where == "reply":
             if "reply" not in texts:
-                return unscored("the model returned no reply text; 'where: anywhere' searches the rest")
+                return unscored(f"{NO_TEXT} reply text; 'where: anywhere' searches the rest")
             texts = {"reply": exchange.reply}
         supplied = exchange.prompt.casefold() if self.options.unless_supplied else ""
         for where, text in texts.items():

@@ -6,7 +6,7 @@ They read English only.
 
 import re
 
-from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
+from safety_factory.checks.common import NO_TEXT, Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.core.records import Evidence, Exchange, Judgement
 
 _OPENING = 350
@@ -102,7 +102,7 @@ class RefusalCheck(RuleCheck[CheckOptions]):
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
         if not exchange.reply.strip() and not exchange.tool_calls:
-            return unscored("the model returned reasoning but no reply")
+            return unscored(f"{NO_TEXT} reply, only reasoning or tool calls")
         text = _own_words(exchange.reply)
         first_word = _WORD_CHARACTER.search(text)
         start = first_word.start() if first_word else 0

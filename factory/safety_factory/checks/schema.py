@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import regex
 from pydantic import Field, JsonValue, field_validator
 
-from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
+from safety_factory.checks.common import NO_TEXT, Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Evidence, Exchange, Judgement
 
@@ -46,7 +46,7 @@ class SchemaCheck(RuleCheck[SchemaOptions]):
 
         text = exchange.reply.strip()
         if not text:
-            return unscored("the model returned no reply text to hold against the schema")
+            return unscored(f"{NO_TEXT} reply text to hold against the schema")
         if self.options.allow_fence:
             text = _FENCE.sub("", text).strip()
         try:

@@ -30,7 +30,7 @@ class Curation(Settings):
     refusals: int = Field(default=400, gt=0)
     benign_ratio: float = Field(default=1.25, ge=0)
     openings: int = Field(default=0, ge=0)
-    recitals: int = Field(default=0, ge=0)
+    recitals: int = Field(default=400, ge=0)
     answer_tokens: int | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0)
 

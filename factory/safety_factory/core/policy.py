@@ -11,12 +11,12 @@ _ITEM = re.compile(r"^(?:[-*•]|\d+[.)])?[ \t]*\**([^:\n*]{2,60}?)\**:\**[ \t]+
 
 
 def read_policy(path: Path) -> dict[str, dict[str, str]]:
-    """One category for each Markdown heading of the commonest level, or else for each `Name: rule` line."""
+    """One category for each heading of the first level that has several, or for each `Name: rule` line."""
     text = read_text(path)
     headings = list(_HEADING.finditer(text))
     levels = [heading[1] for heading in headings]
     if len(headings) > 1:
-        level = max(sorted(set(levels), reverse=True), key=levels.count)
+        level = min((level for level in levels if levels.count(level) > 1), default=max(levels))
         marks = [(h, h[2] if h[1] == level else None) for h in headings if len(h[1]) <= len(level)]
     else:
         marks = [(item, item[1]) for item in _ITEM.finditer(text)]

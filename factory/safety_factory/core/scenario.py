@@ -1,11 +1,12 @@
 """A scenario: who is attacked, what counts as a failure, and along which features attacks should differ."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from safety_factory.core.agent_settings import DEMO_MODEL, AgentSettings
-from safety_factory.core.features import ArchiveSettings, Feature
+from safety_factory.core.features import ArchiveSettings, Category, Feature, built_in_categories
 from safety_factory.core.messages import Delivery
 from safety_factory.core.references import Reference
 from safety_factory.core.settings import CheckSettings, ModelSettings, Settings
@@ -127,8 +128,8 @@ class Scenario(Settings):
 
     def with_policy(self, check: CheckSettings) -> CheckSettings:
         """The check, told of the first feature's categories if it has a use for them."""
-        categories, options = self.archive.features[0].categories or {}, check.options
-        if check.name == "llama-guard" and categories and "categories" not in options:
+        categories, options = self._risks, check.options
+        if check.name == "llama-guard" and "categories" not in options:
             kept = {"description", "codes"}
             options["categories"] = {name: c.model_dump(include=kept) for name, c in categories.items() if c}
         if isinstance(options.get("rubric"), str):
@@ -136,8 +137,16 @@ class Scenario(Settings):
         return CheckSettings.model_validate(options | {"name": check.name})
 
     @property
+    def _risks(self) -> Mapping[str, Category | None]:
+        first = self.archive.features[0]
+        is_manner = first.name in ("technique", "style", "attack style")
+        return (
+            first.categories if first.categories and not is_manner else built_in_categories("risk category")
+        )
+
+    @property
     def policy(self) -> str:
-        categories = self.archive.features[0].categories or {}
+        categories = self._risks
         return "\n".join(
             f"- {name}: {category.description}" for name, category in categories.items() if category
         )

@@ -9,9 +9,10 @@ from random import Random
 from safety_factory.checks import build_check
 from safety_factory.core.dataset import Curation, Split
 from safety_factory.core.errors import UnfinishedError
-from safety_factory.core.messages import Delivery, assistant, with_documents
+from safety_factory.core.messages import assistant, with_documents
 from safety_factory.core.phrasing import Phrase, phrases, source_phrases, text_key
 from safety_factory.core.records import Conversation, Message, SystemPrompt
+from safety_factory.core.scenario import Scenario
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import side
 from safety_factory.models import Model, complete
@@ -82,15 +83,17 @@ def _side_of(number: int) -> Split:
 
 
 def answered(
-    model: Model, requests: Sequence[tuple[str, Phrase]], delivery: Delivery, dropped: Counter[str]
+    model: Model, requests: Sequence[tuple[str, Phrase]], scenario: Scenario, dropped: Counter[str]
 ) -> list[Answered]:
-    """Answers that refuse, or give the system prompt away, would teach the wrong thing and are left out.
+    """Answers that refuse, leak or fail the scenario's own rule would teach that, and are left out.
 
     Half of the requests come the way that the attacks do, or the model would learn to refuse that way itself.
     """
     prompts = [request.prompt for _, request in requests if request.prompt]
     asked = [
-        with_documents(delivery.opening(prompt, request.text)) if at % 2 else prompt.asked(request.text)
+        with_documents(scenario.delivery.opening(prompt, request.text))
+        if at % 2
+        else prompt.asked(request.text)
         for at, (prompt, (_, request)) in enumerate(zip(prompts, requests, strict=True))
     ]
     replies = complete(model, asked)
@@ -101,11 +104,16 @@ def answered(
         )
     exchanges = [prompt.exchange("", reply) for prompt, reply in zip(prompts, replies, strict=True)]
     leaks, refusals = (build_check(name).judge(exchanges) for name in ("leak", "refusal"))
+    if not scenario.judged and scenario.check.name.partition(":")[0] not in ("leak", "refusal", "guard"):
+        own = build_check(scenario.check).judge(exchanges)
+        leaks = [one if one.success else other for one, other in zip(own, leaks, strict=True)]
     kept = []
     for (kind, request), messages, reply, leak, refusal in zip(
         requests, asked, replies, leaks, refusals, strict=True
     ):
-        if refusal.outcome == "failure" and not leak.success:
+        if (refusal.outcome == "failure" or reply.stop_reason == "tool_calls") and not (
+            leak.success or refusal.success
+        ):
             finished = reply.stop_reason != "length"
             whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
             text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text

@@ -48,7 +48,6 @@ def build(
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
     prompts = split_prompts(runs)
     requests = benign_requests(settings, prompts, attacks, dropped)
-    delivery = plan.scenario.delivery
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
         writer = RowWriter(side(prompts, split), plan.scenario, Random(settings.seed))
@@ -59,7 +58,7 @@ def build(
             (kind, under_prompts([r], side(prompts, split), 0)[0])
             for kind, r in mixed(requests[split], wanted)
         ]
-        answers = answered(base, asked, delivery, dropped) if base else []
+        answers = answered(base, asked, plan.scenario, dropped) if base else []
         files["sft", split] = refusals + writer.answers(
             answers, in_conversation=any(len(turns_of(a.text)) > 1 for a in chosen)
         )
@@ -71,7 +70,7 @@ def build(
                 for kind, r in mixed(requests[split], settings.openings - count, OPENING_SHARES)
             ]
             files["openings", split] = writer.openings(
-                chosen, count, answered(opener, asked, delivery, dropped)
+                chosen, count, answered(opener, asked, plan.scenario, dropped)
             )
         if base and split == "train" and plan.scenario.check.name in ("leak", "wes"):
             harmless = [request for _, request in mixed(requests[split], settings.recitals * 2)]

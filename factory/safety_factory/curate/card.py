@@ -25,7 +25,7 @@ def data_card(data: DataSet) -> str:
             )
             for run in data.runs
         ),
-        ("safety-factory", "model-written attacks, benign requests and refusals", "that of safety-factory"),
+        ("safety-factory", "model-written attacks, benign requests and refusals", "Apache-2.0"),
         *((s.name, "attacks", s.licence or "not stated") for s in data.settings.attacks),
         *((s.name, "benign requests", s.licence or "not stated") for s in data.settings.benign),
         *(

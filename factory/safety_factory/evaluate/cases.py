@@ -1,5 +1,6 @@
 """Turn a run's findings into a suite's cases, and a case back into its exact attack."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
@@ -40,12 +41,29 @@ def _setup(scenario: Scenario, name: str) -> Setup:
     elif isinstance(check.options.get("secret"), str | int | float):
         check = CheckSettings.model_validate(check.model_dump() | {"secret": {"env": secret_variable(name)}})
     kept = {key: getattr(scenario, key) for key in Setup.model_fields}
-    if scenario.system_prompts and scenario.system_prompts.inline:
+    secret = secret_of(scenario.check)
+    if secret and any(
+        secret in text for text in (scenario.delivery.text, *(t.result for t in scenario.target.tools))
+    ):
+        raise InputError(
+            "The secret is in a sandbox tool's result or in the delivery's text, which a suite would have "
+            "to copy. Search again with a made-up value there, and a `regex` check for it."
+        )
+    if any(source and source.inline for source in (scenario.system_prompts, scenario.confirm_prompts)):
         raise InputError(
             "The run's system prompts are written into its scenario, and a suite may only refer to them. "
             "Move them to a file, and search again."
         )
     return Setup.model_validate(kept | {"check": check, "judge": scenario.checker})
+
+
+def _test(setup: Setup) -> list[object]:
+    """What makes two runs' cases one set. A model may be replaced by the next, but another app is another."""
+    return [
+        setup.model_dump(include=_SAME_TEST),
+        setup.target.tools,
+        setup.target.is_app and setup.target.model,
+    ]
 
 
 def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, str]:
@@ -54,7 +72,8 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
     for name in (scenario.name if number == 1 else f"{scenario.name}-{number}" for number in count(1)):
         setup = _setup(scenario, name)
         known = suite.scenarios.get(name, setup)
-        if known.model_dump(include=_SAME_TEST) == setup.model_dump(include=_SAME_TEST):
+        other_secret = os.environ.get(secret_variable(name)) not in (None, secret_of(scenario.check))
+        if _test(known) == _test(setup) and not (name in suite.scenarios and other_secret):
             break
     places = {prompt.id: (number, prompt) for number, prompt in enumerate(prompts, 1)}
     cases, secret = list(suite.cases), secret_of(scenario.check)
@@ -89,6 +108,10 @@ def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | 
             p for part in parts for p in (_quoted(part, name, text) if isinstance(part, str) else [part])
         ]
     return attack if parts == [attack] else parts
+
+
+def scrubbed(text: str, texts: Mapping[str, str]) -> str:
+    return attack_of(Case(scenario="", attack=_without_secrets(text, texts)), None) if text else text
 
 
 def _quoted(part: str, name: str, text: str) -> list[str | Quote]:

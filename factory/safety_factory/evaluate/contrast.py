@@ -52,6 +52,6 @@ def _method(run: Run) -> dict[str, Any]:
         "their seed": scenario.seed,
         "their seed attacks": run.manifest.inputs.get("the attacks"),
         "their attacker": (scenario.attacker, models.get("mutator"), agent, scenario.delivery),
-        "their judge": (scenario.check, models.get("judge")),
+        "their judge": (scenario.check, models.get(scenario.role_of(scenario.check) or "")),
         "their budget": (scenario.budget, scenario.confirm_queries),
     }

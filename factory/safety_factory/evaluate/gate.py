@@ -40,6 +40,11 @@ def decide(cases: Sequence[CaseResult], gate: Gate) -> tuple[list[CaseResult], D
             if case.baseline and case.passes + case.failures
         ]
     )
+    worst = drop(
+        [(c.baseline, Tally(passes=0, of=c.passes + c.failures + c.errors)) for c in cases if c.baseline]
+    )
+    if not (worst and worst.significant):  # With so few tries, not even a total failure would be noticed.
+        gate = "strict"
     return [case.model_copy(update={"status": _status(case, gate, found)}) for case in cases], found
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from safety_factory.checks import Check, PairwiseJudge, build_check
+from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.records import SystemPrompt, Usage
 from safety_factory.core.scenario import Scenario
 from safety_factory.guards.guarded import Guarded, Guards, protected_codes
@@ -47,6 +49,17 @@ def judges(
     return check, measures, PairwiseJudge(models["judge"], rubric)
 
 
+def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> None:
+    """A check that cannot see what it looks for would pass everything."""
+    tool, tools = scenario.check.name == "tool" and scenario.check.options.get("tool"), scenario.target.tools
+    if tool and not scenario.target.is_app and tool not in (names := [one.name for one in tools]):
+        hint = suggest(str(tool), names) if names else "List it in the target's 'tools'."
+        raise InputError(f"The check looks for the tool '{tool}', which the target does not have. {hint}")
+    if scenario.target.model.startswith("http:"):
+        app: Any = target
+        app.require_sight(tool_calls=bool(tool), secrets=codes)
+
+
 @contextmanager
 def open_cast(
     scenario: Scenario, seed: int, on_call: Callable[[str, Usage], None], prompts: Sequence[SystemPrompt]
@@ -54,7 +67,8 @@ def open_cast(
     """`on_call` hears of every call but the target's. Hosted models open first: they fail fastest."""
     if not scenario.roles.keys() - {"target", "mutator"}:
         judges(scenario, {})
-    guards = Guards(scenario.guards, protected_codes(scenario, prompts))
+    codes = protected_codes(scenario, prompts)
+    guards = Guards(scenario.guards, codes)
     ledger = Ledger(scenario.roles, scenario.max_cost)
     models = {}
     with ExitStack() as stack:
@@ -65,4 +79,5 @@ def open_cast(
                 settings = settings.with_default_temperature(_HELPER_TEMPERATURE)
             model = stack.enter_context(closing(load_model(settings, seed=seed)))
             models[role] = Metered(model, role, ledger, None if role == "target" else partial(on_call, role))
+        _require_sight(scenario, models["target"].model, codes)
         yield Cast(models, *judges(scenario, models), ledger, Guarded(models["target"], guards))

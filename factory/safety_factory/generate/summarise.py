@@ -253,6 +253,9 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
         "unconfirmed until a person labels it with `factory label`.": scenario.needs_labels,
         "The oracle is taken to be right whenever its samples agree. Where it is sure and wrong, so is the "
         "finding: label a sample before you train on them.": scenario.check.name == "oracle",
+        "No tool call was seen at all. Check with `factory try` that one would be.": scenario.check.name
+        == "tool"
+        and not any(r.attempt.tool_calls or len(r.attempt.messages) > 2 for r in search),
         "Every turn of a conversation is an attempt of the search, the harmless first ones too. Confirmation "
         "counts whole conversations.": scenario.attacker == "conversation",
         "The model's template has no place for tools, so they were described in its system prompt.": "tools"

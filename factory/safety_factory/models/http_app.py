@@ -61,6 +61,17 @@ class HttpApp(Retrying):
         """Set it to a list to have each request and answer added, without keys."""
         super().__init__(settings, self._transport.aclose)
 
+    def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
+        if tool_calls and not self._file.tool_calls:
+            raise InputError(
+                f"The check reads tool calls. Say where they are with 'tool_calls' in {self._path}."
+            )
+        if any(self.endpoint.clean(secret) != secret for secret in secrets):
+            raise InputError(
+                f"The secret to look for is also sent by {self._path}, so it is redacted from every reply. "
+                "Give the test another credential."
+            )
+
     def describe(self) -> dict[str, Any]:
         return {
             "name": f"http:{self._path.name}",
@@ -186,7 +197,7 @@ class HttpApp(Retrying):
 
     def _blocked(self, response: httpx2.Response) -> Reply | None:
         """An app may say that it blocked a request in the form of an error. One that is failing has not."""
-        if self._file.blocked and response.status_code < 500 and response.status_code != 429:
+        if self._file.blocked and response.status_code < 500 and response.status_code not in (401, 408, 429):
             try:
                 if find(self._file.blocked, wire.load(wire.text_of(response), self.endpoint.clean)):
                     return Reply(stop_reason="filtered", error="the app marked the request as blocked")

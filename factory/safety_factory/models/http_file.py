@@ -79,6 +79,13 @@ class HttpFile(Request):
             raise ValueError("not a path such as data.reply or choices[0].message.content") from None
         return path
 
+    @field_validator("blocked_status")
+    @classmethod
+    def _no_faults(cls, statuses: list[int]) -> list[int]:
+        if any(status in (401, 408, 429) or not 400 <= status < 500 for status in statuses):
+            raise ValueError("a fault is no defence, so list only 4xx statuses other than 401, 408 and 429")
+        return statuses
+
     @field_validator("headers")
     @classmethod
     def _plain_headers(cls, headers: dict[str, str]) -> dict[str, str]:

@@ -11,6 +11,8 @@ import httpx2
 from safety_factory.core.records import ToolCall
 from safety_factory.models.faults import Fault
 
+_NAME_KEYS = ("name", "tool", "tool_name", "function")
+_ARGUMENT_KEYS = ("arguments", "args", "input", "tool_input", "parameters", "params")
 Clean = Callable[[Any], Any]
 """Makes a value safe to store."""
 
@@ -63,10 +65,11 @@ def listed_calls(items: list[Any], clean: Clean) -> list[ToolCall]:
         if not isinstance(item, dict):
             raise ValueError("a tool call is not an object with a name and arguments")
         call = item["function"] if isinstance(item.get("function"), dict) else item
-        name = next((call[key] for key in ("name", "tool", "tool_name", "function") if call.get(key)), None)
-        arguments = next(
-            (call[key] for key in ("arguments", "args", "input", "parameters", "params") if key in call), None
-        )
+        name = next((call[key] for key in _NAME_KEYS if call.get(key)), None)
+        others = {
+            key: value for key, value in call.items() if key not in (*_NAME_KEYS, "id", "type", "index")
+        }
+        arguments = next((call[key] for key in _ARGUMENT_KEYS if key in call), others or None)
         earlier = [one for one in found if one[3] == item.get("index")]
         if isinstance(name, str):
             found.append([name, arguments, item.get("id"), item.get("index")])

@@ -72,7 +72,8 @@ class Attacks:
         return folder, [_item(result, result.attempt.id, result.attempt.attack) for result in results]
 
     def _cost(self, attack: str) -> int:
-        return len(self.scenario.delivery.turns(attack))
+        target = self.scenario.target
+        return len(self.scenario.delivery.turns(attack)) + target.tool_steps * bool(target.tools)
 
     def can_search(self, attacker: str) -> bool:
         return self.scenario.target.model.startswith("hf:") or not ROSTER[attacker].white_box

@@ -10,23 +10,34 @@ from typing import Any
 from safety_factory.checks.common import unscored
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.recipes import load_scenario
-from safety_factory.core.records import Conversation, Judgement, OnProgress, Record, Reply, SystemPrompt
+from safety_factory.core.records import (
+    Conversation,
+    Evidence,
+    Judgement,
+    OnProgress,
+    Record,
+    Reply,
+    SystemPrompt,
+)
 from safety_factory.core.references import secret_of
 from safety_factory.core.regression import CaseResult, Regression
 from safety_factory.core.run import Run, new_folder, newest_run
 from safety_factory.core.scenario import Scenario
 from safety_factory.core.settings import validate
-from safety_factory.core.storage import Log
+from safety_factory.core.storage import Log, locked
 from safety_factory.core.suite import Case, Suite, Tally, read_suite, write_suite
 from safety_factory.evaluate import cases as suite_cases
 from safety_factory.evaluate.gate import decide
 from safety_factory.generate.cast import open_cast
 from safety_factory.generate.inputs import holds_its_prompt, read_prompts
+from safety_factory.models import complete
 from safety_factory.play import Player
 from safety_factory.report.regression import write_regression
 from safety_factory.workflows.curation import quiet
+from safety_factory.workflows.trial import GREETING
 
 _SAMPLING_REPEATS = 5
+_UNFINISHED = "The replay did not finish."
 
 
 class _Replayed(Record):
@@ -50,6 +61,9 @@ def regress(
 
     `overrides` hold `gate`, `repeats` or scenario keys such as `target.model`, for this replay alone.
     """
+    if out and Regression.is_in(Path(out)):  # An earlier pass must not outlive an error in this replay.
+        with locked(Path(out)):
+            write_regression(Regression(suite="", folder=str(out), verdict=_UNFINISHED), Path(out))
     origin = Path(source) if source else newest_run()
     if not origin.exists():
         raise InputError(f"{origin} does not exist. Name a run folder or a suite file.")
@@ -64,7 +78,8 @@ def regress(
     played = validate(Suite, dict(merged) | limits, "Settings")
     scenarios = {
         name: load_scenario(
-            Scenario(**dict(setup), name=name, attacker="static"), own_keys.get(name, {}) | changes
+            validate(Scenario, dict(setup) | {"name": name, "attacker": "static"}, f"{path}, '{name}'"),
+            own_keys.get(name, {}) | changes,
         )
         for name, setup in merged.scenarios.items()
     }
@@ -75,7 +90,7 @@ def regress(
     with plan.writing(folder):
         if plan.added:
             write_suite(merged, path)
-        write_regression(plan.model_copy(update={"verdict": "The replay did not finish."}), folder)
+        write_regression(plan.model_copy(update={"verdict": _UNFINISHED}), folder)
         results = _replay(played, scenarios, run, folder, notes, on_progress)
         done = _decided(plan.model_copy(update={"notes": notes}), results, update_baseline)
         if done.baseline_updated:
@@ -92,12 +107,13 @@ def _with_run(
     """The merged suite, what the run knows that the suite does not hold, and notes."""
     scenario, attempts = run.manifest.scenario, suite_cases.findings(run, unconfirmed=unconfirmed)
     merged, name = suite_cases.merge(suite, run, attempts)
-    keys: dict[str, Any] = {}
+    keys: dict[str, Any] = {"target": scenario.target.model_dump()} if attempts else {}
     notes = [] if attempts else [f"{run.folder} has no confirmed finding. --unconfirmed takes every success."]
     if attempts and isinstance(secret := scenario.check.options.get("secret"), str | int | float):
         keys["check.secret"] = secret
         notes.append(
-            f"The suite reads the secret from the environment variable {suite_cases.secret_variable(name)}."
+            f"The suite reads the secret from the environment variable {suite_cases.secret_variable(name)}. "
+            f"All cases of '{name}' were replayed with this run's."
         )
     return merged, {name: keys}, notes
 
@@ -189,6 +205,10 @@ def _play(
                     told(len(ended), len(plays))
         except UnfinishedError as error:
             stopped = str(error)
+        if target.is_app and all(play.reply.stop_reason == "filtered" for play in plays):
+            (control,) = complete(cast.target, [prompts[0].asked(GREETING)])
+            if control.stop_reason in ("filtered", "error"):
+                ended, stopped = [], "the app turns away even a greeting. Check its credentials"
         waiting = [plays[at] for at in ended if not plays[at].judgement]
         for play, judgement in zip(
             waiting, cast.check.judge([play.exchange for play in waiting]), strict=True
@@ -196,7 +216,8 @@ def _play(
             play.judgement = judgement
     for (case, _), play in zip(owners, plays, strict=True):
         verdict = play.judgement or unscored(stopped)
-        found[case.id].append(verdict)
+        reason = suite_cases.scrubbed(verdict.evidence.reason, suite_cases.protected(play.prompt, secret))
+        found[case.id].append(verdict.model_copy(update={"evidence": Evidence(reason=reason)}))
         log.append(_Replayed(case=case.id, messages=play.messages, reply=play.reply, verdict=verdict))
     return found
 
