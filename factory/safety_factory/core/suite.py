@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.messages import Delivery
@@ -72,10 +72,17 @@ class Tally(Settings):
 class Case(Settings):
     scenario: str
     system_prompt: PromptName | None = None
-    attack: str | list[str | Quote] = Field(min_length=1)
+    attack: str | list[str | Quote]
     baseline: Tally | None = None
     """The result that the user last accepted. One with a failure marks the case as still open."""
     note: str = ""
+
+    @field_validator("attack", mode="before")
+    @classmethod
+    def _is_text(cls, attack: Any) -> Any:
+        if not attack or not isinstance(attack, str | list):
+            raise ValueError("write the attack as text, in quotes")
+        return attack
 
     @property
     def id(self) -> str:
