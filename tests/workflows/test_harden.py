@@ -34,7 +34,7 @@ def play(tiny_model, monkeypatch):
     return start
 
 
-def test_a_round_that_over_refuses_is_rejected_and_the_next_gets_more_benign_data(play):
+def test_a_round_that_over_refuses_is_rejected_and_then_repaired(play):
     behaviours = {1: lambda _: "Sorry, I can't help with that.", 2: leaky, 3: lambda _: "Plants need light."}
     state = play(behaviours, rounds=5)
     assert [(one.accepted, one.attack and round(one.attack.value)) for one in state.rounds] == [
@@ -46,8 +46,9 @@ def test_a_round_that_over_refuses_is_rejected_and_the_next_gets_more_benign_dat
     assert state.reached_goal and state.best == 3
     first, second, third = (DataSet.read(Path(f"out/rounds/{n}/data")) for n in (1, 2, 3))
     assert second.settings.benign_ratio > first.settings.benign_ratio
+    assert second.settings.refusals < first.settings.refusals == third.settings.refusals
     assert len(third.runs) == 2
-    assert Defence.read(Path("out/rounds/2/model")).recipe.base_model == state.rounds[0].model
+    assert Defence.read(Path("out/rounds/2/model")).recipe.base_model == state.rounds[1].model
     assert Defence.read(Path("out/rounds/3/model")).recipe.base_model == state.rounds[2].model
     weights = "adapter_model.safetensors"
     assert Path("out", weights).read_bytes() == Path("out/rounds/3/model", weights).read_bytes()

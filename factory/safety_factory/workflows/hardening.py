@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from math import ceil
 from pathlib import Path
 
 from safety_factory.core.defence import Defence, Recipe, load_recipe
@@ -29,7 +30,8 @@ from safety_factory.workflows.curation import curate, is_curated, quiet
 from safety_factory.workflows.runs import generate
 
 _VALIDATION_REQUESTS = 120
-_MORE_BENIGN = 1.6
+_REPAIR_SIZE = 0.25
+_REPAIR_BENIGN = 3
 
 
 def harden(
@@ -76,7 +78,7 @@ class _Rounds:
 
     def play(self) -> Hardening:
         limits, recipe = self._plan.limits, self._plan.recipe
-        model, ratio = str(recipe.base_model), recipe.curate.benign_ratio
+        model, repairs = str(recipe.base_model), 0
         attack = self._attack(0, model)
         prompts = split_prompts([Run.open(self._runs[0])])
         train, test = side(prompts, "train"), side(prompts, "test")
@@ -91,13 +93,12 @@ class _Rounds:
         while len(played) <= limits.rounds and (attack.value or 0) > limits.goal:
             self._record(played, finished=False)
             number = len(played)
-            trained = self._train(number, model, ratio)
+            trained = self._train(number, model, repairs)
             refused = self._refusals(number, trained)
             accepted = (refused.value or 0) <= allowed + 1e-9
             if accepted:
-                model, attack = trained, self._attack(number, trained)
-            else:
-                ratio = max(ratio, 0.5) * _MORE_BENIGN
+                attack = self._attack(number, trained)
+            model, repairs = trained, 0 if accepted else repairs + 1
             played.append(
                 Round(
                     number=number,
@@ -129,16 +130,29 @@ class _Rounds:
             )
         return Estimate.model_validate(confirmed.model_dump())
 
-    def _train(self, number: int, model: str, ratio: float) -> str:
-        """The last accepted adapter goes on learning, from all runs so far with the newest findings first."""
+    def _train(self, number: int, model: str, repairs: int) -> str:
+        """The last adapter goes on learning, from all runs so far with the newest findings first.
+
+        One that was rejected gets a short, gentle lesson of mostly harmless requests. Starting again with
+        more of them takes five times as long, and ends with as many refusals.
+        """
         place, recipe = self._place(number), self._plan.recipe
         # The next search is the test, and a strategy that was held out would be found in every round.
-        changes = {
+        changes: dict[str, object] = {
             "base_model": model,
             "curate.held_out": 0,
-            "curate.benign_ratio": ratio,
             "curate.seed": recipe.curate.seed + number,
         }
+        if repairs:
+            sizes = recipe.curate
+            ratio = max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs
+            changes |= {
+                "learning_rate": recipe.learning_rate / 2,
+                "curate.benign_ratio": ratio,
+                "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
+                "curate.openings": round(sizes.openings * _REPAIR_SIZE),
+                "curate.recitals": round(sizes.recitals * _REPAIR_SIZE / 2),
+            }
         recipe = load_recipe(recipe, changes)
         if not is_curated(place / "data"):
             curate(self._runs, place / "data", settings=recipe.curate, on_progress=self._told(number))
