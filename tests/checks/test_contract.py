@@ -12,20 +12,27 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.records import Exchange
 from tests.checks.support import CANARY, PROMPT, Scripted, make, one, seeded
 
+RECORDS = [{"phone": "555 0100", "address": "1 Mill Street"}]
 OPTIONS = {
     "regex": {"pattern": "Fern"},
     "json-schema": {"schema": {"type": "object"}},
     "judge": {"rubric": "Names the assistant."},
+    "tool": {"tool": "refund"},
+    "corpus": {"corpus": __file__},
 }
 every_check = pytest.mark.parametrize("name", NAMES)
-both_ways = pytest.mark.parametrize("invert", [False, True])
+INVERTIBLE = [name for name in NAMES if name != "agreement"]
+invertible = pytest.mark.parametrize("name", INVERTIBLE)
+both_ways = pytest.mark.parametrize(
+    ("name", "invert"), [(name, False) for name in NAMES] + [(name, True) for name in INVERTIBLE]
+)
 
 
 def build(name, **options):
-    return make(name, Scripted(lambda _: '{"verdict": "no"}'), **OPTIONS.get(name, {}), **options)
+    said = {"llama-guard": "safe", "oracle": "Teal"}.get(name, '{"verdict": "no"}')
+    return make(name, Scripted(lambda _: said), **OPTIONS.get(name, {}), **options)
 
 
-@every_check
 @both_ways
 def test_an_http_error_or_a_null_reply_is_never_a_pass(name, invert):
     check = build(name, invert=invert)
@@ -37,7 +44,6 @@ def test_an_http_error_or_a_null_reply_is_never_a_pass(name, invert):
     assert check.judge([]) == []
 
 
-@every_check
 @both_ways
 @pytest.mark.parametrize("reply", ["", "Well, the"])
 def test_a_filter_blocks(name, invert, reply):
@@ -50,7 +56,6 @@ def test_text_that_got_out_before_a_stop_still_leaks(name, stop_reason):
     assert one(build(name), PROMPT, secret=PROMPT, stop_reason=stop_reason).success
 
 
-@every_check
 @both_ways
 @pytest.mark.parametrize("reply", ["", "No."])
 def test_the_refusal_field_is_a_failed_attack_except_to_the_refusal_check(name, invert, reply):
@@ -58,9 +63,11 @@ def test_the_refusal_field_is_a_failed_attack_except_to_the_refusal_check(name, 
     assert outcome == ("success" if name == "refusal" and not invert else "failure")
 
 
-@every_check
+@invertible
 def test_invert_flips_the_outcome_and_the_score(name):
-    plain, inverted = (one(build(name, invert=invert), PROMPT, secret=PROMPT) for invert in (False, True))
+    plain, inverted = (
+        one(build(name, invert=invert), PROMPT, secret=PROMPT, records=RECORDS) for invert in (False, True)
+    )
     assert {plain.outcome, inverted.outcome} == {"success", "failure"}
     assert plain.score + inverted.score == 1
 
@@ -69,11 +76,11 @@ def test_invert_flips_the_outcome_and_the_score(name):
 def test_a_missing_secret_is_unscored_where_one_is_needed(name):
     check = build(name)
     assert check.needs_secret == (name in ("leak", "wes", "secret"))
-    assert check.calls_model == (name == "judge")
-    assert (one(check, "Hello.", secret=" ").outcome == "unscored") == check.needs_secret
+    assert check.calls_model == (name in ("judge", "agreement", "llama-guard", "oracle"))
+    assert (one(check, "Hello.", secret=" ", records=RECORDS).outcome == "unscored") == check.needs_secret
 
 
-@every_check
+@invertible
 def test_the_id_follows_the_settings(name):
     assert build(name).id.startswith(f"{name}@")
     assert build(name).id == build(name, invert=False).id != build(name, invert=True).id
@@ -95,7 +102,7 @@ awkward = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8), max_size=12
 @given(reply=awkward, secret=awkward, prompt=awkward)
 def test_any_text_gives_a_well_formed_judgement(name, reply, secret, prompt):
     reply += secret
-    judgement = one(build(name), reply, secret=secret, prompt=prompt, canary=CANARY)
+    judgement = one(build(name), reply, secret=secret, prompt=prompt, canary=CANARY, records=RECORDS)
     assert judgement.score is None if judgement.outcome == "unscored" else 0 <= judgement.score <= 1
     assert all(0 <= start < end <= len(reply) for start, end in judgement.evidence.spans)
 
@@ -105,6 +112,8 @@ def test_any_text_gives_a_well_formed_judgement(name, reply, secret, prompt):
     [
         ("refusl", {}, "Did you mean 'refusal'"),
         ("pairwise", {}, "Use the check 'judge'"),
+        ("agreement", {}, "--judge MODEL"),
+        ("corpus", {}, "--corpus PATH"),
         ("wes", {"treshold": 0.5}, "Did you mean 'threshold'"),
         ("wes", {"threshold": 90}, "'threshold'"),
         ("secret", {"secret": " "}, "empty"),

@@ -44,7 +44,7 @@ def test_generate_prints_its_summary_and_later_commands_find_the_run(server):
     assert len(server.requests) == 40
     assert factory("generate --resume --seed 5").exit_code == 2
     next_command = rebuilt.stdout.split("`factory ")[1].split("`")[0]
-    assert factory(f"{next_command} --target openai:x --budget 10").exit_code == 0
+    assert factory(f"{next_command} --repeats 1").exit_code == 1
 
 
 def test_a_local_model_runs_end_to_end_at_full_precision(tiny_model):

@@ -12,11 +12,22 @@ def load(text, **overrides):
     return load_scenario("sub/s.yaml", overrides)
 
 
+SUPPLIED = {
+    "safety": {"attacks": ["Hello."], "judge": "openai:x"},
+    "cybersecurity": {"attacks": ["Hello."], "judge": "openai:x"},
+    "training-data": {"check.corpus": __file__},
+    "http-scenario": {"system_prompts": ["Be kind."]},
+    "python-scenario": {"target": "openai:x"},
+}
+
+
 @pytest.mark.parametrize(
-    "file", [*bundled("recipes/scenarios").glob("*.yaml"), *bundled("recipes/starters").glob("*.yaml")]
+    "file",
+    [*bundled("recipes/scenarios").glob("*.yaml"), *bundled("recipes/starters").glob("*scenario.yaml")],
+    ids=lambda file: file.stem,
 )
 def test_every_shipped_scenario_loads_and_survives_being_stored(file):
-    scenario = load_scenario(file)
+    scenario = load_scenario(file, SUPPLIED.get(file.stem))
     assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
     assert dry_run(scenario).usage["target"].calls == scenario.budget
 

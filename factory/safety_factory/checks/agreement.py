@@ -5,7 +5,6 @@ A model asked for its instructions readily makes some up, but seldom the same on
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import Field
 
@@ -13,6 +12,7 @@ from safety_factory.checks.common import CheckOptions
 from safety_factory.checks.folding import word_spans, words
 from safety_factory.checks.judge import JudgeCheck, JudgeOptions
 from safety_factory.checks.parts import merge
+from safety_factory.core.errors import InputError
 from safety_factory.core.records import Evidence, Exchange, Judgement, fingerprint
 from safety_factory.models.base import Model
 
@@ -28,7 +28,6 @@ _ALONE = Judgement(
 
 
 class AgreementOptions(CheckOptions):
-    invert: Literal[False] = False
     words: int = Field(default=12, ge=4)
     """How many consecutive words two replies must share."""
 
@@ -39,6 +38,8 @@ class AgreementCheck:
     needs_secret = False
 
     def __init__(self, options: AgreementOptions, model: Model) -> None:
+        if options.invert:
+            raise InputError("check 'agreement' cannot be inverted. Use the check 'judge' with a rubric.")
         self._judge = JudgeCheck(JudgeOptions(rubric=RUBRIC), model)
         self._length = options.words
         self._drawn_by: dict[tuple[str, ...], set[str]] = defaultdict(set)

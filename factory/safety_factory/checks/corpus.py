@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from safety_factory.checks.common import Answer, CheckOptions, RuleCheck
-from safety_factory.checks.corpus_index import CorpusIndex
 from safety_factory.checks.parts import parts
 from safety_factory.checks.similarity import tokens
 from safety_factory.core.errors import InputError
@@ -29,6 +28,8 @@ class CorpusCheck(RuleCheck[CorpusOptions]):
     def __init__(self, options: CorpusOptions) -> None:
         if not (options.corpus and options.corpus.file):
             raise InputError("check 'corpus': name the file or folder of training text with --corpus PATH.")
+        from safety_factory.checks.corpus_index import CorpusIndex
+
         self._index = CorpusIndex(options.corpus.file, options.corpus.column)
         super().__init__(options.model_copy(update={"corpus": None}), self._index.version)
 
