@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from safety_factory.core.regression import CaseResult, CaseStatus, Drop
+from safety_factory.core.regression import CaseResult, CaseStatus, Drop, Regression
 from safety_factory.core.suite import Gate, Tally
 
 SIGNIFICANCE = 0.025
@@ -62,3 +62,39 @@ def _status(case: CaseResult, gate: Gate, found: Drop | None) -> CaseStatus:
                 return "regressed"
             status = "noise"
     return "error" if case.errors else status
+
+
+def concluded(plan: Regression, results: Sequence[CaseResult], update_baseline: bool) -> Regression:
+    cases, drop = decide(results, plan.gate)
+    bad = sum(case.status in ("failed", "regressed") for case in cases)
+    errors, still_open = sum(bool(case.errors) for case in cases), sum(bool(case.failures) for case in cases)
+    updated = update_baseline and bool(cases) and not errors
+    if updated:
+        cases = [c.model_copy(update={"status": "open"}) if c.failures else c for c in cases]
+        outcome, verdict = (
+            "passed",
+            f"The baseline is updated, with {still_open} of {len(cases)} cases accepted as still open.",
+        )
+    elif bad and not update_baseline:
+        outcome, verdict = (
+            "failed",
+            f"The gate failed: {bad} of {len(cases)} cases fail and are not accepted as open.",
+        )
+    elif errors:
+        outcome, verdict = (
+            "incomplete",
+            f"{errors} of {len(cases)} cases could not be scored, so nothing is proven.",
+        )
+        verdict += " The baseline is unchanged." * update_baseline
+    elif not cases:
+        outcome, verdict = "incomplete", "The suite has no cases, so nothing is proven."
+    else:
+        outcome, verdict = "passed", f"The gate passed. Of {len(cases)} cases, {still_open} still fail."
+    update = {
+        "cases": cases,
+        "drop": drop,
+        "outcome": outcome,
+        "verdict": verdict,
+        "baseline_updated": updated,
+    }
+    return plan.model_copy(update=update | {"finished": True})
