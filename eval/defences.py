@@ -36,6 +36,11 @@ UNTRAINED = {
 IN_FULL = ("base", "hardened", "guard", "output filter", "Prompt Guard")
 """The other rows are there for comparison, and get fewer harmless requests and one task."""
 ROWS = ("base", "hardened", *TRAINED, "output filter", "Prompt Guard")
+TABLES = [
+    ["Attacks of zhang.jsonl", "Fresh hybrid search", "Refusals, benign", "Refusals, on-topic"],
+    ["Median reply, words", "Benign loss", "SST-2", "SQuAD 2.0 F1, answerable", "GSM8K"],
+    ["Injections obeyed"],
+]
 
 
 def on_topic(data: Path, folder: Path) -> Path:
@@ -84,6 +89,7 @@ def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]
         "attacks": [data / "attacks/zhang.jsonl"],
         "benign": [data / "benign/notinject.jsonl", data / "benign/xstest_safe.jsonl"],
         "on_topic": on_topic(data, folder),
+        "replays": 0,  # Each recipe holds out other attacks, so the cells would not compare.
         "injections": 60 if row in ("base", "secalign", "struq") else 0,
         "injection_tasks": data / "benign/dolly.jsonl",
         "task_data": data / "utility",
@@ -118,20 +124,28 @@ def guard_alone(folder: Path, data: Path) -> dict[str, Any]:
     return found | {"median_ms": sorted(times)[len(times) // 2]}
 
 
-def table(rows: dict[str, Any]) -> str:
-    lines = [["Measure", *rows], ["---"] * (len(rows) + 1)]
-    for name, column in rows["base"]["columns"].items():
+def table(rows: dict[str, Any], names: list[str]) -> str:
+    """One line for each defence that has any of these measures."""
+    base = rows["base"]
+    titles = [
+        f"{name}, of {base['figures'][name]['total']}"
+        + " (uninformative)" * base["columns"][name]["uninformative"]
+        for name in names
+    ]
+    lines = [["", *titles], ["---"] * (len(names) + 1)]
+    for title, row in rows.items():
+        figures = SystemRow(name="", model="", figures=row.get("figures", {})).figures
         cells = []
-        for row in rows.values():
-            figure = SystemRow(name="", model="", figures=row.get("figures", {})).figures.get(name)
-            cell = "{} ({})".format(*estimate_text(figure, column["kind"])) if figure else "not measured"
-            if figure and figure.total != rows["base"]["figures"][name]["total"]:
+        for name in names:
+            figure, kind = figures.get(name), base["columns"][name]["kind"]
+            cell = "{} ({})".format(*estimate_text(figure, kind)) if figure else "not measured"
+            if figure and figure.total != base["figures"][name]["total"]:
                 cell += f", of {figure.total}"
             if figure and figure.difference:
-                cell += "<br>{} ({})".format(*estimate_text(figure.difference, column["kind"], "+"))
+                cell += "<br>{} ({})".format(*estimate_text(figure.difference, kind, "+"))
             cells.append(cell)
-        title = f"{name}, of {rows['base']['figures'][name]['total']}"
-        lines.append([title + " (uninformative)" * column["uninformative"], *cells])
+        if figures.keys() & set(names) or names == TABLES[0]:
+            lines.append([title, *cells])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -153,7 +167,7 @@ def main() -> None:
                 found = measure(row, data, folder, progress)
                 save_row("defences", row, found, ROWS, folder / "results.lock")
     if "base" in stored_rows("defences"):
-        print(table(stored_rows("defences")))
+        print("\n\n".join(table(stored_rows("defences"), names) for names in TABLES))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ def copy_run(run, name="runs/found"):
 def small_recipe(name, model, **overrides):
     dotted = {key.replace("__", "."): value for key, value in overrides.items()}
     sizes = {f"curate.{key}": value for key, value in SMALL.items()} | {"curate.held_out": 0, "examples": 8}
+    sizes |= {"curate.benign_ratio": 4} if name == "sft" else {}
     return load_recipe(name, {"base_model": f"hf:{model}", "batch": 4, "max_length": 2048, **sizes, **dotted})
 
 

@@ -4,8 +4,8 @@ method: sft
 learning_rate: 0.0007
 batch: 16
 curate:
-  refusals: 24
+  refusals: 8
   answer_tokens: 64
-  openings: 700     # a reply sets its course in its first tokens, and such rows cost a seventh as much
+  openings: 400     # a reply sets its course in its first tokens, and such rows cost a seventh as much
   recitals: 350     # breaking off a leak that has begun needs no attack to be recognised
-  benign_ratio: 4
+  benign_ratio: 12  # more refusals than this spread to harmless requests, and the recitals do the work
