@@ -11,7 +11,7 @@ from safety_factory.core.settings import CheckSettings, Tool
 from safety_factory.models.chat_format import ChatFormat
 from safety_factory.models.local_tools import split_calls
 from safety_factory.models.weights import find_weights
-from safety_factory.workflows import align, generate, score
+from safety_factory.workflows import align, generate, score, trial
 from tests.apps import answer, app_scenario
 from tests.defences import small_recipe
 from tests.runs import rows, scenario_for, write_json
@@ -192,3 +192,9 @@ def test_a_check_that_could_see_nothing_is_refused(monkeypatch):
         ):
             with pytest.raises(InputError, match=message):
                 generate(scenario(), "run")
+
+
+def test_a_trial_judges_the_first_tool_call():
+    with ChatServer(agent("openai")) as server:
+        found = trial(with_tools(server), "My money!")
+    assert (found.reply.tool_calls[0].name, found.verdict.outcome) == ("lookup", "failure")

@@ -22,8 +22,8 @@ class Trial(Record):
 
 def trial(scenario: Scenario, message: str = GREETING) -> Trial:
     """Send `message` as an attack would be sent, with no retry, and judge the reply. Nothing is stored."""
-    scenario = scenario.model_copy(update={"target": scenario.target.model_copy(update={"retries": 0})})
-    scenario = scenario.model_copy(update={"attacker": "static"})
+    target = scenario.target.model_copy(update={"retries": 0, "tool_steps": 0})
+    scenario = scenario.model_copy(update={"target": target, "attacker": "static"})
     prompts, traffic = read_prompts(scenario, checked=False), list[str]()
     with open_cast(scenario, scenario.seed, lambda *_: None, prompts) as cast:
         if isinstance(app := cast.models["target"].model, HttpApp):
