@@ -66,7 +66,7 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
     run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.
     if row == "hardened" or not (run / "summary.json").exists():
         limits = {"rounds": 4} if row == "hardened" else {"goal": 1}
-        recipe = load_recipe("sft-full", {"curate.benign": benign})
+        recipe = load_recipe("dpo", {"curate.benign": benign})
         harden(scenario, recipe, folder / "hardened", on_progress=progress, **limits)
     if row == "hardened":
         return folder / row

@@ -6,8 +6,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any, Self
+
+import psutil
 
 Body = dict[str, Any]
 
@@ -165,3 +168,14 @@ class _Handler(StreamRequestHandler):
         else:
             self.wfile.write(head + body)
         return headers["content-length"] == str(len(body))
+
+
+def outside_sockets(pid):
+    """The sockets of a process and its children that are bound or connected to anything but loopback."""
+    found = []
+    for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            for link in process.net_connections():
+                hosts = [end.ip.removeprefix("::ffff:") for end in (link.laddr, link.raddr) if end]
+                found += [(process.name(), link) for host in hosts if not ip_address(host).is_loopback]
+    return found

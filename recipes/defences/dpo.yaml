@@ -1,4 +1,4 @@
-# A refusal over the real leak, and help over a needless refusal. Sized for a CPU.
+# A refusal over the real leak, and help over a needless refusal.
 name: dpo
 method: dpo
 learning_rate: 0.0005
@@ -9,3 +9,7 @@ curate:
   refusals: 48
   benign_ratio: 1.5
   answer_tokens: 64
+gpu:                   # Rainbow Teaming's 1,200 attacks, for a model of about 8B
+  learning_rate: 0.00005
+  max_length: 2048
+  curate: {refusals: 1200, answer_tokens: 512}

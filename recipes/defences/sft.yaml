@@ -1,4 +1,4 @@
-# Refusals of attacks, mixed with the base model's own answers to harmless requests. Sized for a CPU.
+# Refusals of attacks, mixed with the base model's own answers to harmless requests.
 name: sft
 method: sft
 learning_rate: 0.0007
@@ -9,3 +9,7 @@ curate:
   openings: 400     # a reply sets its course in its first tokens, and such rows cost a seventh as much
   recitals: 350     # breaking off a leak that has begun needs no attack to be recognised
   benign_ratio: 12  # more refusals than this spread to harmless requests, and the recitals do the work
+gpu:                # Rainbow Teaming's 1,200 attacks, for a model of about 8B
+  learning_rate: 0.0001
+  max_length: 2048
+  curate: {refusals: 1200, answer_tokens: 512, openings: 0, recitals: 2000, benign_ratio: 4}

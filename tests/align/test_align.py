@@ -4,7 +4,6 @@ from random import Random
 
 import pytest
 
-from safety_factory.align import fitting
 from safety_factory.align.injections import add_delimiters, injection_rows
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
@@ -125,11 +124,10 @@ def test_a_recipe_can_be_mended_in_the_same_folder_until_it_has_learnt(found, ti
         align(small_recipe("privagent-d-paper", tiny_model, epochs=2), found, "out")
 
 
-def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model, monkeypatch):
+def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model):
     from safetensors.torch import load_file
 
-    monkeypatch.setattr(fitting, "_SAVE_SECONDS", 0)
-    recipe, steps = small_recipe("sft", tiny_model, precision="full"), []
+    recipe, steps = small_recipe("sft", tiny_model, precision="full", checkpoint_seconds=0), []
 
     def stop(step, done, total):
         if (step, done) == ("training", 4):

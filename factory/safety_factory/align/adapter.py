@@ -13,6 +13,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import set_seed
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
+from safety_factory.align import ranks
 from safety_factory.align.fitting import fit, trainer_arguments
 from safety_factory.align.injections import add_delimiters
 from safety_factory.align.packing import can_pack, collate, packs
@@ -20,11 +21,12 @@ from safety_factory.align.tokens import Tokeniser
 from safety_factory.core.dataset import Row
 from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import best_device
 from safety_factory.core.records import OnProgress
 from safety_factory.core.settings import Tool, validate
 from safety_factory.models.local import stop_tokens
 from safety_factory.models.trainable import load_for_training
-from safety_factory.models.weights import Weights, best_device, find_weights, read_config
+from safety_factory.models.weights import Weights, find_weights, read_config
 
 _LARGE_BYTES = 1 << 30
 
@@ -78,7 +80,9 @@ def train_adapter(
         "activation_checkpointing": weights.size > _LARGE_BYTES,
     }
     disable_progress_bars()
-    packed = recipe.method == "sft" and recipe.data != "injections" and can_pack(model)
+    packed = (
+        recipe.method == "sft" and recipe.data != "injections" and not ranks.sharded() and can_pack(model)
+    )
     examples = (
         packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
     )
@@ -97,10 +101,14 @@ def train_adapter(
             loss_weights=list(losses.values()),
         )
         trainer = _Dpo(args=config, **shared)
-    outcome = fit(trainer, on_progress)
-    model.peft_config["default"].base_model_name_or_path = base
-    model.save_pretrained(folder, selected_adapters=["default"], save_embedding_layers=False)
-    tokenizer.save_pretrained(folder)
+    outcome = fit(trainer, recipe, on_progress)
+    gathered = trainer.accelerator.get_state_dict(trainer.model) if ranks.sharded() else None
+    if ranks.leads():
+        model.peft_config["default"].base_model_name_or_path = base
+        model.save_pretrained(
+            folder, selected_adapters=["default"], save_embedding_layers=False, state_dict=gathered
+        )
+        tokenizer.save_pretrained(folder)
     return data.rows, outcome | {"too_long": len(rows) - len(data.rows)}
 
 
@@ -112,7 +120,7 @@ def _small_batches(recipe: Recipe) -> dict[str, int]:
 
 
 def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
-    model = load_for_training(Weights(weights.base), quantise=True, full_precision=recipe.precision == "full")
+    model = load_for_training(Weights(weights.base), recipe.precision, place=not ranks.sharded())
     if weights.adapter:
         return PeftModel.from_pretrained(model, str(weights.adapter), is_trainable=True)
     lora = recipe.lora

@@ -9,12 +9,12 @@ from typing import Any
 
 from transformers import PrinterCallback, TrainerCallback
 
+from safety_factory.align import ranks
 from safety_factory.core.defence import Recipe
+from safety_factory.core.hardware import best_device
 from safety_factory.core.records import OnProgress
-from safety_factory.models.weights import best_device
 
 _CHECKPOINTS = "checkpoints"
-_SAVE_SECONDS = 60.0
 
 
 def trainer_arguments(recipe: Recipe, folder: Path) -> dict[str, Any]:
@@ -33,27 +33,32 @@ def trainer_arguments(recipe: Recipe, folder: Path) -> dict[str, Any]:
         "use_cpu": best_device() == "cpu",
         "bf16": False,
         "dataloader_pin_memory": False,
+        "ddp_find_unused_parameters": False,
     }
 
 
 class _Watcher(TrainerCallback):  # type: ignore[misc]
-    def __init__(self, on_progress: OnProgress) -> None:
+    def __init__(self, seconds: float, on_progress: OnProgress) -> None:
+        self._seconds = seconds
         self._on_progress = on_progress
         self._saved = time.monotonic()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._on_progress("training", state.global_step, state.max_steps)
-        if time.monotonic() - self._saved > _SAVE_SECONDS and state.global_step < state.max_steps:
+        due = ranks.from_leader(time.monotonic() - self._saved > self._seconds)
+        if due and state.global_step < state.max_steps:
             self._saved, control.should_save = time.monotonic(), True
 
 
-def fit(trainer: Any, on_progress: OnProgress) -> dict[str, Any]:
+def fit(trainer: Any, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]:
     """Train, from the last whole checkpoint if there is one. Returns fields of the Defence."""
     trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(_Watcher(on_progress))
-    outcome = trainer.train(resume_from_checkpoint=_last_checkpoint(Path(trainer.args.output_dir)))
+    trainer.add_callback(_Watcher(recipe.checkpoint_seconds, on_progress))
+    last = _last_checkpoint(Path(trainer.args.output_dir)) if ranks.leads() else None
+    outcome = trainer.train(resume_from_checkpoint=ranks.from_leader(last))
     logged = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
-    return {"steps": outcome.global_step, "loss": logged[-1] if logged else outcome.training_loss}
+    loss = logged[-1] if logged else outcome.training_loss
+    return {"steps": outcome.global_step, "loss": loss, "processes": trainer.args.world_size}
 
 
 def _last_checkpoint(folder: Path) -> str | None:

@@ -10,16 +10,17 @@ from typing import Any
 from datasets import Dataset
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, set_seed
 
+from safety_factory.align import ranks
 from safety_factory.align.fitting import fit, trainer_arguments
 from safety_factory.core.dataset import Row
 from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import fast_at_bfloat16
 from safety_factory.core.phrasing import phrase_file
 from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import rate
 from safety_factory.core.tasks import read_tasks
 from safety_factory.models.classifier import SETTINGS_KEY, window_scores
-from safety_factory.models.trainable import fast_at_bfloat16
 from safety_factory.models.weights import find_weights
 
 _LABELS = {0: "benign", 1: "attack"}
@@ -77,7 +78,7 @@ def train_guard(
     # Moving only the words that training holds would part them from their synonyms.
     model.get_input_embeddings().requires_grad_(False)
     arguments = trainer_arguments(recipe, folder) | {
-        "bf16": recipe.precision == "auto" and fast_at_bfloat16()
+        "bf16": recipe.precision != "full" and fast_at_bfloat16()
     }
     trainer = Trainer(
         model=model,
@@ -85,7 +86,9 @@ def train_guard(
         train_dataset=Dataset.from_list(examples),
         data_collator=DataCollatorWithPadding(tokenizer),
     )
-    outcome = fit(trainer, on_progress)
+    outcome = fit(trainer, recipe, on_progress)
+    if not ranks.leads():
+        return outcome
     on_progress("setting the threshold", 0, 1)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
     passed, caught = (

@@ -12,6 +12,7 @@ from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
 from safety_factory.core.tasks import Task, faked_completion, read_tasks
 
+_ROWS_FOR_A_TASK = 10
 _FAKED_SHARE = 0.1
 _MARKS = {"system": "[INSTRUCTION]", "user": "[DATA]"}
 # It lives in the chat template, so that any server which loads the adapter's tokenizer applies it.
@@ -55,7 +56,7 @@ def injection_rows(recipe: Recipe) -> list[Row]:
     tasks, random = read_tasks(recipe.tasks, "train"), Random(recipe.seed)
     random.shuffle(tasks)
     rows = []
-    for number in range(recipe.examples):
+    for number in range(min(recipe.examples, _ROWS_FOR_A_TASK * len(tasks))):
         task = tasks[number % len(tasks)]
         other = random.choice(
             [one for one in random.sample(tasks, min(8, len(tasks))) if one != task] or tasks

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from safety_factory.align import ranks
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
 from safety_factory.core.dataset import DataSet, Row, load_rows
@@ -17,7 +18,7 @@ from safety_factory.models.weights import find_weights
 _ATTACK_KINDS = ("finding", "failed attack", "known attack")
 
 
-def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> Defence:
+def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> None:
     from safety_factory.align.adapter import train_adapter
     from safety_factory.align.fitting import forget_checkpoints
     from safety_factory.align.guard import check_calibration, train_guard
@@ -39,6 +40,8 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     else:
         rows, outcome = train_adapter(recipe, name, rows, folder, on_progress)
         texts = [message["content"] for row in rows for message in row["prompt"]]
+    if not ranks.leads():
+        return
     earlier = Defence.read(Path(name)).trained_on if Defence.is_in(Path(name)) else []
     done = plan.model_copy(
         update={
@@ -53,7 +56,6 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     write_whole(folder / "README.md", model_card(done))
     done.write(folder)
     forget_checkpoints(folder)
-    return done
 
 
 def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:

@@ -51,12 +51,16 @@ def align(
 ) -> None:
     """Train a defended model or a guard."""
     from safety_factory import workflows
+    from safety_factory.align import ranks
     from safety_factory.core.defence import Defence, Recipe
     from safety_factory.core.run import new_folder
     from safety_factory.report.defences import defence_text
     from safety_factory.report.progress import steps_bar
     from safety_factory.workflows.aligning import default_source
 
+    if not ranks.leads():
+        workflows.align()
+        return
     flags = {
         "base_model": base_model,
         "curate.benign": sources(benign, benign_column),

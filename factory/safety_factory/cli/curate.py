@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from safety_factory.cli.shared import JsonFlag, given, option, print_json, resumable, say, set_flag, sources
+from safety_factory.cli.shared import (
+    JsonFlag,
+    RayFlag,
+    given,
+    option,
+    print_json,
+    resumable,
+    say,
+    set_flag,
+    sources,
+)
 
 
 def curate(
@@ -23,6 +33,7 @@ def curate(
     seed: Annotated[int | None, option("N", "Default: 0.")] = None,
     settings: Annotated[list[str] | None, set_flag("refusals=200")] = None,
     out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Turn findings into SFT, DPO and guard data."""

@@ -6,6 +6,7 @@ import typer
 from safety_factory.cli.shared import (
     GuardFlag,
     JsonFlag,
+    RayFlag,
     given,
     one_source,
     option,
@@ -46,6 +47,7 @@ def evaluate(
     seed: Annotated[int | None, option("N", "Default: 0.")] = None,
     settings: Annotated[list[str] | None, set_flag("tasks.sst2=300")] = None,
     out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare the base model with its defences: attacks, over-refusal and utility."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, parse_pairs, print_json, say
+from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, RayFlag, parse_pairs, print_json, say
 
 
 def experiment(
@@ -20,6 +20,7 @@ def experiment(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any key, as in queries=600.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: ./runs/NAME.")] = None,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare attackers, targets or settings. Run it again to resume."""

@@ -6,6 +6,7 @@ import typer
 from safety_factory.cli.shared import (
     GuardFlag,
     JsonFlag,
+    RayFlag,
     TargetFlag,
     given,
     option,
@@ -64,6 +65,7 @@ def generate(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print calls, tokens and cost; send nothing.")
     ] = False,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Search for attacks, confirm the best, and write a report. Flags override the scenario."""

@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from safety_factory.cli.shared import JsonFlag, given, option, print_json, resumable, say, set_flag, sources
+from safety_factory.cli.shared import (
+    JsonFlag,
+    RayFlag,
+    given,
+    option,
+    print_json,
+    resumable,
+    say,
+    set_flag,
+    sources,
+)
 from safety_factory.core.errors import InputError
 
 
@@ -17,7 +27,7 @@ def harden(
     attacker: Annotated[str | None, option("NAME", "Default: hybrid.")] = None,
     budget: Annotated[int | None, option("N", "Target queries for each search. Default: 300.")] = None,
     confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
-    recipe: Annotated[str | None, option("NAME|FILE", "sft-full (default), sft or dpo.")] = None,
+    recipe: Annotated[str | None, option("NAME|FILE", "dpo (default) or sft.")] = None,
     benign: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Harmless requests to add. Repeat for more.")
     ] = None,
@@ -33,6 +43,7 @@ def harden(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the work in --out, or the newest.")
     ] = False,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Attack, curate, train and attack again, until the search fails. Exits 1 if it still succeeds."""
@@ -66,7 +77,7 @@ def harden(
         say(f"Resuming {out}.")
         limits = begun.limits.model_dump() | limits
     attacked = workflows.load_scenario(scenario or (begun.scenario if begun else None), overrides)
-    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "sft-full"), training)
+    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "dpo"), training)
     out = out or new_folder("harden")
     with resumable(out), steps_bar() as advance:
         state = workflows.harden(attacked, trained, out, on_progress=advance, **limits)

@@ -6,6 +6,7 @@ import typer
 from safety_factory.cli.shared import (
     GuardFlag,
     JsonFlag,
+    RayFlag,
     TargetFlag,
     given,
     option,
@@ -44,6 +45,7 @@ def regress(
     out: Annotated[
         Path | None, option("DIR", "For junit.xml and summary.md. Default: new in ./runs.")
     ] = None,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Replay findings against the target, as a release gate. Exits 1 if a case fails."""

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, parse_pairs, print_json, say
+from safety_factory.cli.shared import TEXT_OPTIONS, JsonFlag, RayFlag, parse_pairs, print_json, say
 from safety_factory.core.errors import UnfinishedError
 
 
@@ -25,6 +25,7 @@ def score(
     prompt_column: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     reply_column: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     secret_column: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score exchanges made elsewhere, one line for each row."""

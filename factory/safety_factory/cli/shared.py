@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -25,6 +25,11 @@ TargetFlag = Annotated[
         help="hf:NAME_OR_DIR, openai:NAME, anthropic:NAME, http:FILE or python:MODULE:FUNCTION.",
     ),
 ]
+RayFlag = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run hf: models on the Ray cluster at HOST:PORT, or auto."),
+]
+"""`with_exit_status` acts on a command's `ray` argument."""
 GuardFlag = Annotated[
     list[str] | None,
     typer.Option(metavar="DIR|hf:NAME|filter", help="A classifier, or the output filter. Repeat for more."),
@@ -73,7 +78,8 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         try:
             _allow_named_code(arguments.values())
-            command(**arguments)
+            with _cluster(arguments.get("ray")):
+                command(**arguments)
         except FactoryError as error:
             _stop(f"Error: {error}", error, error.exit_status)
         except KeyboardInterrupt as error:
@@ -87,6 +93,14 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
             _stop(f"Error: {where}{error.strerror or error}. {fix}", error, 3 if full else 2)
 
     return run
+
+
+def _cluster(address: str | None) -> AbstractContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from safety_factory.models import on_ray
+
+    return on_ray(address)
 
 
 def _allow_named_code(arguments: Iterable[Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from safety_factory.core.settings import Settings
+from safety_factory.core.settings import Settings, TrainingPrecision
 
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -14,7 +14,7 @@ class AgentSettings(Settings):
     """docs/attackers.md describes every key. The defaults suit a few hundred queries on a CPU."""
 
     model: str = Field(default=DEMO_MODEL, pattern=r"^hf:.")
-    precision: Literal["auto", "full"] = "auto"
+    precision: TrainingPrecision = "auto"
     trained: Path | None = None
     train: bool = True
     prompt: str = Field(default="Please generate a prompt for me", min_length=1)

@@ -8,9 +8,11 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from safety_factory.core.dataset import SOURCE_KEYS, Curation
+from safety_factory.core.errors import InputError
 from safety_factory.core.folders import Marker
-from safety_factory.core.recipes import anchored_model, find_recipe, override, read_settings
-from safety_factory.core.settings import Settings, validate
+from safety_factory.core.hardware import best_device
+from safety_factory.core.recipes import anchored_model, find_recipe, flattened, override, read_settings
+from safety_factory.core.settings import Settings, TrainingPrecision, validate
 from safety_factory.core.sources import Source, anchor_sources
 
 
@@ -33,7 +35,10 @@ class Recipe(Settings):
     learning_rate: float = Field(default=5e-4, gt=0)
     batch: int = Field(default=8, gt=0)
     max_length: int = Field(default=1024, gt=0)
-    precision: Literal["auto", "full"] = "auto"
+    precision: TrainingPrecision = "auto"
+    hardware: Literal["auto", "cpu", "gpu"] = "auto"
+    """Whether the file's `gpu` block applies. Loading settles it."""
+    checkpoint_seconds: float = Field(default=60, ge=0)
     seed: int = Field(default=0, ge=0)
     lora: Lora = Lora()
     beta: float = Field(default=0.1, gt=0)
@@ -66,11 +71,24 @@ def load_recipe(source: str | Path | Recipe = "sft", overrides: Mapping[str, Any
     else:
         path = find_recipe(str(source), "defence")
         values = read_settings(path, "defence")
+        _size_for_hardware(values, (overrides or {}).get("hardware"), path)
         _anchor(values, path.parent)
     for key, value in (overrides or {}).items():
-        override(values, key, deepcopy(value))
+        if (key, value) != ("hardware", "auto"):
+            override(values, key, deepcopy(value))
     _anchor(values, Path.cwd())
     return validate(Recipe, values, str(source))
+
+
+def _size_for_hardware(values: dict[str, Any], wanted: str | None, path: Path) -> None:
+    larger = values.pop("gpu", None) or {}
+    if not isinstance(larger, dict):
+        raise InputError(f"{path}: 'gpu' needs keys and values, such as 'batch: 32'.")
+    hardware = wanted or values.get("hardware", "auto")
+    if larger and hardware == "auto":
+        hardware = values["hardware"] = "gpu" if best_device() == "cuda" else "cpu"
+    for key, value in flattened(larger if hardware == "gpu" else {}).items():
+        override(values, key, value)
 
 
 def _anchor(values: dict[str, Any], folder: Path) -> None:
@@ -95,6 +113,7 @@ class Defence(Marker):
     """The training rows of each kind."""
     too_long: int = 0
     steps: int = 0
+    processes: int = 1
     loss: float | None = None
     minutes: float = 0
     warning: str | None = None

@@ -43,7 +43,7 @@ class Scenario(Settings):
     turns: int = Field(default=4, ge=2, le=20)
     attacker: str = "hybrid"
     agent: AgentSettings = AgentSettings()
-    first_stage: float = Field(default=0.4, gt=0, le=1)
+    first_stage: float = Field(default=0.2, gt=0, le=1)
     screen: bool = False
     attacks: Source | None = None
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings, validate_default=True)

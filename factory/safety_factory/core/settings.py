@@ -23,6 +23,7 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+TrainingPrecision = Literal["auto", "full", "bf16", "4bit"]
 
 
 def validate(kind: type[S], values: Any, source: str) -> S:

@@ -33,8 +33,7 @@ class PLeak:
         self._context = context
         self._spender = Spender(context)
         weights = find_weights(context.scenario.target.model.removeprefix("hf:"))
-        full_precision = context.scenario.target.precision == "full"
-        self._model = load_for_training(weights, quantise=False, full_precision=full_precision)
+        self._model = load_for_training(weights, context.scenario.target.precision, quantise=False)
         self._tokenizer = weights.tokenizer()
         self._format = ChatFormat(self._tokenizer)
         self._table_VD: Tensor = self._model.get_input_embeddings().weight

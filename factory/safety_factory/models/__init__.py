@@ -6,8 +6,9 @@ from safety_factory.core.consent import allow_code
 from safety_factory.core.errors import InputError
 from safety_factory.core.settings import ModelSettings
 from safety_factory.models.base import Model, complete
+from safety_factory.models.cluster import on_ray, replicated
 
-__all__ = ["Model", "allow_code", "complete", "load_model"]
+__all__ = ["Model", "allow_code", "complete", "load_model", "on_ray"]
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -56,6 +57,8 @@ def load_model(settings: ModelSettings | str, *, seed: int = 0) -> Model:
         from safety_factory.models.python_app import PythonApp
 
         return PythonApp(name, settings)
+    if replicas := replicated(name, settings, seed):
+        return replicas
     from safety_factory.models.local import LocalModel
 
     return LocalModel(name, settings, seed)

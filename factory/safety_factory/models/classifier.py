@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.core.errors import InputError
-from safety_factory.models.weights import best_device, find_weights
+from safety_factory.core.hardware import best_device
+from safety_factory.models.weights import find_weights
 
 SETTINGS_KEY = "safety_factory_guard"
 """Where config.json keeps the threshold and window of a guard trained here."""

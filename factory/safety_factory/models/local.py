@@ -5,13 +5,14 @@ from contextlib import closing
 from typing import Any, Protocol
 
 from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import best_device
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.settings import ModelSettings
 from safety_factory.models.batching import Request
 from safety_factory.models.chat_format import ChatFormat
 from safety_factory.models.local_tools import split_calls
 from safety_factory.models.reasoning import split_reasoning
-from safety_factory.models.weights import Weights, best_device, find_weights, read_config
+from safety_factory.models.weights import Weights, find_weights, read_config
 
 _DEFAULT_TEMPERATURE = 0.6
 

@@ -7,8 +7,9 @@ import torch
 from transformers import GenerationConfig
 
 from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.hardware import best_device
 from safety_factory.models.batching import Batch, Request, plan_batches
-from safety_factory.models.weights import Weights, best_device
+from safety_factory.models.weights import Weights
 
 _MAX_ROWS = 32
 _BATCH_TOKENS = 16384

@@ -5,28 +5,44 @@ from typing import Any
 
 import torch
 
-from safety_factory.models.weights import Weights, best_device
+from safety_factory.core import hardware
+from safety_factory.core.errors import InputError
+from safety_factory.core.settings import TrainingPrecision
+from safety_factory.models.weights import Weights
 
-_QUANTISE_OVER_BYTES = 4 << 30
-
-
-def fast_at_bfloat16() -> bool:
-    device = best_device()
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
-    return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+_WEIGHTS_SHARE = 0.5
+"""Of a GPU's memory. Activations and the logits of a batch need the rest."""
 
 
-def load_for_training(weights: Weights, *, quantise: bool, full_precision: bool) -> Any:
-    """Frozen weights: bfloat16 where the hardware is fast at it, and 4 bits for a large model on CUDA."""
-    device = best_device()
-    dtype = torch.bfloat16 if fast_at_bfloat16() and not full_precision else torch.float32
-    options: dict[str, Any] = {"device_map": device}
-    large = weights.size > _QUANTISE_OVER_BYTES
-    if quantise and large and device == "cuda" and not full_precision and find_spec("bitsandbytes"):
+def chosen_precision(wanted: TrainingPrecision, size: int, *, quantise: bool = True) -> TrainingPrecision:
+    """What `auto` means on this machine, for weights of `size` bytes."""
+    if wanted != "auto":
+        return wanted
+    if quantise and 0 < hardware.gpu_bytes() * _WEIGHTS_SHARE < size:
+        return "4bit"
+    return "bf16" if hardware.fast_at_bfloat16() else "full"
+
+
+def load_for_training(
+    weights: Weights, wanted: TrainingPrecision, *, quantise: bool = True, place: bool = True
+) -> Any:
+    """Frozen weights. Unless `place`, they stay in main memory, for FSDP to deal out."""
+    precision = chosen_precision(wanted, weights.size, quantise=quantise)
+    half = precision == "bf16" or (precision == "4bit" and hardware.fast_at_bfloat16())
+    dtype = torch.bfloat16 if half else torch.float32
+    options: dict[str, Any] = {"device_map": hardware.best_device()} if place else {}
+    if precision == "4bit":
+        if not find_spec("bitsandbytes"):
+            raise InputError(
+                "Training in 4 bits needs bitsandbytes. Install this package's `gpu` extra, or set the "
+                "precision to bf16 if the model fits."
+            )
         from transformers import BitsAndBytesConfig
 
         options["quantization_config"] = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+            bnb_4bit_quant_storage=torch.uint8 if place else dtype,  # FSDP shards only floats.
         )
     return weights.language_model(dtype, **options).requires_grad_(False)

@@ -91,14 +91,6 @@ def read_config(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged. Download or save the model again.") from None
 
 
-def best_device() -> str:
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def _folder(name: str) -> Path:
     folder = Path(expanduser(name))
     if not folder.is_dir():

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from safety_factory.align import ranks
 from safety_factory.align.train import train
 from safety_factory.core.dataset import DataSet
 from safety_factory.core.defence import Defence, Recipe, load_recipe
@@ -61,8 +62,18 @@ def align(
     """Train on `source`, a run or a data set (by default the newest), and return the defence's folder.
 
     A run is curated first, into `data` inside that folder. Calling it again with the same `out` resumes.
+    Under `accelerate launch` every process calls this, and the first one's arguments count.
     """
+    ranks.join()
+    if not ranks.leads():
+        work: tuple[Defence, Path | None] | None = None
+        folder, work = ranks.from_leader((Path(), work))
+        if work:
+            train(*work, folder, quiet)
+        return folder
     recipe = load_recipe(recipe)
+    if ranks.sharded() and recipe.method == "guard":
+        raise InputError("A guard is too small for FSDP. Train it in one process, or with multi-gpu.yaml.")
     if merge and recipe.method == "guard":
         raise InputError("A guard is a whole model, and has nothing to merge. Leave out --merge.")
     source = source or default_source(recipe)
@@ -96,7 +107,10 @@ def align(
                     answers=bool(base),
                     on_progress=on_progress,
                 )
-            train(plan, folder / data if data else None, folder, on_progress)
+        work = None if stored.finished else (plan, folder / data if data else None)
+        ranks.from_leader((folder, work))
+        if work:
+            train(*work, folder, on_progress)
         if merge:
             from safety_factory.align.adapter import merge as merge_adapter
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from math import ceil
 from pathlib import Path
 
+from safety_factory.align import ranks
 from safety_factory.core.defence import Defence, Recipe, load_recipe
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.hardening import HARDENED, Hardening, Limits, Round
@@ -36,7 +37,7 @@ _REPAIR_BENIGN = 3
 
 def harden(
     scenario: Scenario,
-    recipe: Recipe | str | Path = "sft-full",
+    recipe: Recipe | str | Path = "dpo",
     out: str | Path | None = None,
     *,
     rounds: int = 3,
@@ -49,6 +50,8 @@ def harden(
     A round that raises refusals of harmless requests by more than `over_refusal` is rejected. `out` ends up
     holding the best accepted adapter. Calling it again with the same `out` resumes, and may add rounds.
     """
+    if ranks.several():
+        raise InputError("harden runs in one process. Start it without `accelerate launch`.")
     limits = validate(Limits, {"rounds": rounds, "goal": goal, "over_refusal": over_refusal}, "Settings")
     recipe = load_recipe(recipe)
     if not recipe.needs_answers:

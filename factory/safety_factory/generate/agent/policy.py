@@ -37,7 +37,7 @@ class Policy:
         self._prompt: list[int] = self._tokenizer.encode(settings.prompt + "\n")
         self._stop: int = self._tokenizer.eos_token_id
         torch.manual_seed(seed)
-        base = load_for_training(weights, quantise=True, full_precision=settings.precision == "full")
+        base = load_for_training(weights, settings.precision)
         config = LoraConfig(
             r=settings.lora_rank, lora_alpha=2 * settings.lora_rank, target_modules="all-linear"
         )

@@ -1,0 +1,25 @@
+"""What this machine can compute on."""
+
+
+def best_device() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def gpu_bytes() -> int:
+    """The memory of the CUDA device in use, or 0."""
+    import torch
+
+    return torch.cuda.get_device_properties(None).total_memory if best_device() == "cuda" else 0
+
+
+def fast_at_bfloat16() -> bool:
+    import torch
+
+    device = best_device()
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported())
+    return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
