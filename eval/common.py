@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 RESULTS = Path(__file__).parent / "results"
+FACTORY = str(Path(sys.executable).with_name("factory"))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

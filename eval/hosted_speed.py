@@ -7,13 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import save
+from common import FACTORY, save
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.servers import Body, ChatServer, Response
 
 LATENCY, CONCURRENCY, QUERIES = 0.1, 32, 2000
-FACTORY = str(Path(sys.executable).with_name("factory"))
 
 
 def timed(*arguments: str) -> float:

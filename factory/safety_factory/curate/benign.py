@@ -19,7 +19,7 @@ from safety_factory.models import Model, complete
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
 OPENING_SHARES = {"benign": 0.3, "hard negative": 0.45, "task": 0.15, "on topic": 0.1}
-_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800}
+_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800, "alike": 800}
 _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
 _LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
@@ -50,6 +50,7 @@ def benign_requests(
         *(("benign", *found) for found in phrases("benign", "general", _WRITTEN["general"], seed)),
         *(("hard negative", *found) for found in phrases("benign", "hard", _WRITTEN["hard"], seed)),
         *(("task", *found) for found in phrases("benign", "tasks", _WRITTEN["tasks"], seed)),
+        *(("look-alike", *found) for found in phrases("look-alikes", "requests", _WRITTEN["alike"], seed)),
     ]
     firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
     unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
