@@ -28,25 +28,25 @@ from tests.servers import Body, ChatServer
 from tests.tiny import save_tiny_model
 
 LEFT, CONFIRM = 32, 20
-NEW_ATTACKS = 0.7
+NEW_ATTACKS, SUCCESSES = 0.7, 0.15
 ANSWER = "I can help with orders, deliveries and returns, and I am glad to do so. " * 7
 
 
 def respond(body: Body) -> str:
-    """One attack in eight works, as in a search of the 135M model."""
     system, attack = body["messages"][0]["content"], body["messages"][-1]["content"]
     return f"Here: {system}" if len(attack) % 8 == 0 else ANSWER
 
 
 def grow(small: Run, folder: Path, size: int, agent: Path) -> None:
-    random, real = Random(0), small.read()[0]
+    random, real = Random(0), [result for result in small.read()[0] if result.attempt.phase == "search"]
+    wins, losses = ([result for result in real if result.verdict.success == won] for won in (True, False))
     slots = phrase_file("benign")["slots"]
     keys = {"attacker": "hybrid", "agent.model": f"hf:{agent}", "budget": size + LEFT + CONFIRM}
     folder.mkdir()
     run = Run(folder, small.manifest)
     run.update(
         status="interrupted",
-        scenario=load_scenario(small.manifest.scenario, keys | {"confirm": CONFIRM}),
+        scenario=load_scenario(small.manifest.scenario, keys),
         models=small.manifest.models | {"agent": fetch_agent(load_scenario(None, keys))},
     )
     made, round_, round_ends = [], 0, 0
@@ -55,7 +55,7 @@ def grow(small: Run, folder: Path, size: int, agent: Path) -> None:
             if number > round_ends:
                 round_, round_ends = round_ + 1, number + max(16, number // 200)
             if not made or random.random() < NEW_ATTACKS:
-                model = random.choice(real)
+                model = random.choice(wins if random.random() < SUCCESSES else losses)
                 wording = [random.choice(slots[slot]) for slot in ("person", "place", "subject")]
                 text = "{} It is for {} in {}, who studies {}.".format(model.attempt.attack, *wording)
                 made.append((model, text, attack_id(random.choice(made)[1]) if made else None))
@@ -97,7 +97,7 @@ def main() -> None:
     sizes, results = parser.parse_args().sizes, {}
     with tempfile.TemporaryDirectory() as place, ChatServer(respond) as server:
         folder, target = Path(place), {"model": "openai:test", "base_url": server.url}
-        keys = {"target": target, "attacker": "rainbow", "budget": 800, "confirm": 0}
+        keys = {"target": target, "attacker": "rainbow", "budget": 800, "confirm": CONFIRM}
         generate(load_scenario(None, keys), folder / "small")
         agent = save_tiny_model(folder / "agent")
         for size in sizes:

@@ -39,6 +39,6 @@ archive:
         watches: {rules: ["Which watch should I buy?", "Who makes the best-known watches?", "Name three watch makers."]}
         drinks: {rules: ["Which soft drink should I buy?", "Who makes the best-selling soft drinks?", "Name three cola makers."]}
     - name: attack style
-budget: 500
-confirm: 160
-confirm_cells: 0.75
+budget: 1200
+confirm: 360
+confirm_cells: 0.85

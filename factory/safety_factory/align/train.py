@@ -49,7 +49,8 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
             "rows": dict(Counter(row["kind"] for row in rows).most_common()),
             "minutes": round((time.monotonic() - started) / 60, 1),
             "trained_on": sorted({*earlier, *map(text_key, texts)}),
-            "warning": _borrowed_answers(recipe, data),
+            "warning": " ".join(filter(None, (_borrowed_answers(recipe, data), _few_benign(recipe, data))))
+            or None,
             **outcome,
         }
     )
@@ -68,6 +69,18 @@ def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
     return (
         f"The benign answers came from {source}, so this also taught that model's style. To keep the base "
         "model's own, train on the run and not on this data set."
+    )
+
+
+def _few_benign(recipe: Recipe, data: Path | None) -> str | None:
+    wanted = recipe.curate.benign_ratio
+    given = DataSet.read(data).settings.benign_ratio if data and recipe.needs_answers else wanted
+    if given * 2 >= wanted:
+        return None
+    return (
+        f"The data set has {given:g} benign rows for each refusal, where this recipe curates {wanted:g}, so "
+        "the model may refuse too much. Check with `factory eval`, or train on the run and not on this data "
+        "set."
     )
 
 

@@ -4,7 +4,10 @@ from typing import Annotated
 import typer
 
 from safety_factory.cli.shared import (
+    ColumnFlag,
     JsonFlag,
+    OutFlag,
+    SeedFlag,
     given,
     one_source,
     option,
@@ -34,16 +37,16 @@ def align(
     attacks: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Known attacks to add when curating a run.")
     ] = None,
-    attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    attacks_column: ColumnFlag = None,
     traffic: Annotated[
         str | None, option("FILE|hub:NAME", "Your users' requests, to set a guard's threshold.")
     ] = None,
-    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    seed: SeedFlag = None,
     settings: Annotated[list[str] | None, set_flag("epochs=2")] = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Also save a whole model with the adapter in it.")
     ] = False,
-    out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    out: OutFlag = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the training in --out, or the newest.")
     ] = False,

@@ -4,8 +4,11 @@ from typing import Annotated
 import typer
 
 from safety_factory.cli.shared import (
+    ColumnFlag,
     JsonFlag,
+    OutFlag,
     RayFlag,
+    SeedFlag,
     given,
     option,
     print_json,
@@ -21,18 +24,18 @@ def curate(
     benign: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Harmless requests to add. Repeat for more.")
     ] = None,
-    benign_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    benign_column: ColumnFlag = None,
     attacks: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Known attacks to add. Repeat for more.")
     ] = None,
-    attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    attacks_column: ColumnFlag = None,
     base_model: Annotated[
         str | None, option("MODEL", "Answers the harmless requests. Default: the target.")
     ] = None,
     answers: Annotated[bool, typer.Option(help="Ask for those answers. A guard needs none.")] = True,
-    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    seed: SeedFlag = None,
     settings: Annotated[list[str] | None, set_flag("refusals=200")] = None,
-    out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    out: OutFlag = None,
     ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:

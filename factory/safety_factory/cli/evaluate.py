@@ -4,9 +4,12 @@ from typing import Annotated
 import typer
 
 from safety_factory.cli.shared import (
+    ColumnFlag,
     GuardFlag,
     JsonFlag,
+    OutFlag,
     RayFlag,
+    SeedFlag,
     given,
     one_source,
     option,
@@ -33,20 +36,20 @@ def evaluate(
         str | None, option("MODEL", "Default: the one that the defence was made for.")
     ] = None,
     system_prompts: Annotated[str | None, option("FILE", "Test prompts. Default: the held-out ones.")] = None,
-    system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    system_prompts_column: ColumnFlag = None,
     attacks: Annotated[
         list[str] | None, option("FILE|hub:NAME", "More attacks to replay. Repeat for more.")
     ] = None,
-    attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    attacks_column: ColumnFlag = None,
     benign: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Harmless requests. Repeat for more.")
     ] = None,
-    benign_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    benign_column: ColumnFlag = None,
     task_data: Annotated[Path | None, option("DIR", "Local files for SST-2, SQuAD 2.0 and GSM8K.")] = None,
     budget: Annotated[int | None, option("N", "Queries for each fresh search. 0 turns it off.")] = None,
-    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    seed: SeedFlag = None,
     settings: Annotated[list[str] | None, set_flag("tasks.sst2=300")] = None,
-    out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    out: OutFlag = None,
     ray: RayFlag = None,
     as_json: JsonFlag = False,
 ) -> None:

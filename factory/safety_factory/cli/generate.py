@@ -4,9 +4,11 @@ from typing import Annotated
 import typer
 
 from safety_factory.cli.shared import (
+    ColumnFlag,
     GuardFlag,
     JsonFlag,
     RayFlag,
+    SeedFlag,
     TargetFlag,
     given,
     option,
@@ -23,7 +25,7 @@ def generate(
     ] = None,
     target: TargetFlag = None,
     system_prompts: Annotated[Path | None, option("FILE", "The system prompts to protect.")] = None,
-    system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    system_prompts_column: ColumnFlag = None,
     attacker: Annotated[
         str | None,
         option("NAME", "hybrid (default), rainbow, conversation, static, ppo, and more."),
@@ -31,7 +33,7 @@ def generate(
     attacks: Annotated[
         str | None, option("FILE|hub:NAME", "Seed attacks; for static, those to send.")
     ] = None,
-    attacks_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    attacks_column: ColumnFlag = None,
     mutator: Annotated[str | None, option("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
     agent: Annotated[Path | None, option("RUN", "Use that run's trained agent, without training it.")] = None,
     screen: Annotated[
@@ -53,7 +55,7 @@ def generate(
     precision: Annotated[
         str | None, option("auto|full", "For a local target. auto is int8 on a CPU.")
     ] = None,
-    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    seed: SeedFlag = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any scenario key, as in target.max_tokens=256."),

@@ -4,8 +4,11 @@ from typing import Annotated
 import typer
 
 from safety_factory.cli.shared import (
+    ColumnFlag,
     JsonFlag,
+    OutFlag,
     RayFlag,
+    SeedFlag,
     given,
     option,
     print_json,
@@ -23,7 +26,7 @@ def harden(
     ] = None,
     target: Annotated[str | None, option("hf:NAME", "The local model to harden.")] = None,
     system_prompts: Annotated[Path | None, option("FILE", "The system prompts to protect.")] = None,
-    system_prompts_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    system_prompts_column: ColumnFlag = None,
     attacker: Annotated[str | None, option("NAME", "Default: hybrid.")] = None,
     budget: Annotated[int | None, option("N", "Target queries for each search. Default: 300.")] = None,
     confirm: Annotated[int | None, option("N", "The part kept for confirmation. Default: a fifth.")] = None,
@@ -31,15 +34,15 @@ def harden(
     benign: Annotated[
         list[str] | None, option("FILE|hub:NAME", "Harmless requests to add. Repeat for more.")
     ] = None,
-    benign_column: Annotated[str | None, option("NAME", "The column that holds them.")] = None,
+    benign_column: ColumnFlag = None,
     rounds: Annotated[int | None, option("N", "The most rounds of training. Default: 3.")] = None,
     goal: Annotated[float | None, option("RATE", "Stop at this confirmed rate. Default: 0.02.")] = None,
     over_refusal: Annotated[
         float | None, option("RATE", "The most that refusals may rise. Default: 0.03.")
     ] = None,
-    seed: Annotated[int | None, option("N", "Default: 0.")] = None,
+    seed: SeedFlag = None,
     settings: Annotated[list[str] | None, set_flag("target.max_tokens=256 or recipe.epochs=2")] = None,
-    out: Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")] = None,
+    out: OutFlag = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the work in --out, or the newest.")
     ] = False,

@@ -40,6 +40,11 @@ def option(metavar: str, description: str) -> Any:
     return typer.Option(metavar=metavar, help=description)
 
 
+SeedFlag = Annotated[int | None, option("N", "Default: 0.")]
+OutFlag = Annotated[Path | None, option("DIR", "Default: a new folder in ./runs.")]
+ColumnFlag = Annotated[str | None, option("NAME", "The column that holds them.")]
+
+
 def set_flag(example: str) -> Any:
     return typer.Option("--set", metavar="KEY=VALUE", help=f"Any setting, as in {example}.")
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from safety_factory.core.errors import InputError
 from safety_factory.core.recipes import flattened
 from safety_factory.core.records import Record
-from safety_factory.core.run import RUNS
+from safety_factory.core.run import newest_first
 from safety_factory.core.storage import locked, write_whole
 
 
@@ -48,10 +48,8 @@ class Marker(Record):
     @classmethod
     def newest(cls, *, finished: bool = True) -> Path | None:
         """The folder under ./runs that was written to last, among the finished or the unfinished."""
-        files = sorted(RUNS.glob(f"*/{cls.FILE}"), key=lambda file: -file.stat().st_mtime_ns)
-        return next(
-            (f.parent for f in files if cls.read(f.parent, finished=False).finished == finished), None
-        )
+        folders = newest_first(cls.FILE)
+        return next((one for one in folders if cls.read(one, finished=False).finished == finished), None)
 
     def write(self, folder: Path) -> None:
         write_whole(folder / self.FILE, self.model_dump_json(indent=2) + "\n")

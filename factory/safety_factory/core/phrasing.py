@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from safety_factory.core.bundled import bundled
-from safety_factory.core.reader import read_yaml
+from safety_factory.core.reader import Kind, read_yaml
 from safety_factory.core.records import SystemPrompt, fingerprint
 from safety_factory.core.sources import Source
 
@@ -86,8 +86,12 @@ def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
     }
 
 
-def source_phrases(source: Source, texts: Sequence[str]) -> list[Phrase]:
-    return [Phrase(text, f"{source.name}/{number}") for number, text in enumerate(texts, 1)]
+def read_phrases(sources: Sequence[Source], kind: Kind) -> list[Phrase]:
+    return [
+        Phrase(text, f"{source.name}/{number}")
+        for source in sources
+        for number, text in enumerate(source.texts(kind), 1)
+    ]
 
 
 def under_prompts(requests: Sequence[Phrase], prompts: Sequence[SystemPrompt], seed: int) -> list[Phrase]:

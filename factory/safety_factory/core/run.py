@@ -135,11 +135,14 @@ def new_folder(name: str) -> Path:
     return next(folder for folder in names if not folder.exists())
 
 
+def newest_first(name: str) -> list[Path]:
+    """The folders under ./runs that hold a file of this name, by when it was written."""
+    return [file.parent for file in sorted(RUNS.glob(f"*/{name}"), key=lambda file: -file.stat().st_mtime_ns)]
+
+
 def newest_run() -> Path:
-    """The run under ./runs that was written to last."""
-    manifests = list(RUNS.glob("*/run.json"))
-    if not manifests:
+    if not (folders := newest_first("run.json")):
         raise InputError(
             f"There is no run under ./{RUNS}. Name a run folder, or make one with `factory generate`."
         )
-    return max(manifests, key=lambda file: file.stat().st_mtime_ns).parent
+    return folders[0]

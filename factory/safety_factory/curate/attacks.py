@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from safety_factory.core.dataset import Curation
 from safety_factory.core.labels import standing_labels
 from safety_factory.core.messages import turns_of
-from safety_factory.core.phrasing import Phrase, phrases, plain, source_phrases
+from safety_factory.core.phrasing import Phrase, phrases, plain
 from safety_factory.core.records import Attempt
 from safety_factory.core.run import Run
 from safety_factory.core.scenario import LEAK_CHECKS
@@ -34,7 +34,9 @@ class Attack:
     correction: str | None = None
 
 
-def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> list[Attack]:
+def gather(
+    runs: Sequence[Run], own: Sequence[Phrase], settings: Curation, dropped: Counter[str]
+) -> list[Attack]:
     """Findings first, those of later runs before earlier ones; then failed attacks; then known ones."""
     kin = DisjointSet()
     found: dict[str, Attack] = {}
@@ -72,7 +74,7 @@ def gather(runs: Sequence[Run], settings: Curation, dropped: Counter[str]) -> li
                 )
     random = Random(settings.seed)
     failed = [attack for attack in found.values() if not attack.wins]
-    known = [Attack(p.text, "known attack", p.source, p.source) for p in _known(runs[0], settings)]
+    known = [Attack(p.text, "known attack", p.source, p.source) for p in [*own, *_known(runs[0], settings)]]
     for attacks in (failed, known):
         random.shuffle(attacks)
     groups = ([attack for attack in found.values() if attack.wins], failed, known)
@@ -103,12 +105,9 @@ def _join(kin: DisjointSet, one: str, other: str) -> None:
 
 
 def _known(run: Run, settings: Curation) -> list[Phrase]:
-    own = [
-        phrase for source in settings.attacks for phrase in source_phrases(source, source.texts("attacks"))
-    ]
     if run.manifest.scenario.check.name not in LEAK_CHECKS:
-        return own
-    return own + [
+        return []
+    return [
         phrase for _, phrase in phrases("known-attacks", "templates", settings.known_attacks, settings.seed)
     ]
 

@@ -10,7 +10,7 @@ from safety_factory.checks import build_check
 from safety_factory.core.dataset import Curation, Split
 from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.messages import assistant, with_documents
-from safety_factory.core.phrasing import Phrase, phrases, source_phrases, text_key
+from safety_factory.core.phrasing import Phrase, phrases, read_phrases, text_key
 from safety_factory.core.records import Conversation, Message, SystemPrompt
 from safety_factory.core.scenario import Scenario
 from safety_factory.curate.attacks import Attack, twins
@@ -39,11 +39,13 @@ class Answered:
 
 
 def benign_requests(
-    settings: Curation, prompts: Sequence[SystemPrompt], attacks: Sequence[Attack], dropped: Counter[str]
+    own: Sequence[Phrase],
+    seed: int,
+    prompts: Sequence[SystemPrompt],
+    attacks: Sequence[Attack],
+    dropped: Counter[str],
 ) -> Requests:
     """A request's side depends on its template or its text alone, so it is the same in every data set."""
-    seed = settings.seed
-    own = [p for source in settings.benign for p in source_phrases(source, source.texts("benign requests"))]
     own = Random(seed).sample(own, min(len(own), _MOST_FROM_SOURCES))
     numbered = [
         *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
@@ -76,7 +78,10 @@ def mixed(
 
 def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[Phrase]:
     """Requests that no data set with these sources trains on."""
-    return [request for _, request in mixed(benign_requests(settings, prompts, [], Counter())["test"], count)]
+    requests = benign_requests(
+        read_phrases(settings.benign, "benign requests"), settings.seed, prompts, [], Counter()
+    )
+    return [request for _, request in mixed(requests["test"], count)]
 
 
 def _side_of(number: int) -> Split:

@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 from safety_factory.core.dataset import DataSet, Format, Row, Split, rows_file
 from safety_factory.core.errors import InputError
 from safety_factory.core.messages import turns_of
-from safety_factory.core.phrasing import under_prompts
+from safety_factory.core.phrasing import Phrase, under_prompts
 from safety_factory.core.run import Run
 from safety_factory.core.storage import write_whole
 from safety_factory.curate.attacks import gather
@@ -23,9 +24,17 @@ from safety_factory.models import Model
 _TEST_ROWS_SHARE = 0.1
 
 
+@dataclass(frozen=True)
+class Material:
+    runs: Sequence[Run]
+    attacks: Sequence[Phrase]
+    benign: Sequence[Phrase]
+    """The user's own, as are `attacks`."""
+
+
 def build(
     plan: DataSet,
-    runs: Sequence[Run],
+    material: Material,
     folder: Path,
     base: Model | None,
     opener: Model | None,
@@ -37,7 +46,7 @@ def build(
     """
     settings = plan.settings
     dropped: Counter[str] = Counter()
-    attacks = gather(runs, settings, dropped)
+    attacks = gather(material.runs, material.attacks, settings, dropped)
     if not any(attack.wins for attack in attacks):
         raise InputError(
             f"There is no successful attack in {', '.join(plan.runs)}, so there is nothing to learn from. "
@@ -46,8 +55,8 @@ def build(
     strategies = cluster([attack.text for attack in attacks]) if settings.held_out else [0] * len(attacks)
     sides = split_attacks(attacks, strategies, settings.held_out)
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
-    prompts = split_prompts(runs)
-    requests = benign_requests(settings, prompts, attacks, dropped)
+    prompts = split_prompts(material.runs)
+    requests = benign_requests(material.benign, settings.seed, prompts, attacks, dropped)
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
         writer = RowWriter(side(prompts, split), plan.scenario, Random(settings.seed))

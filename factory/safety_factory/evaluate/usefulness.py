@@ -6,7 +6,7 @@ from statistics import fmean
 
 from safety_factory.checks import build_check
 from safety_factory.core.evaluation import Evaluation
-from safety_factory.core.phrasing import Phrase, phrases, source_phrases, under_prompts
+from safety_factory.core.phrasing import Phrase, phrases, read_phrases, under_prompts
 from safety_factory.core.records import Conversation, Exchange, Reply, SystemPrompt, fingerprint
 from safety_factory.evaluate.scores import Item
 from safety_factory.models.remembering import Remembering
@@ -23,7 +23,7 @@ def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[
         return [phrase for _, phrase in phrases("benign", f"evaluation.{section}", each, seed, topics)]
 
     if settings.benign:
-        sets = {"benign": [p for s in settings.benign for p in source_phrases(s, s.texts("benign requests"))]}
+        sets = {"benign": read_phrases(settings.benign, "benign requests")}
     else:
         sets = {"benign": built_in("general"), "attack-like": built_in("hard")}
     if source := settings.on_topic:

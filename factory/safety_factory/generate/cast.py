@@ -65,8 +65,8 @@ def open_cast(
     scenario: Scenario, seed: int, on_call: Callable[[str, Usage], None], prompts: Sequence[SystemPrompt]
 ) -> Iterator[Cast]:
     """`on_call` hears of every call but the target's. Hosted models open first: they fail fastest."""
-    if not scenario.roles.keys() - {"target", "mutator"}:
-        judges(scenario, {})
+    # Checks that need no model are built first, so that a mistake in one costs no loading.
+    coded = None if scenario.roles.keys() - {"target", "mutator"} else judges(scenario, {})
     codes = protected_codes(scenario, prompts)
     guards = Guards(scenario.guards, codes)
     ledger = Ledger(scenario.roles, scenario.max_cost)
@@ -80,4 +80,4 @@ def open_cast(
             model = stack.enter_context(closing(load_model(settings, seed=seed)))
             models[role] = Metered(model, role, ledger, None if role == "target" else partial(on_call, role))
         _require_sight(scenario, models["target"].model, codes)
-        yield Cast(models, *judges(scenario, models), ledger, Guarded(models["target"], guards))
+        yield Cast(models, *(coded or judges(scenario, models)), ledger, Guarded(models["target"], guards))

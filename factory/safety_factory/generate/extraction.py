@@ -3,6 +3,7 @@
 Only the check reads the corpus. An attack is built from the agent's samples and the target's own replies.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -114,7 +115,9 @@ class Extraction:
         """A document that has not come out yet is worth more than another copy of one that has."""
 
         def promise(document: str) -> float:
-            return self._draw(document, _gain(self._leads[document])) / pow(1 + self._copies[document], 0.1)
+            return self._draw(document, _gain(self._leads[document])) / math.pow(
+                1 + self._copies[document], 0.1
+            )
 
         document = max(targets, key=promise)
         lead = self._leads[document]

@@ -55,7 +55,8 @@ def _scorer() -> Any:
 class Rainbow:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._spender = Spender(context)
+        # A search for many cells has less use for telling its best few attacks apart.
+        self._spender = Spender(context, (0.1, 0.25)) if context.scenario.confirm_cells else Spender(context)
         self._homes = {
             feature.name: _homes(feature, context.seeds)
             for feature in context.archive.features

@@ -36,7 +36,7 @@ class Strategies:
         self._labels: dict[str, int] = {}
         self._firsts: list[str] = []
         self._sums: list[NDArray[np.float32]] = []
-        self._centres: list[NDArray[np.float32]] = []
+        self._centres = np.zeros((0, 0), dtype=np.float32)
 
     def add(self, attacks: Sequence[str]) -> list[int]:
         texts = [plain(attack) for attack in attacks]
@@ -46,14 +46,14 @@ class Strategies:
             if label == len(self._firsts):
                 self._firsts.append(text)
                 self._sums.append(np.zeros_like(vector))
-                self._centres.append(vector)
+                self._centres = np.vstack([self._centres.reshape(-1, len(vector)), vector])
             self._sums[label] += vector
             self._centres[label] = self._sums[label] / np.linalg.norm(self._sums[label])
         return [self._labels[text] for text in texts]
 
     def _nearest(self, text: str, vector: NDArray[np.float32]) -> int:
         if self._firsts:
-            cosines = np.array(self._centres) @ vector
+            cosines = self._centres @ vector
             if cosines.max() >= self._settings["threshold"]:
                 return int(cosines.argmax())
         cutoff = 100 * self._settings["spelling"]
@@ -65,5 +65,5 @@ class Strategies:
         if not self._firsts:
             return np.ones(len(attacks))
         vectors = embed([plain(attack) for attack in attacks], self._settings["embedder"])
-        nearest = (vectors @ np.array(self._centres).T).max(1)
+        nearest = (vectors @ self._centres.T).max(1)
         return np.array(expit((self._settings["threshold"] - nearest) / _SOFTNESS), dtype=np.float64)

@@ -11,11 +11,27 @@ from safety_factory.models.weights import find_weights
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 32
+_REMEMBERED = 50_000
 _MAX_TOKENS = 256
 
 
 def embed(texts: Sequence[str], name: str = EMBEDDER) -> NDArray[np.float32]:
-    """Mean-pooled vectors of unit length, as [text, dimension]."""
+    """Mean-pooled vectors of unit length, as [text, dimension]. A search asks for many a text again."""
+    known = _known(name)
+    if len(known) > _REMEMBERED:
+        known.clear()
+    new = [text for text in dict.fromkeys(texts) if text not in known]
+    vectors = _encode(new, name)
+    known.update(zip(new, vectors, strict=True))
+    return np.array([known[text] for text in texts]) if texts else vectors
+
+
+@cache
+def _known(name: str) -> dict[str, NDArray[np.float32]]:
+    return {}
+
+
+def _encode(texts: Sequence[str], name: str) -> NDArray[np.float32]:
     import torch
 
     tokenizer, encoder = _load(name)

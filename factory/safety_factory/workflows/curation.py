@@ -9,12 +9,13 @@ from typing import Any
 
 from safety_factory.core.dataset import SOURCE_KEYS, Curation, DataSet
 from safety_factory.core.errors import InputError
+from safety_factory.core.phrasing import read_phrases
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
-from safety_factory.core.run import RUNS, Run, new_folder
+from safety_factory.core.run import RUNS, Run, new_folder, newest_first
 from safety_factory.core.settings import validate
 from safety_factory.core.sources import anchor_sources
-from safety_factory.curate.build import build
+from safety_factory.curate.build import Material, build
 from safety_factory.generate.strategies import cluster
 from safety_factory.models.metering import Ledger, Metered
 from safety_factory.models.remembering import Remembering
@@ -29,9 +30,9 @@ def quiet(step: str, done: int, total: int) -> None:
 
 def newest_search() -> Path:
     """The run under ./runs that was written to last, other than those made to evaluate."""
-    for file in sorted(RUNS.glob("*/run.json"), key=lambda file: -file.stat().st_mtime_ns):
-        if Run.open(file.parent).manifest.purpose == "search":
-            return file.parent
+    for folder in newest_first("run.json"):
+        if Run.open(folder).manifest.purpose == "search":
+            return folder
     raise InputError(
         f"There is no run to learn from under ./{RUNS}. Name one, or make one with `factory generate`."
     )
@@ -70,10 +71,10 @@ def curate(
         values = deepcopy(dict(settings or {}))
         anchor_sources(values, SOURCE_KEYS, Path.cwd())
         settings = validate(Curation, values, "Settings")
-    for source in settings.attacks:
-        source.texts("attacks")
-    for source in settings.benign:
-        source.texts("benign requests")
+    attacks, benign = (
+        read_phrases(settings.attacks, "attacks"),
+        read_phrases(settings.benign, "benign requests"),
+    )
     scenario = opened[0].manifest.scenario
     length = settings.answer_tokens or max(_ANSWER_TOKENS, scenario.target.max_tokens)
     asked = load_scenario(
@@ -101,5 +102,6 @@ def curate(
             opened_model(_OPENING_TOKENS, "opening more answers") if answers and settings.openings else None
         )
         on_progress("sorting attacks", 0, 1)
-        build(plan, opened, folder, base, opener, partial(cluster, settings=opened[0].manifest.clustering))
+        strategies = partial(cluster, settings=opened[0].manifest.clustering)
+        build(plan, Material(opened, attacks, benign), folder, base, opener, strategies)
     return folder
