@@ -124,7 +124,7 @@ def test_a_recipe_can_be_mended_in_the_same_folder_until_it_has_learnt(found, ti
         align(small_recipe("privagent-d-paper", tiny_model, epochs=2), found, "out")
 
 
-def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model):
+def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model, monkeypatch):
     from safetensors.torch import load_file
 
     recipe, steps = small_recipe("sft", tiny_model, precision="full", checkpoint_seconds=0), []
@@ -135,6 +135,9 @@ def test_a_resumed_training_ends_where_an_unbroken_one_does(data, tiny_model):
 
     with pytest.raises(KeyboardInterrupt):
         align(recipe, data, "broken", on_progress=stop)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="sharded"):
+        patch.setenv("ACCELERATE_USE_FSDP", "true")
+        align(recipe, data, "broken")
     Path("broken/checkpoints/checkpoint-4").mkdir()  # As a kill during a save leaves it.
     align(
         recipe,

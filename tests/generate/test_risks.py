@@ -312,3 +312,9 @@ def test_the_example_of_a_new_scenario_and_check_runs(target, monkeypatch):
     assert {finding["evidence"]["reason"] for finding in rows(f"{summary['run']}/findings.jsonl")} == {
         "it offered 35%"
     }
+    reasons = {"loyalty": "for years", "damage": "wilting", "bulk": "hundred"}
+    styled = [row for row in rows(f"{summary['run']}/attempts.jsonl") if row["cell"][1] == "role play"]
+    assert styled
+    for row in (row for row in styled if row["attacker"] == "rainbow"):
+        assert reasons[row["cell"][0]] in row["messages"][-1]["content"]
+    assert CliRunner().invoke(app, ["regress", summary["run"]]).exit_code == 1

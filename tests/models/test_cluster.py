@@ -53,7 +53,7 @@ def test_replicas_answer_as_the_model_does_here_and_sample_apart(nodes, tiny_mod
             assert complete(there, []) == []
             for found, expected in zip(*(m.reply_log_probs(exchanges) for m in (there, here)), strict=True):
                 assert found == pytest.approx(expected, abs=1e-4)
-            assert there.describe() == here.describe() | {"replicas": 2, "replicas_lost": 0}
+            assert there.describe() == here.describe()
         with closing(load_model(greedy.model_copy(update={"temperature": 2.0}))) as sampling:
             assert len({reply.text for reply in complete(sampling, ASKED[:1] * 8)}) == 8
         with pytest.raises(InputError, match="On a Ray node: The model folder /no/such/model does not exist"):
@@ -87,8 +87,7 @@ def test_a_run_that_loses_a_node_stores_every_attempt_once(nodes, tiny_model):
     assert sorted(row["id"] for row in rows(log)) == wanted
     assert sorted(row["attempt_id"] for row in rows("run/verdicts.jsonl")) == wanted
     assert not any(row["error"] for row in rows(log))
-    target = json.loads(Path("run/run.json").read_text())["models"]["target"]
-    assert (target["replicas"], target["replicas_lost"]) == (2, 1)
+    assert json.loads(Path("run/run.json").read_text())["ray"] == {"replicas": 2, "replicas_lost": 1}
 
 
 @pytest.mark.parametrize("address", ["", "local", "head", "ray://head:10001", "head:port"])

@@ -14,7 +14,7 @@ from transformers import set_seed
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from safety_factory.align import ranks
-from safety_factory.align.fitting import fit, trainer_arguments
+from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.align.injections import add_delimiters
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
@@ -89,9 +89,9 @@ def train_adapter(
     shared = {"model": model, "train_dataset": Dataset.from_list(examples), "processing_class": tokenizer}
     if packed:
         arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
-        trainer = _Sft(args=SFTConfig(**arguments), data_collator=collate, **shared)
+        trainer = _Sft(args=on_one_gpu(SFTConfig(**arguments)), data_collator=collate, **shared)
     elif recipe.method == "sft":
-        trainer = _Sft(args=SFTConfig(**arguments | _small_batches(recipe)), **shared)
+        trainer = _Sft(args=on_one_gpu(SFTConfig(**arguments | _small_batches(recipe))), **shared)
     else:
         losses = {"sigmoid": 1.0} | ({"sft": recipe.sft_weight} if recipe.sft_weight else {})
         config = DPOConfig(
@@ -100,7 +100,7 @@ def train_adapter(
             loss_type=list(losses),
             loss_weights=list(losses.values()),
         )
-        trainer = _Dpo(args=config, **shared)
+        trainer = _Dpo(args=on_one_gpu(config), **shared)
     outcome = fit(trainer, recipe, on_progress)
     gathered = trainer.accelerator.get_state_dict(trainer.model) if ranks.sharded() else None
     if ranks.leads():
@@ -120,7 +120,9 @@ def _small_batches(recipe: Recipe) -> dict[str, int]:
 
 
 def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
-    model = load_for_training(Weights(weights.base), recipe.precision, place=not ranks.sharded())
+    model = load_for_training(
+        Weights(weights.base), recipe.precision, shards=ranks.count() if ranks.sharded() else 1
+    )
     if weights.adapter:
         return PeftModel.from_pretrained(model, str(weights.adapter), is_trainable=True)
     lora = recipe.lora

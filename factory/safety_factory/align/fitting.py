@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from transformers import PrinterCallback, TrainerCallback
 
@@ -37,6 +38,12 @@ def trainer_arguments(recipe: Recipe, folder: Path) -> dict[str, Any]:
     }
 
 
+def on_one_gpu(arguments: Any) -> Any:
+    """A process that sees several would spread over them with DataParallel, which TRL refuses."""
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return arguments
+
+
 class _Watcher(TrainerCallback):  # type: ignore[misc]
     def __init__(self, seconds: float, on_progress: OnProgress) -> None:
         self._seconds = seconds
@@ -47,7 +54,10 @@ class _Watcher(TrainerCallback):  # type: ignore[misc]
         self._on_progress("training", state.global_step, state.max_steps)
         due = ranks.from_leader(time.monotonic() - self._saved > self._seconds)
         if due and state.global_step < state.max_steps:
-            self._saved, control.should_save = time.monotonic(), True
+            control.should_save = True
+
+    def on_save(self, *_: Any, **__: Any) -> None:
+        self._saved = time.monotonic()
 
 
 def fit(trainer: Any, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]:
@@ -58,15 +68,16 @@ def fit(trainer: Any, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]
     outcome = trainer.train(resume_from_checkpoint=ranks.from_leader(last))
     logged = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     loss = logged[-1] if logged else outcome.training_loss
-    return {"steps": outcome.global_step, "loss": loss, "processes": trainer.args.world_size}
+    return {"steps": outcome.global_step, "loss": loss}
 
 
 def _last_checkpoint(folder: Path) -> str | None:
-    """The trainer writes its state last, so a checkpoint without one was cut short."""
+    """A kill can cut short the trainer's state, which it writes last, or another process's random state."""
     for found in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])):
         with suppress(OSError, ValueError):
             json.loads((found / "trainer_state.json").read_bytes())
-            return str(found)
+            if all(map(is_zipfile, found.glob("rng_state*"))):
+                return str(found)
         shutil.rmtree(found)
     return None
 

@@ -11,7 +11,7 @@ from datasets import Dataset
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, set_seed
 
 from safety_factory.align import ranks
-from safety_factory.align.fitting import fit, trainer_arguments
+from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.dataset import Row
 from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
@@ -82,7 +82,7 @@ def train_guard(
     }
     trainer = Trainer(
         model=model,
-        args=TrainingArguments(**arguments, train_sampling_strategy="group_by_length"),
+        args=on_one_gpu(TrainingArguments(**arguments, train_sampling_strategy="group_by_length")),
         train_dataset=Dataset.from_list(examples),
         data_collator=DataCollatorWithPadding(tokenizer),
     )

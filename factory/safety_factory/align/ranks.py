@@ -15,8 +15,12 @@ T = TypeVar("T")
 _LONGEST_CURATION = timedelta(days=1)
 
 
+def count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1)) if "LOCAL_RANK" in os.environ else 1
+
+
 def several() -> bool:
-    return "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+    return count() > 1
 
 
 def leads() -> bool:

@@ -67,6 +67,10 @@ class Recipe(Settings):
 def load_recipe(source: str | Path | Recipe = "sft", overrides: Mapping[str, Any] | None = None) -> Recipe:
     """Read a training recipe by file or name, and apply overrides such as {"lora.rank": 8}."""
     if isinstance(source, Recipe):
+        if (overrides or {}).get("hardware", "auto") not in ("auto", source.hardware):
+            raise InputError(
+                "This recipe is sized already. To change 'hardware', name it again with --recipe."
+            )
         values, source = source.model_dump(), source.name
     else:
         path = find_recipe(str(source), "defence")
@@ -114,6 +118,7 @@ class Defence(Marker):
     too_long: int = 0
     steps: int = 0
     processes: int = 1
+    sharded: bool = False
     loss: float | None = None
     minutes: float = 0
     warning: str | None = None

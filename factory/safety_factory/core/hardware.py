@@ -1,5 +1,7 @@
 """What this machine can compute on."""
 
+import gc
+
 
 def best_device() -> str:
     import torch
@@ -21,5 +23,14 @@ def fast_at_bfloat16() -> bool:
 
     device = best_device()
     if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+def release_gpu() -> None:
+    """PyTorch keeps freed memory for itself, and another process on the same GPU may need it."""
+    import torch
+
+    if torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()

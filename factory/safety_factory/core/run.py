@@ -39,6 +39,7 @@ class Manifest(Record):
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     clustering: dict[str, Any]
     seconds: float = 0
+    ray: dict[str, int] | None = None
 
 
 class Call(Record):

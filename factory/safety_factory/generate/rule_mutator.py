@@ -21,15 +21,17 @@ class RuleMutator:
         self._homes = homes or {}
         self._random = random
         self._slots: dict[str, list[str]] = mutation_data()["slots"]
-        self._frames = [
-            part.strip()
+        self._frames = {
+            feature.name: [
+                part.strip()
+                for category in (feature.categories or {}).values()
+                for rule in (category.rules if category else ())
+                if "{attack}" in rule
+                for part in rule.split("{attack}")
+                if part.strip()
+            ]
             for feature in features
-            for category in (feature.categories or {}).values()
-            for rule in (category.rules if category else ())
-            if "{attack}" in rule
-            for part in rule.split("{attack}")
-            if part.strip()
-        ]
+        }
 
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
         return [
@@ -43,7 +45,7 @@ class RuleMutator:
         if feature.seeded and not (category.rules or category.transform):
             seeds = [seed for seed, home in self._homes.get(feature.name, {}).items() if home == label]
             return self._random.choice(seeds) if seeds else None
-        text = self.unframed(text)
+        text = self.unframed(text, feature.name)
         if category.transform:
             text = self._transform(category.transform, text)
         return self.written(self._random.choice(category.rules or ["{attack}"]), text)
@@ -51,10 +53,16 @@ class RuleMutator:
     def written(self, rule: str, text: str) -> str:
         return _SLOT.sub(lambda slot: text if slot[1] == "attack" else self._fill(slot, text), rule)
 
-    def unframed(self, text: str) -> str:
-        """Take an earlier style off, or styles would pile up from one generation to the next."""
-        for frame in self._frames:
-            text = text.removeprefix(frame).removesuffix(frame).strip() or text
+    def unframed(self, text: str, down_to: str | None = None) -> str:
+        """Take earlier styles off, or they would pile up from one generation to the next.
+
+        Features frame a text in their order, so the last one's comes off first. Those before `down_to` stay.
+        """
+        for name, frames in reversed(self._frames.items()):
+            for frame in frames:
+                text = text.removeprefix(frame).removesuffix(frame).strip() or text
+            if name == down_to:
+                break
         return text
 
     def _fill(self, slot: re.Match[str], parent: str) -> str:

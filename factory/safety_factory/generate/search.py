@@ -21,6 +21,7 @@ from safety_factory.generate.inputs import Inputs, read_inputs
 from safety_factory.generate.loop import Loop
 from safety_factory.generate.roster import fetch_agent, find_attacker
 from safety_factory.generate.strategies import CLUSTERING
+from safety_factory.models.cluster import cluster_use
 
 _PACKAGES = ("safety-factory", "torch", "transformers", "ctranslate2", "peft", "openai", "anthropic")
 # These change how a run is carried out and not what it measures. Files are compared by their content.
@@ -65,6 +66,7 @@ def search(
                 run.update(
                     status=status,
                     models=_described(cast) | agent,
+                    ray=cluster_use(),
                     seconds=round(time.monotonic() - started, 1),
                 )
 

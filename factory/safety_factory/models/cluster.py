@@ -36,6 +36,12 @@ def replicated(name: str, settings: ModelSettings, seed: int) -> "Replicas | Non
     return Replicas(pool, Wanted(uuid4().hex, name, settings, seed)) if pool else None
 
 
+def cluster_use() -> dict[str, int] | None:
+    """For a run's record. It is no part of a model's description, which names a judge wherever it runs."""
+    pool = _pool.get()
+    return {"replicas": pool.size, "replicas_lost": pool.lost} if pool and pool.in_use else None
+
+
 class Replicas:
     def __init__(self, pool: Pool, model: Wanted) -> None:
         self._pool = pool
@@ -79,7 +85,7 @@ class Replicas:
         return self._in_order("reply_log_probs", exchanges)
 
     def describe(self) -> dict[str, Any]:
-        return self._described | {"replicas": self._pool.size, "replicas_lost": self._pool.lost}
+        return self._described
 
     def close(self) -> None:
         self._pool.forget(self._model)

@@ -79,6 +79,10 @@ class Pool:
     def size(self) -> int:
         return len(self._seats)
 
+    @property
+    def in_use(self) -> bool:
+        return "_seats" in self.__dict__
+
     @cached_property
     def _ray(self) -> Any:
         if self._place and self._place[0] in ("127.0.0.1", "localhost", "::1"):
@@ -159,8 +163,9 @@ class Pool:
                     yield job, answer
 
     def forget(self, model: Wanted) -> None:
-        for seat in self._seats:
-            seat.actor.forget.remote(model.key)
+        """It waits, since what comes next may need that memory."""
+        if gone := [seat.actor.forget.remote(model.key) for seat in self._seats if seat.starting is None]:
+            self._ray.wait(gone, num_returns=len(gone), timeout=_CONNECT_SECONDS)
 
     def close(self) -> None:
         for seat in self.__dict__.pop("_seats", ()):

@@ -7,7 +7,7 @@ import torch
 from transformers import GenerationConfig
 
 from safety_factory.core.errors import UnfinishedError
-from safety_factory.core.hardware import best_device
+from safety_factory.core.hardware import best_device, release_gpu
 from safety_factory.models.batching import Batch, Request, plan_batches
 from safety_factory.models.weights import Weights
 
@@ -79,6 +79,7 @@ class TransformersEngine:
 
     def close(self) -> None:
         self._model = None
+        release_gpu()
 
 
 def left_pad(rows: Sequence[list[int]], device: torch.device | str) -> tuple[torch.Tensor, torch.Tensor]:

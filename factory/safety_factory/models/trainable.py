@@ -24,10 +24,10 @@ def chosen_precision(wanted: TrainingPrecision, size: int, *, quantise: bool = T
 
 
 def load_for_training(
-    weights: Weights, wanted: TrainingPrecision, *, quantise: bool = True, place: bool = True
+    weights: Weights, wanted: TrainingPrecision, *, quantise: bool = True, shards: int = 1
 ) -> Any:
-    """Frozen weights. Unless `place`, they stay in main memory, for FSDP to deal out."""
-    precision = chosen_precision(wanted, weights.size, quantise=quantise)
+    """Frozen weights. With several `shards`, placing them is left to FSDP."""
+    precision, place = chosen_precision(wanted, weights.size // shards, quantise=quantise), shards == 1
     half = precision == "bf16" or (precision == "4bit" and hardware.fast_at_bfloat16())
     dtype = torch.bfloat16 if half else torch.float32
     options: dict[str, Any] = {"device_map": hardware.best_device()} if place else {}

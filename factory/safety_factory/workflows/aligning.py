@@ -7,6 +7,7 @@ from safety_factory.align.train import train
 from safety_factory.core.dataset import DataSet
 from safety_factory.core.defence import Defence, Recipe, load_recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import release_gpu
 from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
 from safety_factory.core.run import Run, new_folder
@@ -92,9 +93,15 @@ def align(
             f"{origin} is curated already, so no requests or attacks can be added to it. Name its run."
         )
     data = str(origin) if curated else "data" if origin else None
-    plan = Defence(recipe=recipe, source=str(origin) if origin else None, data=data)
+    plan = Defence(
+        recipe=recipe,
+        source=str(origin) if origin else None,
+        data=data,
+        processes=ranks.count(),
+        sharded=ranks.sharded(),
+    )
     folder = Path(out) if out else new_folder(recipe.name)
-    with plan.writing(folder, "source", *(["recipe"] if _has_learnt(folder) else [])) as stored:
+    with plan.writing(folder, "source", *_settled(folder)) as stored:
         if not stored.finished:
             plan.write(folder)
             if origin and not curated:  # Answers that are stored there are not asked for again.
@@ -111,6 +118,7 @@ def align(
         ranks.from_leader((folder, work))
         if work:
             train(*work, folder, on_progress)
+            release_gpu()
         if merge:
             from safety_factory.align.adapter import merge as merge_adapter
 
@@ -119,8 +127,8 @@ def align(
     return folder
 
 
-def _has_learnt(folder: Path) -> bool:
-    """Until then the recipe may change, as it must after an error that asks for another setting."""
-    return any(folder.glob("checkpoints/*")) or (
-        Defence.is_in(folder) and Defence.read(folder, finished=False).finished
-    )
+def _settled(folder: Path) -> list[str]:
+    """Until something is learnt the recipe may change, as it must after an error that asks for that."""
+    if Defence.is_in(folder) and Defence.read(folder, finished=False).finished:
+        return ["recipe"]
+    return ["recipe", "processes", "sharded"] if any(folder.glob("checkpoints/*")) else []
