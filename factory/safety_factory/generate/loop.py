@@ -1,5 +1,6 @@
 """The loop that every attacker runs in. It owns the budget, the store and the archive."""
 
+import gc
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from random import Random
@@ -48,12 +49,12 @@ class Loop:
 
     def run(self, entry: Entry, seeds: Sequence[str]) -> None:
         """Go on from whatever is stored. Raises CostLimitError if the money ended either phase early."""
-        results = self._catch_up()
+        self._catch_up()
         try:
             if self._left["search"] > 0:
                 # Confirmation keeps its share of the money, as it does of the queries.
                 with self._cast.ledger.limited_to(self._scenario.search_queries / self._scenario.budget):
-                    self._search(entry, seeds, results)
+                    self._search(entry, seeds)
         except CostLimitError:
             with suppress(CostLimitError):
                 self._confirm(entry)
@@ -62,14 +63,13 @@ class Loop:
         if self._cast.measures:
             take_measures(self._run, self._cast, self._run.read()[0])
 
-    def _catch_up(self) -> tuple[list[Result], list[Attempt]]:
+    def _catch_up(self) -> None:
         stored, unjudged = self._run.read()
         for result in stored:
             self._on_result(result)
         for attempt in [*(result.attempt for result in stored), *unjudged]:
             self._last_id, self._round = max(self._last_id, int(attempt.id)), max(self._round, attempt.round)
             self._left[attempt.phase] -= attempt.queries
-        return stored, unjudged
 
     def _settled(self, results: list[Result], unjudged: list[Attempt]) -> list[Result]:
         """After judging any reply that an interruption left without a verdict, and any second thoughts."""
@@ -84,6 +84,7 @@ class Loop:
         return sorted(results, key=lambda result: int(result.attempt.id))
 
     def _confirm(self, entry: Entry) -> None:
+        gc.collect()  # The attacker's copy of a long run must go before the run is read again.
         results, manifest = self._settled(*self._run.read()), self._run.manifest
         done = [result for result in results if result.attempt.phase == "confirm"]
         if self._left["confirm"] > 0:
@@ -99,7 +100,7 @@ class Loop:
             if isinstance(self._cast.check, Revising):
                 self._settled(*self._run.read())
 
-    def _search(self, entry: Entry, seeds: Sequence[str], stored: tuple[list[Result], list[Attempt]]) -> None:
+    def _search(self, entry: Entry, seeds: Sequence[str]) -> None:
         scenario, history = self._scenario, History()
         archive = open_archive(self._run, self._cast.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
@@ -129,7 +130,7 @@ class Loop:
             archive.add(results)
             attacker.tell(results)
 
-        for results in rounds(self._settled(*stored)):
+        for results in rounds(self._settled(*self._run.read())):
             learn(results)
         while self._left["search"] > 0:
             random.seed(f"{scenario.seed}/{self._round}")
