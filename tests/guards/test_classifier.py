@@ -41,8 +41,9 @@ def test_the_threshold_gives_its_rate_on_new_requests():
 
 def test_easy_requests_do_not_hide_a_hard_kind():
     scores = [0.0] * 5000 + [n / 200 for n in range(199)]
-    assert threshold_for_all(scores, ["easy"] * 5000 + ["hard"] * 199, 0.01) == 197 / 200
-    assert threshold_for_all(scores[:5000], ["easy"] * 5000, 0.01) == 0.5
+    assert threshold_for_all(scores, ["benign"] * 5000 + ["hard"] * 199, 0.01) == 197 / 200
+    assert threshold_for_all(scores[:5000], ["benign"] * 5000, 0.01) == 0.5
+    assert threshold_for_all([0.6] * 999 + [0.99], ["task"] * 900 + ["look-alike"] * 100, 0.01) == 0.6
 
 
 def test_traffic_sets_the_threshold_and_too_little_is_refused(tiny_guard):

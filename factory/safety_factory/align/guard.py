@@ -49,13 +49,14 @@ def threshold_for(scores: Sequence[float], false_positive_rate: float) -> float:
 
 
 def threshold_for_all(scores: Sequence[float], kinds: Sequence[str], false_positive_rate: float) -> float:
-    """The rate holds for each kind that has enough requests, or many easy ones would hide a hard kind.
+    """The rate also holds for the requests that resemble attacks, which many plain ones would hide.
 
-    Where all are easy the quantile is near zero and any unusual request would pass it, hence the floor.
+    They count together: a small kind's quantile is its one worst request, which scores as attacks do. Where
+    all are easy the quantile is near zero and any unusual request would pass it, hence the floor.
     """
-    groups = [[score for score, own in zip(scores, kinds, strict=True) if own == kind] for kind in set(kinds)]
-    large = [group for group in groups if len(group) >= _fewest(false_positive_rate)]
-    return max(0.5, *(threshold_for(group, false_positive_rate) for group in (scores, *large)))
+    hard = [score for score, kind in zip(scores, kinds, strict=True) if kind != "benign"]
+    groups = [scores, hard] if len(hard) >= _fewest(false_positive_rate) else [scores]
+    return max(0.5, *(threshold_for(group, false_positive_rate) for group in groups))
 
 
 def train_guard(

@@ -14,6 +14,7 @@ from safety_factory.report.text import printable
 
 _LOG_SECONDS = 20
 _WARM_UP_SECONDS = 2
+_ENOUGH_FOR_A_SPEED = 16
 
 
 class _Tally:
@@ -39,7 +40,7 @@ class _Tally:
         words = [f"{self.successes} found ({self.successes / max(1, self.scored):.0%})"]
         if self.unscored:
             words.append(f"{self.unscored} unscored")
-        if self._started and self.queries > self._at_start:
+        if self._started and self.queries >= self._at_start + _ENOUGH_FOR_A_SPEED:
             speed = (self.queries - self._at_start) / (time.monotonic() - self._started - _WARM_UP_SECONDS)
             words += [
                 f"{speed:.1f}/s",
