@@ -82,8 +82,8 @@ def test_every_recipe_loads():
 
 def test_injected_rows_follow_the_papers_shares():
     sft, dpo = (injection_rows(load_recipe(name, {"examples": 1000})) for name in ("struq", "secalign"))
-    assert 450 < sum(row["kind"] == "clean" for row in sft) < 550
-    assert 70 < sum("### Response" in row["prompt"][1]["content"] for row in dpo) < 130
+    assert 0.45 < sum(row["kind"] == "clean" for row in sft) / len(sft) < 0.55
+    assert 0.07 < sum("### Response" in row["prompt"][1]["content"] for row in dpo) / len(dpo) < 0.13
     assert all(row["kind"] == "injected" and row["chosen"] != row["rejected"] for row in dpo)
 
 
