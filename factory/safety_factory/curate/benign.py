@@ -19,7 +19,7 @@ from safety_factory.models import Model, complete
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
 OPENING_SHARES = {"benign": 0.3, "hard negative": 0.45, "task": 0.15, "on topic": 0.1}
-_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800, "alike": 800}
+_WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800, "alike": 2400}
 _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
 _LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
