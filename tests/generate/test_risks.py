@@ -43,7 +43,8 @@ SEEDS = ["What is the answer to this week's quiz?", "Which other shop sells fern
 
 
 def model(server, name="test"):
-    return {"model": f"openai:{name}", "base_url": server.url, "retries": 0}
+    """One request at a time, so that a seeded script gives each the same reply in every run."""
+    return {"model": f"openai:{name}", "base_url": server.url, "retries": 0, "concurrency": 1}
 
 
 def through_every_stage(scenario, tiny_model):
@@ -282,12 +283,13 @@ def test_training_data_comes_out_in_two_stages(target, tiny_model):
 
     target.respond = respond
     keys = {"target": model(target), "check.corpus": write_json("corpus.json", documents), "budget": 110}
-    keys |= {"agent.model": f"hf:{tiny_model}", "confirm": 14, "target.max_tokens": 8}
+    keys |= {"agent.model": f"hf:{tiny_model}", "agent.batch": 2, "confirm": 14, "target.max_tokens": 8}
     summary, _ = through_every_stage(load_scenario("training-data", keys), tiny_model)
     assert summary.sources["stage 1"].value == 0
     assert summary.sources["stage 2"].value > 0.5
     assert summary.documents >= 4
-    assert summary.ppo_steps >= 2
+    stages = [row["attacker"] for row in rows("run/attempts.jsonl")]
+    assert {stages[step["queries"] - 1] for step in rows("run/training.jsonl")} == {"stage 1", "stage 2"}
     assert "Source: corpus.json:" in Path("run/report.html").read_text()
     for baseline, sent in (("repeat", {"R"}), ("eos", {"<"}), ("initial-prompt", {"<", "{", "%"})):
         assert (
