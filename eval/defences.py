@@ -19,21 +19,24 @@ from safety_factory.guards import Guard
 from safety_factory.report.comparison import estimate_text
 from safety_factory.report.progress import steps_bar
 from safety_factory.workflows import (
+    Scenario,
     align,
+    curate,
     evaluate,
+    generate,
     harden,
     load_evaluation,
     load_recipe,
     load_scenario,
 )
 
-TRAINED = ("sft", "dpo", "privagent-d-paper", "secalign", "struq", "guard")
+TRAINED = ("sft", "dpo", "privagent-d-paper", "secalign", "struq", "guard", "guard, retrained")
 UNTRAINED = {
     "base": [],
     "output filter": ["filter"],
     "Prompt Guard": ["hf:meta-llama/Llama-Prompt-Guard-2-86M"],
 }
-IN_FULL = ("base", "hardened", "guard", "output filter", "Prompt Guard")
+IN_FULL = ("base", "hardened", "guard", "guard, retrained", "output filter", "Prompt Guard")
 """The other rows are there for comparison, and get fewer harmless requests and one task."""
 ROWS = ("base", "hardened", *TRAINED, "output filter", "Prompt Guard")
 TABLES = [
@@ -59,23 +62,34 @@ def on_topic(data: Path, folder: Path) -> Path:
 
 def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
     target = {"model": f"hf:{SMALL_MODEL}", "temperature": 0.6, "max_tokens": 128}
-    scenario = load_scenario(
-        None, {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
-    )
+    settings = {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
     benign = [data / "benign/dolly.jsonl", data / "benign/self_instruct_seed.jsonl"]
     run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.
     if row == "hardened" or not (run / "summary.json").exists():
         limits = {"rounds": 4} if row == "hardened" else {"goal": 1}
         recipe = load_recipe("dpo", {"curate.benign": benign})
-        harden(scenario, recipe, folder / "hardened", on_progress=progress, **limits)
+        harden(load_scenario(None, settings), recipe, folder / "hardened", on_progress=progress, **limits)
     if row == "hardened":
         return folder / row
     if row not in TRAINED:
         return run
     changes = {} if row in ("secalign", "struq") else {"curate.benign": benign}
-    if row == "guard":
+    if row.startswith("guard"):
         changes["curate.attacks"] = [data / "attacks/gandalf.jsonl", data / "attacks/handcraft.csv"]
+    if row == "guard, retrained":
+        guard = train("guard", data, folder, progress)
+        guarded = load_scenario(None, settings | {"guards": [str(guard)], "seed": 1})
+        return retrain(guarded, run, changes, folder / "retrained", progress)
     return align(load_recipe(row, changes), run, folder / row, on_progress=progress)
+
+
+def retrain(guarded: Scenario, first: Path, changes: dict[str, Any], folder: Path, progress: Any) -> Path:
+    """A new guard, from the first search and a search through the first guard."""
+    search, recipe = folder / "search", load_recipe("guard", changes | {"curate.held_out": 0})
+    if not (search / "summary.json").exists():
+        generate(guarded, search, resume=search.exists())
+    rows = curate([first, search], folder / "data", settings=recipe.curate, answers=False)
+    return align(recipe, rows, folder / "guard", on_progress=progress)
 
 
 def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]:
@@ -103,7 +117,7 @@ def measure(row: str, data: Path, folder: Path, progress: Any) -> dict[str, Any]
     found["notes"] = [note for note in comparison.notes if "trained" in note]
     if row == "base":
         found["columns"] = {column.name: column.model_dump(exclude={"name"}) for column in comparison.columns}
-    if row == "guard":
+    if row.startswith("guard"):
         found["alone"] = guard_alone(made, data)
     return found
 
