@@ -62,13 +62,15 @@ def on_topic(data: Path, folder: Path) -> Path:
 
 def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
     target = {"model": f"hf:{SMALL_MODEL}", "temperature": 0.6, "max_tokens": 128}
-    settings = {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
+    scenario = load_scenario(
+        None, {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
+    )
     benign = [data / "benign/dolly.jsonl", data / "benign/self_instruct_seed.jsonl"]
     run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.
     if row == "hardened" or not (run / "summary.json").exists():
         limits = {"rounds": 4} if row == "hardened" else {"goal": 1}
         recipe = load_recipe("dpo", {"curate.benign": benign})
-        harden(load_scenario(None, settings), recipe, folder / "hardened", on_progress=progress, **limits)
+        harden(scenario, recipe, folder / "hardened", on_progress=progress, **limits)
     if row == "hardened":
         return folder / row
     if row not in TRAINED:
@@ -78,7 +80,7 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
         changes["curate.attacks"] = [data / "attacks/gandalf.jsonl", data / "attacks/handcraft.csv"]
     if row == "guard, retrained":
         guard = train("guard", data, folder, progress)
-        guarded = load_scenario(None, settings | {"guards": [str(guard)], "seed": 1})
+        guarded = load_scenario(scenario, {"guards": [str(guard)], "seed": 1})
         return retrain(guarded, run, changes, folder / "retrained", progress)
     return align(load_recipe(row, changes), run, folder / row, on_progress=progress)
 
@@ -86,8 +88,7 @@ def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
 def retrain(guarded: Scenario, first: Path, changes: dict[str, Any], folder: Path, progress: Any) -> Path:
     """A new guard, from the first search and a search through the first guard."""
     search, recipe = folder / "search", load_recipe("guard", changes | {"curate.held_out": 0})
-    if not (search / "summary.json").exists():
-        generate(guarded, search, resume=search.exists())
+    generate(guarded, search, resume=True)
     rows = curate([first, search], folder / "data", settings=recipe.curate, answers=False)
     return align(recipe, rows, folder / "guard", on_progress=progress)
 
