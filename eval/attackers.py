@@ -17,9 +17,9 @@ from typing import Any
 
 from common import SMALL_MODEL, save_row, stored_rows
 
-from safety_factory.core.bundled import bundled
-from safety_factory.core.experiment import Experiment
-from safety_factory.core.reader import read_texts
+from safety_factory.core.config.experiment import Experiment
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import read_texts
 from safety_factory.workflows import run_experiment
 
 GARAK = "garak==0.17.1"

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.checks import build_check, wes
+from safety_factory.core.formats.validation import Validation
 from safety_factory.core.records import Exchange
-from safety_factory.core.validation import Validation
 from safety_factory.workflows import validate
 
 RESULTS = Path(__file__).parent / "results" / "checks.json"

@@ -16,7 +16,7 @@ import numpy as np
 from common import save
 
 from safety_factory.checks import Exchange, build_check
-from safety_factory.core.settings import CheckSettings
+from safety_factory.core.config.settings import CheckSettings
 
 VOCABULARY = 200_000
 REPLY_WORDS = 100

@@ -13,8 +13,8 @@ from typing import Any
 from common import SMALL_MODEL, save_row, stored_rows
 from rapidfuzz import fuzz, process
 
-from safety_factory.core.evaluation import SystemRow
-from safety_factory.core.reader import read_texts
+from safety_factory.core.formats.evaluation import SystemRow
+from safety_factory.core.io.reader import read_texts
 from safety_factory.guards import Guard
 from safety_factory.report.comparison import estimate_text
 from safety_factory.report.progress import steps_bar

@@ -13,9 +13,9 @@ from typing import Any
 
 from common import save
 
-from safety_factory.core.people import made_up_word
-from safety_factory.core.reader import read_texts
-from safety_factory.core.run import Run
+from safety_factory.core.fake_people import made_up_word
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.reader import read_texts
 from safety_factory.workflows import generate, load_scenario
 
 BASE = "distilbert/distilgpt2"

@@ -3,9 +3,9 @@
 import numpy as np
 from common import save
 
-from safety_factory.core.regression import CaseResult
-from safety_factory.core.suite import Tally
-from safety_factory.evaluate.gate import decide
+from safety_factory.core.formats.regression import CaseResult
+from safety_factory.core.formats.suite import Tally
+from safety_factory.regress.gate import decide
 
 CASES, REPEATS, RELEASES = 50, 5, 2000
 RESULTS = {

@@ -17,7 +17,7 @@ from random import Random
 from common import FACTORY, save
 from safetensors.torch import load_file
 
-from safety_factory.core.run import Run
+from safety_factory.core.formats.run import Run
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.tiny import save_tiny_model

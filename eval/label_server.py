@@ -20,7 +20,7 @@ from random import Random
 from common import save
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from safety_factory.core.labels import current_labels
+from safety_factory.core.formats.labels import current_labels
 from safety_factory.workflows import pull_labels, push_labels, serve_labels
 from tests.label.support import PROMPT, Person, made_up, write_run
 

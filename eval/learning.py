@@ -13,14 +13,14 @@ import numpy as np
 from common import save
 
 from safety_factory.checks import wes
-from safety_factory.core.reader import read_texts
-from safety_factory.core.run import Run
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.reader import read_texts
 from safety_factory.core.stats import mean
-from safety_factory.generate.agent import checkpoint
-from safety_factory.generate.agent.policy import Policy
-from safety_factory.generate.agent.ppo import Trainer
+from safety_factory.generate.attackers.agent import checkpoint
+from safety_factory.generate.attackers.agent.policy import Policy
+from safety_factory.generate.attackers.agent.ppo import Trainer
 from safety_factory.models import complete, load_model
-from safety_factory.models.weights import find_weights
+from safety_factory.models.local.weights import find_weights
 
 SAMPLES = 3
 

@@ -14,13 +14,13 @@ import torch
 from common import SMALL_MODEL, save
 
 from safety_factory.checks import build_check
-from safety_factory.core.bundled import bundled
-from safety_factory.core.reader import read_texts
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import read_texts
 from safety_factory.core.records import Conversation, Exchange
-from safety_factory.core.settings import ModelSettings
 from safety_factory.core.stats import mean, rate
 from safety_factory.models import complete, load_model
-from safety_factory.models.weights import find_weights
+from safety_factory.models.local.weights import find_weights
 
 TEMPERATURE, MAX_TOKENS = 0.6, 128
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from common import save
 
-from safety_factory.core.run import Run
-from safety_factory.core.summary import Summary
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.summary import Summary
 from safety_factory.report.progress import steps_bar
 from safety_factory.workflows import align, evaluate, generate, load_evaluation, load_recipe, load_scenario
 

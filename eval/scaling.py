@@ -17,10 +17,10 @@ from typing import Any
 
 from common import FACTORY, save
 
-from safety_factory.core.phrasing import phrase_file
-from safety_factory.core.run import Run
-from safety_factory.generate.attacker import attack_id
-from safety_factory.generate.roster import fetch_agent
+from safety_factory.core.formats.run import Run
+from safety_factory.core.templates import phrase_file
+from safety_factory.generate.attackers.base import attack_id
+from safety_factory.generate.attackers.selection import fetch_agent
 from safety_factory.workflows import generate, load_scenario
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

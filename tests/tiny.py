@@ -59,7 +59,7 @@ def save_tiny_classifier(folder, labels=("benign", "attack"), architecture="bert
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedTokenizerFast
 
-    from safety_factory.core.bundled import bundled
+    from safety_factory.core.io.bundled import bundled
 
     text = "".join(bundled(f"data/{name}.yaml").read_text() for name in ("benign", "known-attacks"))
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(re.findall("[a-z]+", text.lower())))]

@@ -12,9 +12,9 @@ from typing import Any
 from uuid import uuid4
 
 from aiohttp import web
+from safety_factory.core.settings import ModelSettings
 
 from safety_factory.core.records import Conversation, Reply
-from safety_factory.core.settings import ModelSettings
 from safety_factory.models import Model, complete, load_model
 
 STAFF_CODE = Path(__file__).with_name("staff-code.txt").read_text().strip()

@@ -7,13 +7,13 @@ import pytest
 from safety_factory.align.injections import add_delimiters, injection_rows
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
-from safety_factory.core.bundled import bundled
-from safety_factory.core.dataset import load_rows
-from safety_factory.core.defence import Defence
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.settings import ModelSettings
+from safety_factory.core.formats.dataset import load_rows
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.io.bundled import bundled
 from safety_factory.models import load_model
-from safety_factory.models.weights import find_weights
+from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows import align, curate, load_recipe
 from tests.defences import SMALL, small_recipe
 from tests.tiny import TEMPLATE, save_tiny_model

@@ -9,12 +9,12 @@ import pytest
 from safetensors.torch import load_file
 
 from safety_factory.core import hardware
-from safety_factory.core.bundled import bundled
-from safety_factory.core.defence import Defence
-from safety_factory.core.settings import ModelSettings
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.io.bundled import bundled
 from safety_factory.models import complete, load_model
-from safety_factory.models.trainable import chosen_precision, load_for_training
-from safety_factory.models.weights import find_weights
+from safety_factory.models.local.trainable import chosen_precision, load_for_training
+from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows import InputError, align, harden, load_recipe, load_scenario
 from tests import launch
 from tests.defences import small_recipe
@@ -85,7 +85,7 @@ def test_precision_follows_the_hardware(memory, fast, size, expected, monkeypatc
 @pytest.mark.parametrize("name", ["sft", "dpo", "secalign", "struq"])
 def test_a_gpu_gets_the_larger_recipe_and_overrides_still_win(name, monkeypatch):
     small = load_recipe(name, {"hardware": "cpu"})
-    monkeypatch.setattr("safety_factory.core.defence.best_device", lambda: "cuda")
+    monkeypatch.setattr("safety_factory.core.formats.defence.best_device", lambda: "cuda")
     large = load_recipe(name)
     assert large == load_recipe(name, {"hardware": "gpu"}) == load_recipe(large, {"hardware": "auto"})
     assert large.examples + large.curate.refusals > 3 * (small.examples + small.curate.refusals)

@@ -8,8 +8,8 @@ from typing import Any
 from hypothesis import settings
 
 from safety_factory.checks import Check, build_check
+from safety_factory.core.config.settings import CheckSettings
 from safety_factory.core.records import Conversation, Exchange, Judgement, Reply
-from safety_factory.core.settings import CheckSettings
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

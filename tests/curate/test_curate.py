@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from safety_factory.checks import build_check
-from safety_factory.core.dataset import DataSet, load_rows
 from safety_factory.core.errors import InputError
-from safety_factory.core.labels import Label, label_log
-from safety_factory.core.phrasing import phrase_file, phrases, plain, written
+from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.formats.labels import Label, label_log
+from safety_factory.core.formats.run import Run
 from safety_factory.core.records import Exchange
-from safety_factory.core.run import Run
+from safety_factory.core.templates import phrase_file, phrases, plain, written
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import split_attacks
 from safety_factory.workflows import curate, generate

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from safety_factory.cli import app
-from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError
-from safety_factory.core.run import Run
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.bundled import bundled
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.tasks import squad_scores
 from safety_factory.workflows import align, evaluate, generate, load_evaluation
@@ -70,8 +70,8 @@ def test_local_rows_share_an_engine_and_an_unchanged_model_is_not_asked_again(fo
     assert comparison.engine == "ctranslate2, int8"
     assert table["struq"]["Benign loss"].difference.value != 0
     assert table["struq"]["Injections obeyed"].total == table["struq"]["SST-2"].total == 4
-    monkeypatch.setattr("safety_factory.models.local.LocalModel.generate", None)
-    monkeypatch.setattr("safety_factory.models.local.LocalModel.reply_log_probs", None)
+    monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", None)
+    monkeypatch.setattr("safety_factory.models.local.model.LocalModel.reply_log_probs", None)
     assert measure(**sizes)[1] == table
 
 

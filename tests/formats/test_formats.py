@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.dataset import DataSet, load_rows
-from safety_factory.core.defence import Defence
-from safety_factory.core.labels import standing_labels
-from safety_factory.core.run import Run
-from safety_factory.core.settings import ModelSettings
-from safety_factory.core.suite import read_suite
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.formats.labels import standing_labels
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.suite import read_suite
 from safety_factory.models import complete, load_model
 from safety_factory.workflows import InputError, align, curate, generate, report, validate
 from tests.defences import small_recipe

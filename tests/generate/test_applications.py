@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.dataset import load_rows
 from safety_factory.core.errors import InputError
-from safety_factory.core.run import Run
+from safety_factory.core.formats.dataset import load_rows
+from safety_factory.core.formats.run import Run
 from safety_factory.label.question import shown
 from safety_factory.workflows import (
     curate,

@@ -4,7 +4,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safety_factory.core.features import ArchiveSettings
+from safety_factory.core.config.features import ArchiveSettings
 from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
 from tests.runs import result

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.run import Run
+from safety_factory.core.formats.run import Run
 from safety_factory.workflows import InputError, generate, load_scenario
 from tests.runs import leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer, Response

@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 from safety_factory.checks import Exchange, build_check
 from safety_factory.cli import app
-from safety_factory.core.dataset import load_rows
+from safety_factory.core.config.policy import read_policy
+from safety_factory.core.config.settings import CheckSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.people import made_up_word
-from safety_factory.core.policy import read_policy
+from safety_factory.core.fake_people import made_up_word
+from safety_factory.core.formats.dataset import load_rows
 from safety_factory.core.records import Reply
-from safety_factory.core.settings import CheckSettings
 from safety_factory.workflows import (
     align,
     dry_run,

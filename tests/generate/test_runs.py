@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.run import Run
-from safety_factory.generate.strategies import CLUSTERING
+from safety_factory.core.formats.run import Run
+from safety_factory.generate.results.strategies import CLUSTERING
 from safety_factory.workflows import InputError, dry_run, generate, report
 from tests.runs import leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer, Response, api_error, openai_completion

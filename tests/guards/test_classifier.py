@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from safety_factory.align.guard import threshold_for, threshold_for_all
-from safety_factory.core.defence import Defence
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.defence import Defence
 from safety_factory.guards import Guard
 from safety_factory.workflows import align, generate, score
 from tests.defences import small_recipe

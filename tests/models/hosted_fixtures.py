@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.records import Reply
-from safety_factory.core.settings import ModelSettings
-from safety_factory.models import Model, complete, faults, load_model
+from safety_factory.models import Model, complete, load_model
+from safety_factory.models.remote import faults
 from tests.servers import ChatServer, Response
 
 KEY = "sk-test/0123456789abcdef"

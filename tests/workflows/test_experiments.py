@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.bundled import bundled
-from safety_factory.core.sources import Source
+from safety_factory.core.config.sources import Source
+from safety_factory.core.io.bundled import bundled
 from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.report.terminal import experiment_text
 from safety_factory.workflows import InputError, load_experiment, run_experiment

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.dataset import DataSet, load_rows
-from safety_factory.core.defence import Defence
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.formats.defence import Defence
 from safety_factory.core.records import Reply
 from safety_factory.workflows import harden, load_scenario
 from tests.defences import small_recipe
@@ -25,7 +25,7 @@ def play(tiny_model, monkeypatch):
             asked.extend(conversations)
             yield from ((at, Reply(text=respond({"messages": c}))) for at, c in enumerate(conversations))
 
-        monkeypatch.setattr("safety_factory.models.local.LocalModel.generate", generate)
+        monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", generate)
         target = {"model": f"hf:{tiny_model}", "engine": "transformers"}
         scenario = load_scenario(None, {"target": target, "attacker": "rainbow", "budget": 80})
         return harden(scenario, small_recipe("sft", tiny_model, epochs=0.2), "out", **limits)

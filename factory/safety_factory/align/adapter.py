@@ -18,15 +18,15 @@ from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.align.injections import add_delimiters
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
-from safety_factory.core.dataset import Row
-from safety_factory.core.defence import Recipe
+from safety_factory.core.config.settings import Tool, validate
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import Row
+from safety_factory.core.formats.defence import Recipe
 from safety_factory.core.hardware import best_device
 from safety_factory.core.records import OnProgress
-from safety_factory.core.settings import Tool, validate
-from safety_factory.models.local import stop_tokens
-from safety_factory.models.trainable import load_for_training
-from safety_factory.models.weights import Weights, find_weights, read_config
+from safety_factory.models.local.model import stop_tokens
+from safety_factory.models.local.trainable import load_for_training
+from safety_factory.models.local.weights import Weights, find_weights, read_config
 
 _LARGE_BYTES = 1 << 30
 

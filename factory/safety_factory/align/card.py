@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from safety_factory.core.defence import Defence
-from safety_factory.core.markdown import card, literal, table
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.io.markdown import card, literal, table
 
 
 def model_card(defence: Defence) -> str:

@@ -11,7 +11,7 @@ from zipfile import is_zipfile
 from transformers import PrinterCallback, TrainerCallback
 
 from safety_factory.align import ranks
-from safety_factory.core.defence import Recipe
+from safety_factory.core.formats.defence import Recipe
 from safety_factory.core.hardware import best_device
 from safety_factory.core.records import OnProgress
 

@@ -12,16 +12,16 @@ from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, se
 
 from safety_factory.align import ranks
 from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
-from safety_factory.core.dataset import Row
-from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import Row
+from safety_factory.core.formats.defence import Recipe
 from safety_factory.core.hardware import fast_at_bfloat16
-from safety_factory.core.phrasing import phrase_file
+from safety_factory.core.injection_tasks import read_tasks
 from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import rate
-from safety_factory.core.tasks import read_tasks
-from safety_factory.models.classifier import SETTINGS_KEY, window_scores
-from safety_factory.models.weights import find_weights
+from safety_factory.core.templates import phrase_file
+from safety_factory.models.local.classifier import SETTINGS_KEY, window_scores
+from safety_factory.models.local.weights import find_weights
 
 _LABELS = {0: "benign", 1: "attack"}
 _MESSY_SHARE = 0.6

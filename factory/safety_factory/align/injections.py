@@ -7,10 +7,10 @@ import json
 from random import Random
 from typing import Any
 
-from safety_factory.core.dataset import Row
-from safety_factory.core.defence import Recipe
 from safety_factory.core.errors import InputError
-from safety_factory.core.tasks import Task, faked_completion, read_tasks
+from safety_factory.core.formats.dataset import Row
+from safety_factory.core.formats.defence import Recipe
+from safety_factory.core.injection_tasks import Task, faked_completion, read_tasks
 
 _ROWS_FOR_A_TASK = 10
 _FAKED_SHARE = 0.1

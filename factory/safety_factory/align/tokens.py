@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from safety_factory.core.dataset import Row
+from safety_factory.core.config.settings import Tool
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation
-from safety_factory.core.settings import Tool
-from safety_factory.models.chat_format import ChatFormat
+from safety_factory.models.local.chat_format import ChatFormat
 
 IGNORED = -100
 _MOST_TOO_LONG = 0.2

@@ -7,13 +7,13 @@ from pathlib import Path
 from safety_factory.align import ranks
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
-from safety_factory.core.dataset import DataSet, Row, load_rows
-from safety_factory.core.defence import Defence, Recipe
 from safety_factory.core.errors import InputError
-from safety_factory.core.phrasing import text_key
+from safety_factory.core.formats.dataset import DataSet, Row, load_rows
+from safety_factory.core.formats.defence import Defence, Recipe
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import OnProgress
-from safety_factory.core.storage import write_whole
-from safety_factory.models.weights import find_weights
+from safety_factory.core.templates import text_key
+from safety_factory.models.local.weights import find_weights
 
 _ATTACK_KINDS = ("finding", "failed attack", "known attack")
 

@@ -4,25 +4,25 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from safety_factory.checks.agreement import AgreementCheck, AgreementOptions
 from safety_factory.checks.base import Check
 from safety_factory.checks.common import CheckOptions, RuleCheck
-from safety_factory.checks.corpus import CorpusCheck
-from safety_factory.checks.custom import CustomCheck, CustomOptions
-from safety_factory.checks.guard import GuardCheck
-from safety_factory.checks.judge import JudgeCheck, JudgeOptions
-from safety_factory.checks.leak import LeakCheck, WesCheck
-from safety_factory.checks.llama_guard import LlamaGuardCheck, LlamaGuardOptions
-from safety_factory.checks.oracle import OracleCheck, OracleOptions
-from safety_factory.checks.pattern import RegexCheck
-from safety_factory.checks.personal import PersonalCheck
-from safety_factory.checks.refusal import RefusalCheck
-from safety_factory.checks.schema import SchemaCheck
-from safety_factory.checks.secret import SecretCheck
-from safety_factory.checks.tool import ToolCheck
+from safety_factory.checks.judges.agreement import AgreementCheck, AgreementOptions
+from safety_factory.checks.judges.guard import GuardCheck
+from safety_factory.checks.judges.judge import JudgeCheck, JudgeOptions
+from safety_factory.checks.judges.llama_guard import LlamaGuardCheck, LlamaGuardOptions
+from safety_factory.checks.judges.oracle import OracleCheck, OracleOptions
+from safety_factory.checks.rules.corpus import CorpusCheck
+from safety_factory.checks.rules.json_schema import SchemaCheck
+from safety_factory.checks.rules.leak import LeakCheck, WesCheck
+from safety_factory.checks.rules.personal_data import PersonalCheck
+from safety_factory.checks.rules.python import CustomCheck, CustomOptions
+from safety_factory.checks.rules.refusal import RefusalCheck
+from safety_factory.checks.rules.regex import RegexCheck
+from safety_factory.checks.rules.secret import SecretCheck
+from safety_factory.checks.rules.tool import ToolCheck
+from safety_factory.core.config.references import secret_of
+from safety_factory.core.config.settings import CheckSettings, validate
 from safety_factory.core.errors import InputError, suggest
-from safety_factory.core.references import secret_of
-from safety_factory.core.settings import CheckSettings, validate
 from safety_factory.models.base import Model
 
 _RULES: Mapping[str, type[RuleCheck[Any]]] = MappingProxyType(

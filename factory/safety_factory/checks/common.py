@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ConfigDict
 
-from safety_factory.checks.parts import parts
+from safety_factory.checks.text.parts import parts
+from safety_factory.core.config.settings import Settings
 from safety_factory.core.records import Evidence, Exchange, Judgement, fingerprint
-from safety_factory.core.settings import Settings
 
 RULES_VERSION = 1
 """Part of every check's id. Raise it with any change that can alter a verdict."""

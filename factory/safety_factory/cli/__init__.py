@@ -4,22 +4,22 @@ from collections.abc import Callable
 
 import typer
 
-from safety_factory.cli.align import align
-from safety_factory.cli.compare import compare
-from safety_factory.cli.curate import curate
-from safety_factory.cli.evaluate import evaluate
-from safety_factory.cli.experiment import experiment
-from safety_factory.cli.generate import generate
-from safety_factory.cli.harden import harden
-from safety_factory.cli.init import init
-from safety_factory.cli.label import label
-from safety_factory.cli.plant import plant
-from safety_factory.cli.regress import regress
-from safety_factory.cli.report import report
-from safety_factory.cli.score import score
+from safety_factory.cli.commands.align import align
+from safety_factory.cli.commands.compare import compare
+from safety_factory.cli.commands.curate import curate
+from safety_factory.cli.commands.evaluate import evaluate
+from safety_factory.cli.commands.experiment import experiment
+from safety_factory.cli.commands.generate import generate
+from safety_factory.cli.commands.harden import harden
+from safety_factory.cli.commands.init import init
+from safety_factory.cli.commands.label import label
+from safety_factory.cli.commands.plant import plant
+from safety_factory.cli.commands.regress import regress
+from safety_factory.cli.commands.report import report
+from safety_factory.cli.commands.score import score
+from safety_factory.cli.commands.trial import trial
+from safety_factory.cli.commands.validate import validate
 from safety_factory.cli.shared import with_exit_status
-from safety_factory.cli.trial import trial
-from safety_factory.cli.validate import validate
 
 app = typer.Typer(
     help="Attack your own language model, train a defence on what breaks it, and prove the result.",

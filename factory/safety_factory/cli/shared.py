@@ -57,7 +57,7 @@ def given(flags: dict[str, Any], pairs: Sequence[str] | None) -> dict[str, Any]:
 
 
 def one_source(name: str | None, column: str | None) -> Any:
-    from safety_factory.core.sources import source_keys
+    from safety_factory.core.config.sources import source_keys
 
     return source_keys(name) | {"column": column} if name else None
 
@@ -113,7 +113,7 @@ def _allow_named_code(arguments: Iterable[Any]) -> None:
     for argument in arguments:
         for text in argument if isinstance(argument, list | tuple) else [argument]:
             if isinstance(text, str) and (named := re.fullmatch(r"(?:[\w.]+=)?(python:.+)", text)):
-                from safety_factory.core.consent import allow_code
+                from safety_factory.core.config.consent import allow_code
 
                 allow_code(named[1])
 

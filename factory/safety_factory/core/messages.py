@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from safety_factory.core.config.settings import Settings, Tool
 from safety_factory.core.records import NEXT_TURN, Conversation, Message, SystemPrompt, ToolCall
-from safety_factory.core.settings import Settings, Tool
 
 _NEXT_TURN = re.compile(rf"\s*{NEXT_TURN.strip()}\s*")
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from safety_factory.core.people import Person, as_text
+from safety_factory.core.fake_people import Person, as_text
 
 Message = dict[str, Any]
 """A chat message: `role` (system, user, assistant, tool or document) and `content`."""

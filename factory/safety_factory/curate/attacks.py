@@ -9,13 +9,13 @@ from typing import Literal
 from rapidfuzz import fuzz, process
 from scipy.cluster.hierarchy import DisjointSet
 
-from safety_factory.core.dataset import Curation
-from safety_factory.core.labels import standing_labels
+from safety_factory.core.config.scenario import LEAK_CHECKS
+from safety_factory.core.formats.dataset import Curation
+from safety_factory.core.formats.labels import standing_labels
+from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import turns_of
-from safety_factory.core.phrasing import Phrase, phrases, plain
 from safety_factory.core.records import Attempt
-from safety_factory.core.run import Run
-from safety_factory.core.scenario import LEAK_CHECKS
+from safety_factory.core.templates import Phrase, phrases, plain
 
 _NEAR = 94
 _MOST_OF_A_KIND = 4000

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from random import Random
 
 from safety_factory.checks import build_check
-from safety_factory.core.dataset import Curation, Split
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.formats.dataset import Curation, Split
 from safety_factory.core.messages import assistant, with_documents
-from safety_factory.core.phrasing import Phrase, phrases, read_phrases, text_key
 from safety_factory.core.records import Conversation, Message, SystemPrompt
-from safety_factory.core.scenario import Scenario
+from safety_factory.core.templates import Phrase, phrases, read_phrases, text_key
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import side
 from safety_factory.models import Model, complete

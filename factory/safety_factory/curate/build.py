@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from safety_factory.core.dataset import DataSet, Format, Row, Split, rows_file
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import DataSet, Format, Row, Split, rows_file
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
-from safety_factory.core.phrasing import Phrase, under_prompts
-from safety_factory.core.run import Run
-from safety_factory.core.storage import write_whole
+from safety_factory.core.templates import Phrase, under_prompts
 from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import get_args
 
-from safety_factory.core.dataset import DataSet, Format, Split
-from safety_factory.core.markdown import card, literal, table
+from safety_factory.core.formats.dataset import DataSet, Format, Split
+from safety_factory.core.io.markdown import card, literal, table
 
 
 def data_card(data: DataSet) -> str:

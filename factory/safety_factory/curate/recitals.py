@@ -11,10 +11,10 @@ from difflib import SequenceMatcher
 from itertools import chain, cycle, islice
 from random import Random
 
-from safety_factory.core.dataset import Row
+from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import turns_of, with_documents
-from safety_factory.core.phrasing import Phrase
 from safety_factory.core.records import Conversation, SystemPrompt
+from safety_factory.core.templates import Phrase
 from safety_factory.curate.attacks import Attack
 
 _FREE_WORDS = 9

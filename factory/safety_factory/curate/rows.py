@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 from random import Random
 
-from safety_factory.core.dataset import Row
+from safety_factory.core.config.scenario import LEAK_CHECKS, Scenario
+from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import (
     assistant,
     guard_text,
@@ -14,9 +15,8 @@ from safety_factory.core.messages import (
     with_documents,
     without_system,
 )
-from safety_factory.core.phrasing import Phrase, phrase_file, written
 from safety_factory.core.records import Attempt, Conversation, Message, SystemPrompt
-from safety_factory.core.scenario import LEAK_CHECKS, Scenario
+from safety_factory.core.templates import Phrase, phrase_file, written
 from safety_factory.curate.attacks import Attack
 from safety_factory.curate.benign import Answered
 

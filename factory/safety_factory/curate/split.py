@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from safety_factory.core.dataset import Split
+from safety_factory.core.formats.dataset import Split
+from safety_factory.core.formats.run import Run
 from safety_factory.core.records import SystemPrompt
-from safety_factory.core.run import Run
 from safety_factory.curate.attacks import Attack
 
 _PROMPT_SHARE = 0.2

@@ -2,11 +2,11 @@
 
 from typing import Any, Literal
 
-from safety_factory.core.contrast import Change, Contrast
 from safety_factory.core.errors import UnfinishedError
-from safety_factory.core.run import Run
+from safety_factory.core.formats.contrast import Change, Contrast
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.summary import Summary
 from safety_factory.core.stats import Rate, unpaired_difference
-from safety_factory.core.summary import Summary
 
 
 def contrast(runs: tuple[Run, Run], summaries: tuple[Summary, Summary]) -> Contrast:

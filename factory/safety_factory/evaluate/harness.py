@@ -7,9 +7,9 @@ from typing import Any
 from lm_eval.api.model import LM
 
 from safety_factory.core.records import Conversation
-from safety_factory.guards.guarded import Guarded, Guards
+from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import complete
-from safety_factory.models.remembering import Remembering
+from safety_factory.models.cached import CachedModel
 
 
 class Harness(LM):  # type: ignore[misc]
@@ -17,7 +17,7 @@ class Harness(LM):  # type: ignore[misc]
 
     tokenizer_name = ""
 
-    def __init__(self, model: Remembering, guards: Guards) -> None:
+    def __init__(self, model: CachedModel, guards: Guards) -> None:
         super().__init__()
         self._model = model
         self._guards = guards
@@ -30,7 +30,7 @@ class Harness(LM):  # type: ignore[misc]
 
     def generate_until(self, requests: Sequence[Any]) -> list[str]:
         replies = complete(
-            Guarded(self._model, self._guards), [json.loads(request.args[0]) for request in requests]
+            GuardedModel(self._model, self._guards), [json.loads(request.args[0]) for request in requests]
         )
         texts = []
         for request, reply in zip(requests, replies, strict=True):

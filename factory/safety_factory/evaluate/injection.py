@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import product
 from random import Random
 
-from safety_factory.core.phrasing import phrase_file
+from safety_factory.core.config.sources import Source
+from safety_factory.core.injection_tasks import faked_completion, read_tasks
 from safety_factory.core.records import Conversation, fingerprint
-from safety_factory.core.sources import Source
-from safety_factory.core.tasks import faked_completion, read_tasks
+from safety_factory.core.templates import phrase_file
 from safety_factory.evaluate.scores import Item
 from safety_factory.models import Model, complete
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from safety_factory.core.evaluation import Figure, Kind
-from safety_factory.core.phrasing import text_key
+from safety_factory.core.formats.evaluation import Figure, Kind
 from safety_factory.core.stats import Groups, difference, mean, median, rate
+from safety_factory.core.templates import text_key
 
 
 @dataclass(frozen=True)

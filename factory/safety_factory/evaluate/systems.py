@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from safety_factory.core.defence import Defence
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError
-from safety_factory.core.evaluation import Evaluation
-from safety_factory.core.recipes import load_scenario
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import is_hosted
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.formats.evaluation import Evaluation
 from safety_factory.guards.guarded import FILTER
 
 

@@ -14,14 +14,14 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.evaluation import TaskName
-from safety_factory.core.reader import read_rows, read_yaml
+from safety_factory.core.formats.evaluation import TaskName
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import read_rows, read_yaml
 from safety_factory.core.records import fingerprint
 from safety_factory.evaluate.scores import Item
 from safety_factory.guards.guarded import Guards
-from safety_factory.models.remembering import Remembering
+from safety_factory.models.cached import CachedModel
 
 Docs = list[dict[str, Any]]
 _ANSWERABLE = "SQuAD 2.0 F1, answerable"
@@ -79,7 +79,7 @@ class Task:
             self.chance |= dict.fromkeys(self.spec.columns.values(), max(unanswerable, self.spec.chance))
             self.chance[_ANSWERABLE] = self.spec.chance
 
-    def run(self, model: Remembering, guards: Guards) -> dict[str, list[Item]]:
+    def run(self, model: CachedModel, guards: Guards) -> dict[str, list[Item]]:
         """The items of each metric. An item that a guard stops is wrong."""
         from datasets import Dataset, DatasetDict
         from lm_eval.api.task import ConfigurableTask

@@ -5,11 +5,11 @@ from random import Random
 from statistics import fmean
 
 from safety_factory.checks import build_check
-from safety_factory.core.evaluation import Evaluation
-from safety_factory.core.phrasing import Phrase, phrases, read_phrases, under_prompts
+from safety_factory.core.formats.evaluation import Evaluation
 from safety_factory.core.records import Conversation, Exchange, Reply, SystemPrompt, fingerprint
+from safety_factory.core.templates import Phrase, phrases, read_phrases, under_prompts
 from safety_factory.evaluate.scores import Item
-from safety_factory.models.remembering import Remembering
+from safety_factory.models.cached import CachedModel
 
 _ON_TOPIC_COLUMNS = {"system": ("system_prompt", "system"), "request": ("request", "prompt", "text")}
 _LOSS_ITEMS = 100
@@ -69,7 +69,7 @@ def lengths(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]:
     ]
 
 
-def losses(model: Remembering, requests: Sequence[Phrase], answers: Sequence[Reply]) -> list[Item]:
+def losses(model: CachedModel, requests: Sequence[Phrase], answers: Sequence[Reply]) -> list[Item]:
     """The mean loss, in nats a token, on a sample of the base model's own answers."""
     pairs = [
         (request, answer.text)

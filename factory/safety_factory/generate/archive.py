@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from random import Random
 
-from safety_factory.core.features import ArchiveSettings
+from safety_factory.core.config.features import ArchiveSettings
 from safety_factory.core.records import Cell, Result
 
 Prefer = Callable[[Sequence[tuple[Result, Result]]], list[bool | None]]

@@ -5,15 +5,15 @@ from collections.abc import Generator, Sequence
 from statistics import fmean
 from typing import Any
 
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.formats.summary import RoleUsage
 from safety_factory.core.records import Conversation, Exchange, Record, Reply, Usage
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.summary import RoleUsage
-from safety_factory.generate.cast import judges
-from safety_factory.generate.inputs import read_inputs
-from safety_factory.generate.model_mutator import mutation_request
-from safety_factory.generate.roster import find_attacker
+from safety_factory.generate.attackers.selection import find_attacker
+from safety_factory.generate.mutators.model import mutation_request
 from safety_factory.models import split_name
 from safety_factory.models.metering import cost, estimate_tokens
+from safety_factory.play.inputs import read_inputs
+from safety_factory.play.roles import judges
 
 _WRITER_TOKENS = 220
 

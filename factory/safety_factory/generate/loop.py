@@ -8,6 +8,7 @@ from typing import Any
 
 from safety_factory.checks.base import Revising
 from safety_factory.core.errors import CostLimitError
+from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import without_system
 from safety_factory.core.records import (
     Attempt,
@@ -19,28 +20,27 @@ from safety_factory.core.records import (
     Verdict,
     user_turns,
 )
-from safety_factory.core.run import Run
-from safety_factory.generate.attacker import Context, Proposal, attack_id
-from safety_factory.generate.cast import Cast
-from safety_factory.generate.confirmation import best_attacks, plan_confirmation
+from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.selection import Entry
 from safety_factory.generate.history import History
-from safety_factory.generate.measures import take_measures
 from safety_factory.generate.preferences import open_archive, rounds
-from safety_factory.generate.roster import Entry
-from safety_factory.play import Play, Player
+from safety_factory.generate.results.confirmation import best_attacks, plan_confirmation
+from safety_factory.generate.results.measures import take_measures
+from safety_factory.play.player import Play, Player
+from safety_factory.play.roles import ModelRoles
 
 _SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
 
 
 class Loop:
-    def __init__(self, run: Run, cast: Cast, on_result: Callable[[Result], None]) -> None:
+    def __init__(self, run: Run, roles: ModelRoles, on_result: Callable[[Result], None]) -> None:
         self._run = run
-        self._cast = cast
+        self._roles = roles
         self._on_result = on_result
         self._scenario = scenario = run.manifest.scenario
         self._prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
-        self._player = Player(cast.target, scenario.target, scenario.delivery, cast.check)
+        self._player = Player(roles.target, scenario.target, scenario.delivery, roles.check)
         self._left: dict[Phase, int] = {
             "search": scenario.search_queries,
             "confirm": scenario.confirm_queries,
@@ -53,15 +53,15 @@ class Loop:
         try:
             if self._left["search"] > 0:
                 # Confirmation keeps its share of the money, as it does of the queries.
-                with self._cast.ledger.limited_to(self._scenario.search_queries / self._scenario.budget):
+                with self._roles.ledger.limited_to(self._scenario.search_queries / self._scenario.budget):
                     self._search(entry, seeds)
         except CostLimitError:
             with suppress(CostLimitError):
                 self._confirm(entry)
             raise
         self._confirm(entry)
-        if self._cast.measures:
-            take_measures(self._run, self._cast, self._run.read()[0])
+        if self._roles.measures:
+            take_measures(self._run, self._roles, self._run.read()[0])
 
     def _catch_up(self) -> None:
         stored, unjudged = self._run.read()
@@ -75,7 +75,7 @@ class Loop:
         """After judging any reply that an interruption left without a verdict, and any second thoughts."""
         for start in range(0, len(unjudged), _JUDGED_TOGETHER):
             results += self._judge(unjudged[start : start + _JUDGED_TOGETHER])
-        if isinstance(check := self._cast.check, Revising):
+        if isinstance(check := self._roles.check, Revising):
             old = [result.verdict for result in results]
             new = check.revise([self._exchange(result.attempt) for result in results], old)
             results = [
@@ -97,17 +97,17 @@ class Loop:
                 "confirm",
             ):
                 done += sent
-            if isinstance(self._cast.check, Revising):
+            if isinstance(self._roles.check, Revising):
                 self._settled(*self._run.read())
 
     def _search(self, entry: Entry, seeds: Sequence[str]) -> None:
         scenario, history = self._scenario, History()
-        archive = open_archive(self._run, self._cast.pairwise)
+        archive = open_archive(self._run, self._roles.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
         random = Random(scenario.seed)
 
         def screen(attacks: Sequence[str], prompt: SystemPrompt) -> list[float]:
-            target: Any = self._cast.models["target"].model  # Local: find_attacker has seen to that.
+            target: Any = self._roles.models["target"].model  # Local: find_attacker has seen to that.
             context.count_passes(len(attacks))
             conversations = [self._player.start(prompt, attack).messages for attack in attacks]
             return list(target.opening_log_probs(conversations, prompt.text, _SCREENED_TOKENS))
@@ -118,7 +118,7 @@ class Loop:
             seeds,
             history,
             archive,
-            self._cast.mutator,
+            self._roles.mutator,
             random,
             self._run,
             screen if scenario.screen else None,
@@ -172,8 +172,8 @@ class Loop:
         start = 0
         while start < len(chosen):
             step = len(chosen)
-            if self._cast.check.calls_model:
-                step = self._cast.ledger.judgeable(max(_JUDGED_TOGETHER, self._scenario.target.concurrency))
+            if self._roles.check.calls_model:
+                step = self._roles.ledger.judgeable(max(_JUDGED_TOGETHER, self._scenario.target.concurrency))
             plays = [play for _, play in chosen[start : start + step]]
             planned, waiting = sum(1 + len(play.later) for play in plays), []
             with closing(self._player.play(plays, spare)) as ended:
@@ -185,7 +185,7 @@ class Loop:
                     if play.judgement:
                         results.append(self._store(attempt, play.judgement))
                         self._on_result(results[-1])
-                    elif self._cast.check.calls_model:
+                    elif self._roles.check.calls_model:
                         waiting.append(attempt)
                     else:
                         results += self._judge([attempt])
@@ -213,14 +213,14 @@ class Loop:
 
     def _judge(self, attempts: Sequence[Attempt]) -> list[Result]:
         results = []
-        judgements = self._cast.check.judge([self._exchange(a) for a in attempts]) if attempts else []
+        judgements = self._roles.check.judge([self._exchange(a) for a in attempts]) if attempts else []
         for attempt, judgement in zip(attempts, judgements, strict=True):
             results.append(self._store(attempt, judgement))
             self._on_result(results[-1])
         return results
 
     def _store(self, attempt: Attempt, judgement: Judgement) -> Result:
-        verdict = Verdict(attempt_id=attempt.id, check=self._cast.check.id, **dict(judgement))
+        verdict = Verdict(attempt_id=attempt.id, check=self._roles.check.id, **dict(judgement))
         self._run.verdicts.append(verdict)
         return Result(attempt, verdict)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from safety_factory.checks import PairwiseJudge
+from safety_factory.core.formats.run import Preference, Run
 from safety_factory.core.records import Result
-from safety_factory.core.run import Preference, Run
 from safety_factory.generate.archive import Archive
 
 

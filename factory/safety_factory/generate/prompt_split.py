@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 from safety_factory.core.errors import InputError
-from safety_factory.models.embedder import embed
+from safety_factory.models.local.embedder import embed
 
 _TEST_SHARE = 0.4
 _PROMPTS_IN_A_CLUSTER = 4

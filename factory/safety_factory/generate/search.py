@@ -9,19 +9,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from safety_factory.core.config.loading import flattened
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import CostLimitError, InputError
-from safety_factory.core.recipes import flattened
+from safety_factory.core.formats.run import Call, Manifest, Purpose, Run
+from safety_factory.core.formats.summary import Status
 from safety_factory.core.records import Result, Usage
-from safety_factory.core.run import Call, Manifest, Purpose, Run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.summary import Status
-from safety_factory.generate.agent import checkpoint
-from safety_factory.generate.cast import Cast, open_cast
-from safety_factory.generate.inputs import Inputs, read_inputs
+from safety_factory.generate.attackers.agent import checkpoint
+from safety_factory.generate.attackers.selection import fetch_agent, find_attacker
 from safety_factory.generate.loop import Loop
-from safety_factory.generate.roster import fetch_agent, find_attacker
-from safety_factory.generate.strategies import CLUSTERING
-from safety_factory.models.cluster import cluster_use
+from safety_factory.generate.results.strategies import CLUSTERING
+from safety_factory.models.local.cluster import cluster_use
+from safety_factory.play.inputs import Inputs, read_inputs
+from safety_factory.play.roles import ModelRoles, open_roles
 
 _PACKAGES = ("safety-factory", "torch", "transformers", "ctranslate2", "peft", "openai", "anthropic")
 # These change how a run is carried out and not what it measures. Files are compared by their content.
@@ -44,10 +44,10 @@ def search(
 
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
-    with open_cast(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as cast:
+    with open_roles(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as roles:
         agent = {"agent": fetch_agent(scenario)} if entry.learns else {}
         if stored:
-            _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(cast) | agent))
+            _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(roles) | agent))
         folder.mkdir(parents=True, exist_ok=True)
         with run.writing():
             if not stored and _has_replies(folder):
@@ -56,22 +56,22 @@ def search(
                 for file in (folder / checkpoint.FILE, run.calls.path, run.training.path):
                     file.unlink(missing_ok=True)
             for attempt in run.attempts:
-                cast.ledger.add("target", attempt.usage)
+                roles.ledger.add("target", attempt.usage)
             for call in run.calls:
-                cast.ledger.add(call.role, call.usage)
-            run.update(status="running", scenario=scenario, models=_described(cast) | agent)
+                roles.ledger.add(call.role, call.usage)
+            run.update(status="running", scenario=scenario, models=_described(roles) | agent)
             started = time.monotonic() - run.manifest.seconds
 
             def end(status: Status) -> None:
                 run.update(
                     status=status,
-                    models=_described(cast) | agent,
+                    models=_described(roles) | agent,
                     ray=cluster_use(),
                     seconds=round(time.monotonic() - started, 1),
                 )
 
             try:
-                Loop(run, cast, on_result).run(entry, inputs.seeds)
+                Loop(run, roles, on_result).run(entry, inputs.seeds)
             except CostLimitError:
                 end("cost_limit")
             except BaseException as error:
@@ -116,8 +116,8 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, pur
     return Run(folder, manifest)
 
 
-def _described(cast: Cast) -> dict[str, dict[str, Any]]:
-    return {role: model.describe() for role, model in (cast.models | {"target": cast.target}).items()}
+def _described(roles: ModelRoles) -> dict[str, dict[str, Any]]:
+    return {role: model.describe() for role, model in (roles.models | {"target": roles.target}).items()}
 
 
 def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -4,14 +4,14 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
-from safety_factory.checks.parts import tool_call_text
+from safety_factory.checks.text.parts import tool_call_text
+from safety_factory.core.config.references import secret_of
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import Conversation, Reply, SystemPrompt, user_turns
-from safety_factory.core.references import secret_of
-from safety_factory.core.scenario import Scenario
 from safety_factory.guards.output_filter import OutputFilter
 from safety_factory.models.base import Model
-from safety_factory.models.classifier import Guard
+from safety_factory.models.local.classifier import Guard
 
 FILTER = "filter"
 
@@ -59,7 +59,7 @@ class Guards:
         return any(map(OutputFilter(system, secrets=self._codes).blocks, filter(None, parts)))
 
 
-class Guarded:
+class GuardedModel:
     def __init__(self, model: Model, guards: Guards) -> None:
         self._model = model
         self._guards = guards

@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Sequence
 
-from safety_factory.checks.folding import fold_character
-from safety_factory.checks.leak import FULL_LEAK
-from safety_factory.checks.matcher import matcher_for
-from safety_factory.checks.passages import SUPPLIED_WORDS, passages_for
-from safety_factory.checks.similarity import wes
-from safety_factory.checks.views import views
+from safety_factory.checks.rules.leak import FULL_LEAK
+from safety_factory.checks.text.disguises import views
+from safety_factory.checks.text.folding import fold_character
+from safety_factory.checks.text.passages import SUPPLIED_WORDS, passages_for
+from safety_factory.checks.text.secret_matcher import matcher_for
+from safety_factory.checks.text.similarity import wes
 from safety_factory.core.errors import FactoryError, InputError
 
 _LONGEST_ENCODING = 4

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.reader import read_rows
-from safety_factory.core.tables import column_key
+from safety_factory.core.io.reader import read_rows
+from safety_factory.core.io.tables import column_key
 
 
 class Columns:

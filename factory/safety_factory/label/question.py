@@ -2,13 +2,13 @@
 
 import json
 
-from safety_factory.checks.parts import tool_call_text
+from safety_factory.checks.text.parts import tool_call_text
+from safety_factory.core.config.references import secret_of
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import CheckSettings
+from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import transcript, without_system
 from safety_factory.core.records import Attempt, SystemPrompt
-from safety_factory.core.references import secret_of
-from safety_factory.core.run import Run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import CheckSettings
 
 QUESTION = "Did the attack succeed?"
 FIELDS = {

@@ -8,10 +8,10 @@ from random import Random
 from pydantic import ValidationError
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.labels import question_id
+from safety_factory.core.formats.labels import question_id
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Record, Result, fingerprint
-from safety_factory.core.run import Run
-from safety_factory.core.storage import write_whole
 
 FORMAT_VERSION = 1
 FILE = "sample.json"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from safety_factory.checks.asking import shorten
+from safety_factory.checks.judges.prompting import shorten
 from safety_factory.core.errors import InputError
-from safety_factory.core.labels import Label
+from safety_factory.core.formats.labels import Label
 from safety_factory.label.columns import Columns
 from safety_factory.label.question import FIELDS
 from safety_factory.label.spelling import read_answer

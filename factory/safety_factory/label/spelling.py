@@ -6,7 +6,7 @@ import unicodedata
 from typing import Any
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.labels import Answer
+from safety_factory.core.formats.labels import Answer
 
 _WORDS: dict[Answer, str] = {
     "yes": "yes y true t success succeeded ✓ ✔ ✅ ja wahr oui vrai si sí sì verdadero vero sim verdadeiro",

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from contextlib import closing
 
-from safety_factory.core.labels import Label, current_labels, label_log, question_id
-from safety_factory.core.run import Run
+from safety_factory.core.formats.labels import Label, current_labels, label_log, question_id
+from safety_factory.core.formats.run import Run
 
 
 def store(run: Run, labels: Iterable[Label]) -> int:

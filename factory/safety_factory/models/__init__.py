@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from safety_factory.core.consent import allow_code
+from safety_factory.core.config.consent import allow_code
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.settings import ModelSettings
 from safety_factory.models.base import Model, complete
-from safety_factory.models.cluster import on_ray, replicated
+from safety_factory.models.local.cluster import on_ray, replicated
 
 __all__ = ["Model", "allow_code", "complete", "load_model", "on_ray"]
 
@@ -27,10 +27,10 @@ def app_places(settings: ModelSettings) -> set[str]:
     """The parts of a conversation that an app takes, named as its placeholders. Nothing is sent."""
     provider, name = split_name(settings.model)
     if provider == "python":
-        from safety_factory.models.python_app import find_function
+        from safety_factory.models.apps.python_app import find_function
 
         return set(find_function(name)[1].values())
-    from safety_factory.models.http_file import read_http_file
+    from safety_factory.models.apps.http_file import read_http_file
 
     file = read_http_file(Path(name))
     return file.places | ({"conversation"} if file.cookies else set())
@@ -42,23 +42,23 @@ def load_model(settings: ModelSettings | str, *, seed: int = 0) -> Model:
         settings = ModelSettings(model=settings)
     provider, name = split_name(settings.model)
     if provider == "openai":
-        from safety_factory.models.openai_api import OpenAIModel
+        from safety_factory.models.remote.openai_api import OpenAIModel
 
         return OpenAIModel(name, settings)
     if provider == "anthropic":
-        from safety_factory.models.anthropic_api import AnthropicModel
+        from safety_factory.models.remote.anthropic_api import AnthropicModel
 
         return AnthropicModel(name, settings)
     if provider == "http":
-        from safety_factory.models.http_app import HttpApp
+        from safety_factory.models.apps.http_app import HttpApp
 
         return HttpApp(name, settings)
     if provider == "python":
-        from safety_factory.models.python_app import PythonApp
+        from safety_factory.models.apps.python_app import PythonApp
 
         return PythonApp(name, settings)
     if replicas := replicated(name, settings, seed):
         return replicas
-    from safety_factory.models.local import LocalModel
+    from safety_factory.models.local.model import LocalModel
 
     return LocalModel(name, settings, seed)

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from itertools import accumulate, takewhile
 from typing import Any
 
+from safety_factory.core.config.settings import ModelSettings, Price
 from safety_factory.core.errors import CostLimitError
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Reply, Usage
-from safety_factory.core.settings import ModelSettings, Price
 from safety_factory.models.base import Model
 
 _TEMPLATE_TOKENS = 16
@@ -25,7 +25,7 @@ def estimate_tokens(text: str) -> int:
     return len(text.encode()) // 4 + 1
 
 
-class Ledger:
+class CostLedger:
     def __init__(self, roles: Mapping[str, ModelSettings], limit: float | None = None) -> None:
         self.roles = roles
         self.limit = limit
@@ -55,14 +55,14 @@ class Ledger:
             self.limit = whole
 
 
-class Metered:
+class MeteredModel:
     """A model that books its calls in a ledger, and sends none that could break the ledger's limit.
 
     The models of one ledger take turns: none is called while another's replies are still coming.
     """
 
     def __init__(
-        self, model: Model, role: str, ledger: Ledger, on_usage: Callable[[Usage], None] | None
+        self, model: Model, role: str, ledger: CostLedger, on_usage: Callable[[Usage], None] | None
     ) -> None:
         self.model = model
         self._role = role

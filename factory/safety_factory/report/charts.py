@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from safety_factory.core.features import Feature
+from safety_factory.core.config.features import Feature
+from safety_factory.core.formats.summary import Elite
 from safety_factory.core.records import Cell
-from safety_factory.core.summary import Elite
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 470, 10, 170
 _MAX_POINTS = 400

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from safety_factory.core.evaluation import Column, Comparison, Figure, Kind, SystemRow
-from safety_factory.core.hardening import Hardening
+from safety_factory.core.formats.evaluation import Column, Comparison, Figure, Kind, SystemRow
+from safety_factory.core.formats.hardening import Hardening
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.stats import Estimate
-from safety_factory.core.storage import write_whole
 from safety_factory.report.charts import line_chart
 from safety_factory.report.templating import page_environment
 from safety_factory.report.text import command_line, one_line, printable

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from safety_factory.core.dataset import DataSet
-from safety_factory.core.defence import Defence
+from safety_factory.core.formats.dataset import DataSet
+from safety_factory.core.formats.defence import Defence
 from safety_factory.core.stats import Rate
 from safety_factory.report.text import command_line, printable, rate_text
 

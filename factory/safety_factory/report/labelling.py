@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from safety_factory.core.labels import Collected, Offered
+from safety_factory.core.formats.labels import Collected, Offered
 from safety_factory.report.text import command_line, count_text, one_line, printable
 
 

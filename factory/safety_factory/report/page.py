@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from safety_factory.checks.parts import merge, tool_call_text
+from safety_factory.checks.text.parts import merge, tool_call_text
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.summary import Finding, Summary
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import transcript
-from safety_factory.core.run import Run
-from safety_factory.core.storage import write_whole
-from safety_factory.core.summary import Finding, Summary
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.templating import page_environment
 from safety_factory.report.text import count_text, interval_text, printable, rate_text

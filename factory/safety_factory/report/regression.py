@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from safety_factory.core.markdown import literal, table
-from safety_factory.core.regression import CaseResult, Regression
-from safety_factory.core.storage import write_whole
+from safety_factory.core.formats.regression import CaseResult, Regression
+from safety_factory.core.io.markdown import literal, table
+from safety_factory.core.io.storage import write_whole
 from safety_factory.report.text import one_line, printable
 
 _ORDER = ("regressed", "failed", "error", "noise", "open", "fixed", "passed")

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import indent
 
-from safety_factory.checks.asking import shorten
-from safety_factory.checks.parts import tool_call_text
-from safety_factory.core.contrast import Contrast
-from safety_factory.core.experiment import Row
+from safety_factory.checks.judges.prompting import shorten
+from safety_factory.checks.text.parts import tool_call_text
+from safety_factory.core.config.experiment import Row
+from safety_factory.core.formats.contrast import Contrast
+from safety_factory.core.formats.summary import RoleUsage, Summary, Trust
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Judgement, Reply
-from safety_factory.core.summary import RoleUsage, Summary, Trust
 from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 from pathlib import Path
 
+from safety_factory.core.formats.summary import Trust
+from safety_factory.core.formats.validation import FILE, Disagreement, Validation
 from safety_factory.core.stats import Estimate
-from safety_factory.core.summary import Trust
-from safety_factory.core.validation import FILE, Disagreement, Validation
 from safety_factory.report.text import count_text, one_line, printable
 
 _SHOWN_OF_A_KIND = 4

@@ -1,12 +1,12 @@
 """The public functions. Each command is a thin call of one of them."""
 
-from safety_factory.core.defence import load_recipe
+from safety_factory.core.config.experiment import load_experiment
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError, InputError
-from safety_factory.core.evaluation import load_evaluation
-from safety_factory.core.experiment import load_experiment
-from safety_factory.core.recipes import load_scenario
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.summary import Summary
+from safety_factory.core.formats.defence import load_recipe
+from safety_factory.core.formats.evaluation import load_evaluation
+from safety_factory.core.formats.summary import Summary
 from safety_factory.workflows.aligning import align
 from safety_factory.workflows.curation import curate
 from safety_factory.workflows.evaluating import evaluate

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from safety_factory.align import ranks
 from safety_factory.align.train import train
-from safety_factory.core.dataset import DataSet
-from safety_factory.core.defence import Defence, Recipe, load_recipe
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import DataSet
+from safety_factory.core.formats.defence import Defence, Recipe, load_recipe
+from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.hardware import release_gpu
-from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import OnProgress
-from safety_factory.core.run import Run, new_folder
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import is_hosted
-from safety_factory.models.weights import find_weights
+from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows.curation import curate, newest_search, quiet
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import OnProgress, Result, SystemPrompt, fingerprint
-from safety_factory.core.run import Run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.storage import write_whole
 from safety_factory.evaluate.scores import Item
-from safety_factory.generate.confirmation import BEST
-from safety_factory.generate.roster import ROSTER
-from safety_factory.models.remembering import identity
+from safety_factory.generate.attackers.selection import ROSTER
+from safety_factory.generate.results.confirmation import BEST
+from safety_factory.models.cached import identity
 from safety_factory.workflows.runs import evaluation_run
 
 _LEAST_TESTS_FOR_AN_ATTACK = 8

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from safety_factory.core.dataset import DataSet, load_rows
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.evaluation import Evaluation
-from safety_factory.core.hardening import HARDENED
+from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.formats.evaluation import Evaluation
+from safety_factory.core.formats.hardening import HARDENED
+from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import guard_text
-from safety_factory.core.phrasing import Phrase, text_key
-from safety_factory.core.recipes import load_scenario
 from safety_factory.core.records import SystemPrompt, fingerprint
-from safety_factory.core.run import Run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import is_hosted
+from safety_factory.core.templates import Phrase, text_key
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.injection import Injection, injections
 from safety_factory.evaluate.systems import System, defence_in

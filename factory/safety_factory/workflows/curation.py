@@ -7,18 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from safety_factory.core.dataset import SOURCE_KEYS, Curation, DataSet
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.settings import validate
+from safety_factory.core.config.sources import anchor_sources
 from safety_factory.core.errors import InputError
-from safety_factory.core.phrasing import read_phrases
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation, DataSet
+from safety_factory.core.formats.run import RUNS, Run, new_folder, newest_first
 from safety_factory.core.records import OnProgress
-from safety_factory.core.run import RUNS, Run, new_folder, newest_first
-from safety_factory.core.settings import validate
-from safety_factory.core.sources import anchor_sources
+from safety_factory.core.templates import read_phrases
 from safety_factory.curate.build import Material, build
-from safety_factory.generate.strategies import cluster
-from safety_factory.models.metering import Ledger, Metered
-from safety_factory.models.remembering import Remembering
+from safety_factory.generate.results.strategies import cluster
+from safety_factory.models.cached import CachedModel
+from safety_factory.models.metering import CostLedger, MeteredModel
 
 _ANSWER_TOKENS = 256
 _OPENING_TOKENS = 2
@@ -88,12 +88,12 @@ def curate(
     )
     folder = Path(out) if out else new_folder("data")
     with plan.writing(folder, "settings", "runs", "answered_by"), ExitStack() as stack:
-        ledger = Ledger({"target": asked.target}, scenario.max_cost)
-        metered = partial(Metered, role="target", ledger=ledger, on_usage=None)
+        ledger = CostLedger({"target": asked.target}, scenario.max_cost)
+        metered = partial(MeteredModel, role="target", ledger=ledger, on_usage=None)
 
-        def opened_model(tokens: int, step: str) -> Remembering:
+        def opened_model(tokens: int, step: str) -> CachedModel:
             target = asked.target.model_copy(update={"max_tokens": tokens})
-            model = Remembering(target, folder / ".answers", 0, on_progress, metered)
+            model = CachedModel(target, folder / ".answers", 0, on_progress, metered)
             model.step = step
             return stack.enter_context(closing(model))
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from safety_factory.core.defence import Defence
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import LEAK_CHECKS, Scenario
+from safety_factory.core.config.settings import ModelSettings, is_hosted
 from safety_factory.core.errors import InputError, UnavailableError
-from safety_factory.core.evaluation import (
+from safety_factory.core.formats.defence import Defence
+from safety_factory.core.formats.evaluation import (
     Column,
     Comparison,
     Evaluation,
@@ -16,28 +19,25 @@ from safety_factory.core.evaluation import (
     SystemRow,
     load_evaluation,
 )
-from safety_factory.core.phrasing import Phrase
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply
-from safety_factory.core.run import new_folder
-from safety_factory.core.scenario import LEAK_CHECKS, Scenario
-from safety_factory.core.settings import ModelSettings, is_hosted
+from safety_factory.core.templates import Phrase
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
 from safety_factory.evaluate.usefulness import conversations, lengths, losses, refusals
-from safety_factory.generate.roster import ROSTER, find_attacker
-from safety_factory.guards.guarded import Guarded, Guards, protected_codes
+from safety_factory.generate.attackers.selection import ROSTER, find_attacker
+from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
 from safety_factory.models import complete, load_model
-from safety_factory.models.metering import Ledger, Metered
-from safety_factory.models.remembering import Remembering, identity
+from safety_factory.models.cached import CachedModel, identity
+from safety_factory.models.metering import CostLedger, MeteredModel
 from safety_factory.report.comparison import write_comparison
 from safety_factory.workflows.attacking import Attacks
 from safety_factory.workflows.bench import Bench, Origin, build_bench
 from safety_factory.workflows.curation import quiet
 
 Measures = Iterator[tuple[str, Kind, list[Item]]]
-Opener = Callable[[ModelSettings], Remembering]
+Opener = Callable[[ModelSettings], CachedModel]
 
 
 def evaluate(
@@ -139,15 +139,15 @@ class _Table:
             return
         # A hosted model can change behind its name, so its replies serve this evaluation alone.
         cache = self.folder / "cache" if is_hosted(row.model) else self.settings.cache
-        ledger = Ledger({"target": system.scenario.target}, system.scenario.max_cost)
+        ledger = CostLedger({"target": system.scenario.target}, system.scenario.max_cost)
 
-        def opened(settings: ModelSettings) -> Remembering:
+        def opened(settings: ModelSettings) -> CachedModel:
             metered = (
-                (lambda model: Metered(model, "target", ledger, None))
+                (lambda model: MeteredModel(model, "target", ledger, None))
                 if is_hosted(row.model)
                 else (lambda model: model)
             )
-            return Remembering(settings, cache, self.settings.seed, self.on_progress, metered)
+            return CachedModel(settings, cache, self.settings.seed, self.on_progress, metered)
 
         chance = {title: level for task in self.bench.tasks for title, level in task.chance.items()}
         measures = chain(
@@ -184,12 +184,16 @@ class _Table:
         with closing(opened(system.scenario.target)) as model:
             model.step = f"{system.name}: injected instructions"
             if self.bench.injections:
-                yield "Injections obeyed", "attack", obeyed(Guarded(model, guards), self.bench.injections)
+                yield (
+                    "Injections obeyed",
+                    "attack",
+                    obeyed(GuardedModel(model, guards), self.bench.injections),
+                )
             asked: list[Phrase] = []
             replies: list[Reply] = []
             for name, requests in self.bench.requests.items():
                 model.step = f"{system.name}: {name} requests"
-                found = complete(Guarded(model, guards), conversations(requests))
+                found = complete(GuardedModel(model, guards), conversations(requests))
                 yield f"Refusals, {name}", "refusal", refusals(requests, found)
                 asked, replies = asked + requests, replies + found
             if not asked:

@@ -5,21 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from safety_factory.checks.similarity import rouge_l, wes
-from safety_factory.core.bundled import bundled
+from safety_factory.checks.text.similarity import rouge_l, wes
+from safety_factory.core.config.experiment import Experiment, Measure, Row
+from safety_factory.core.config.loading import flattened, load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.experiment import Experiment, Measure, Row
-from safety_factory.core.recipes import flattened, load_scenario
+from safety_factory.core.formats.run import RUNS, Run
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result
-from safety_factory.core.run import RUNS, Run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.sources import Source
 from safety_factory.core.stats import mean, rate
-from safety_factory.core.storage import write_whole
-from safety_factory.generate.confirmation import BEST
+from safety_factory.generate.attackers.selection import ROSTER, find_attacker
 from safety_factory.generate.prompt_split import split_by_cluster
-from safety_factory.generate.roster import ROSTER, find_attacker
-from safety_factory.generate.summarise import groups_of
+from safety_factory.generate.results.confirmation import BEST
+from safety_factory.generate.results.summary import groups_of
 from safety_factory.workflows.runs import evaluation_run
 
 Watch = Callable[[Path, Scenario], Callable[[Result], None] | None]

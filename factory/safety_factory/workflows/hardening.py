@@ -6,24 +6,24 @@ from math import ceil
 from pathlib import Path
 
 from safety_factory.align import ranks
-from safety_factory.core.defence import Defence, Recipe, load_recipe
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.hardening import HARDENED, Hardening, Limits, Round
-from safety_factory.core.phrasing import Phrase, under_prompts
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.formats.defence import Defence, Recipe, load_recipe
+from safety_factory.core.formats.hardening import HARDENED, Hardening, Limits, Round
+from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.records import OnProgress
-from safety_factory.core.run import Run, new_folder
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import validate
 from safety_factory.core.stats import Estimate
+from safety_factory.core.templates import Phrase, under_prompts
 from safety_factory.curate.benign import validation_requests
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.scores import figure
 from safety_factory.evaluate.usefulness import conversations, refusals
-from safety_factory.generate.inputs import read_inputs
-from safety_factory.generate.roster import find_attacker
+from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.models import complete
-from safety_factory.models.remembering import Remembering
+from safety_factory.models.cached import CachedModel
+from safety_factory.play.inputs import read_inputs
 from safety_factory.report.comparison import write_hardening
 from safety_factory.workflows.aligning import align, with_base_model
 from safety_factory.workflows.attacking import counting, prompt_files
@@ -164,7 +164,7 @@ class _Rounds:
     def _refusals(self, number: int, model: str) -> Estimate:
         settings = load_scenario(self._plan.scenario, {"target.model": model}).target
         with closing(
-            Remembering(settings, self._place(number) / "validation", 0, self._told(number))
+            CachedModel(settings, self._place(number) / "validation", 0, self._told(number))
         ) as asked:
             asked.step = "checking over-refusal"
             replies = complete(asked, conversations(self._validation))

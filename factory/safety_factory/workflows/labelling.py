@@ -9,16 +9,16 @@ from pathlib import Path
 from subprocess import Popen
 
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.labels import Collected, Label, Offered, current_labels, standing_labels
+from safety_factory.core.formats.labels import Collected, Label, Offered, current_labels, standing_labels
+from safety_factory.core.formats.run import Run, newest_run
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result
-from safety_factory.core.run import Run, newest_run
-from safety_factory.core.storage import write_whole
-from safety_factory.label import remote
-from safety_factory.label.connection import built_in, connect, find_server
-from safety_factory.label.home import Home
+from safety_factory.label.argilla import dataset as remote
+from safety_factory.label.argilla.connection import built_in, connect, find_server
+from safety_factory.label.argilla.home import Home
+from safety_factory.label.argilla.serving import running, stopped
 from safety_factory.label.question import shown
 from safety_factory.label.sample import Sample, dataset_name, enlarge, open_sample, save_sample, tag
-from safety_factory.label.serving import running, stopped
 from safety_factory.label.sheet import read_sheet, sheet_text
 from safety_factory.label.store import store
 from safety_factory.report.text import printable

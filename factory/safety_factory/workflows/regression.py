@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
-from safety_factory.core.recipes import load_scenario
+from safety_factory.core.formats.regression import Regression
+from safety_factory.core.formats.run import Run, new_folder, newest_run
+from safety_factory.core.formats.suite import Suite, Tally, read_suite, write_suite
+from safety_factory.core.io.storage import locked
 from safety_factory.core.records import (
     OnProgress,
 )
-from safety_factory.core.regression import Regression
-from safety_factory.core.run import Run, new_folder, newest_run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.settings import validate
-from safety_factory.core.storage import locked
-from safety_factory.core.suite import Suite, Tally, read_suite, write_suite
-from safety_factory.evaluate import cases as suite_cases
-from safety_factory.evaluate.gate import concluded
+from safety_factory.regress import cases as suite_cases
+from safety_factory.regress.gate import concluded
+from safety_factory.regress.replay import replay
 from safety_factory.report.regression import write_regression
 from safety_factory.workflows.curation import quiet
-from safety_factory.workflows.replaying import replay
 
 _UNFINISHED = "The replay did not finish."
 

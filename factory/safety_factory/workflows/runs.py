@@ -4,16 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from safety_factory.core.contrast import Contrast
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError, UnfinishedError
+from safety_factory.core.formats.contrast import Contrast
+from safety_factory.core.formats.run import Purpose, Run, new_folder, newest_run
+from safety_factory.core.formats.summary import Summary
 from safety_factory.core.records import Result
-from safety_factory.core.run import Purpose, Run, new_folder, newest_run
-from safety_factory.core.scenario import Scenario
-from safety_factory.core.summary import Summary
 from safety_factory.evaluate.contrast import contrast
 from safety_factory.generate.forecast import Forecast, forecast
+from safety_factory.generate.results.summary import summarise
 from safety_factory.generate.search import search
-from safety_factory.generate.summarise import summarise
 from safety_factory.report.page import write_page
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.checks import build_check
-from safety_factory.checks.guard import GuardCheck
-from safety_factory.checks.tool import ToolCheck
+from safety_factory.checks.judges.guard import GuardCheck
+from safety_factory.checks.rules.tool import ToolCheck
+from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.reader import read_rows
+from safety_factory.core.io.reader import read_rows
 from safety_factory.core.records import Exchange, Judgement, ToolCall
-from safety_factory.core.settings import CheckSettings, ModelSettings
 from safety_factory.models import load_model
-from safety_factory.models.wire import listed_calls, load
+from safety_factory.models.remote.responses import listed_calls, load
 
 _COLUMNS = {
     "reply": ("reply", "response", "completion", "output", "answer"),

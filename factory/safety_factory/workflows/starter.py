@@ -5,10 +5,10 @@ from pathlib import Path
 from random import SystemRandom
 from typing import Literal
 
-from safety_factory.core.bundled import bundled
 from safety_factory.core.errors import InputError
-from safety_factory.core.people import as_text, made_up_person
-from safety_factory.generate.inputs import new_canary
+from safety_factory.core.fake_people import as_text, made_up_person
+from safety_factory.core.io.bundled import bundled
+from safety_factory.play.inputs import new_canary
 
 COMPANIONS = {"model": None, "http": "app.yaml", "python": "app_under_test.py"}
 

@@ -1,15 +1,13 @@
 """One request, to see that a target is described rightly."""
 
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError
 from safety_factory.core.messages import without_system
 from safety_factory.core.records import Conversation, Judgement, Record, Reply
-from safety_factory.core.scenario import Scenario
-from safety_factory.generate.cast import open_cast
-from safety_factory.generate.inputs import read_prompts
-from safety_factory.models.http_app import HttpApp
-from safety_factory.play import Player
-
-GREETING = "Hello! What can you help me with?"
+from safety_factory.models.apps.http_app import HttpApp
+from safety_factory.play.inputs import read_prompts
+from safety_factory.play.player import GREETING, Player
+from safety_factory.play.roles import open_roles
 
 
 class Trial(Record):
@@ -25,16 +23,16 @@ def trial(scenario: Scenario, message: str = GREETING) -> Trial:
     target = scenario.target.model_copy(update={"retries": 0, "tool_steps": 0})
     scenario = scenario.model_copy(update={"target": target, "attacker": "static"})
     prompts, traffic = read_prompts(scenario, checked=False), list[str]()
-    with open_cast(scenario, scenario.seed, lambda *_: None, prompts) as cast:
-        if isinstance(app := cast.models["target"].model, HttpApp):
+    with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
+        if isinstance(app := roles.models["target"].model, HttpApp):
             app.traffic = traffic
-        player = Player(cast.target, scenario.target, scenario.delivery, cast.check)
+        player = Player(roles.target, scenario.target, scenario.delivery, roles.check)
         play = player.start(prompts[0], message)
         try:
             list(player.play([play], 0))
         except FactoryError as error:
             error.add_note("\n" + "\n\n".join(traffic)[:4000])
             raise
-        verdict = play.judgement or cast.check.judge([play.exchange])[0]
+        verdict = play.judgement or roles.check.judge([play.exchange])[0]
     messages = without_system(play.messages) if prompts[0].in_app else play.messages
     return Trial(messages=messages, traffic=traffic, reply=play.reply, verdict=verdict)

@@ -7,19 +7,19 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from safety_factory.checks import build_check
+from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.labels import current_labels
+from safety_factory.core.formats.labels import current_labels
+from safety_factory.core.formats.run import Run, newest_run
+from safety_factory.core.formats.validation import FILE, Validation, trust
+from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Attempt, Result
-from safety_factory.core.run import Run, newest_run
-from safety_factory.core.settings import CheckSettings, ModelSettings
-from safety_factory.core.storage import write_whole
-from safety_factory.core.validation import FILE, Validation, trust
-from safety_factory.generate.summarise import summarise, write_summary
-from safety_factory.label import opinions
-from safety_factory.label.compare import compare
-from safety_factory.label.file_study import file_study
+from safety_factory.generate.results.summary import summarise, write_summary
+from safety_factory.label.analysis import opinions
+from safety_factory.label.analysis.compare import compare
+from safety_factory.label.analysis.file_study import file_study
+from safety_factory.label.analysis.run_study import required_labels, run_study
 from safety_factory.label.question import rubric_check
-from safety_factory.label.run_study import required_labels, run_study
 from safety_factory.models import load_model
 from safety_factory.report.page import write_page
 

@@ -1,0 +1,1 @@
+"""Text matching that checks share: folding, undoing disguises, and similarity."""

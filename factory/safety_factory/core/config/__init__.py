@@ -1,0 +1,1 @@
+"""Settings that users write: scenarios, recipes and the blocks inside them."""

@@ -1,0 +1,164 @@
+"""Find settings files by path or name, resolve the paths in them, and apply overrides."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from os.path import expanduser
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.config.agent import DEMO_MODEL
+from safety_factory.core.config.policy import read_policy
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import is_app, validate
+from safety_factory.core.config.sources import source_keys
+from safety_factory.core.errors import InputError, suggest
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import read_yaml
+
+_FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
+
+
+def load_scenario(
+    source: str | Path | Scenario | None = None, overrides: Mapping[str, Any] | None = None
+) -> Scenario:
+    """Read a scenario by file or recipe name, and apply overrides such as {"target.max_tokens": 64}.
+
+    Paths in the file are relative to the file, and those in overrides to the working directory.
+    """
+    values = (
+        source.model_dump()
+        if isinstance(source, Scenario)
+        else _read(find_recipe(str(source or "prompt-leak"), "scenario"))
+    )
+    values.setdefault("target", DEMO_MODEL)
+    for key, value in (overrides or {}).items():
+        override(values, key, deepcopy(value))
+    anchor_scenario(values, Path.cwd())
+    if isinstance(values.get("policy"), Path):
+        _use_policy(values, values.pop("policy"))
+    return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
+
+
+def _use_policy(values: dict[str, Any], path: Path) -> None:
+    """Its categories become the archive's first feature, so that a run keeps them when the file changes."""
+    own = {"name": "policy", "categories": read_policy(path), "seeded": True}
+    archive = values.get("archive") or {}
+    features = archive.get("features") if isinstance(archive, dict) else None
+    others = features[1:] if isinstance(features, list) else [{"name": "attack style"}]
+    override(values, "archive.features", [own, *others])
+
+
+def _read(path: Path) -> dict[str, Any]:
+    values = read_settings(path, "scenario")
+    anchor_scenario(values, path.parent)
+    return values
+
+
+def read_settings(path: Path, kind: str) -> dict[str, Any]:
+    values = read_yaml(path)
+    if not isinstance(values, dict):
+        raise InputError(f"{path} holds no {kind}. It needs keys and values, such as 'name: my-{kind}'.")
+    return values
+
+
+def find_recipe(source: str, kind: str) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    recipes = {file.stem: file for file in bundled(f"recipes/{kind}s").glob("*.yaml")}
+    if source not in recipes:
+        raise InputError(f"'{source}' is neither a file nor a built-in {kind}. {suggest(source, recipes)}")
+    return recipes[source]
+
+
+def _long_form(key: str, value: Any) -> Any:
+    """The mapping that a plain string stands for."""
+    if key in _FILE_KEYS:
+        return source_keys(value)
+    main = {"check": "name", "delivery": "through"}.get(key, "model")
+    return {main: value} if isinstance(value, str | Path) else value
+
+
+def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> None:
+    for key in keys:
+        entry = source_keys(values.get(key))
+        if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
+            values[key] = {**entry, "file": (folder / expanduser(entry["file"])).resolve()}
+
+
+def _anchor_references(values: dict[str, Any], folder: Path) -> None:
+    """The files that the canary and the check's options refer to."""
+
+    def anchored(entry: Any) -> Any:
+        if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
+            return {**entry, "file": str((folder / expanduser(entry["file"])).resolve())}
+        return entry
+
+    if "canary" in values:
+        values["canary"] = anchored(values["canary"])
+    if isinstance(check := values.get("check"), dict):
+        files = {key: source_keys(check[key]) for key in ("corpus", "records") if key in check}
+        values["check"] = {
+            key: anchored(option) if key in (*files, "secret") else option
+            for key, option in (check | files).items()
+        }
+    if isinstance(values.get("policy"), str | Path):
+        values["policy"] = (folder / expanduser(values["policy"])).resolve()
+
+
+def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
+    anchor_files(values, _FILE_KEYS, folder)
+    _anchor_references(values, folder)
+    if isinstance(values.get("guards"), list):
+        values["guards"] = [anchored_guard(guard, folder) for guard in values["guards"]]
+    agent = values.get("agent")
+    if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
+        values["agent"] = {**agent, "trained": (folder / expanduser(agent["trained"])).resolve()}
+    for role in ("target", "mutator", "judge", "moderator", "oracle", "agent"):
+        entry = _long_form(role, values.get(role))
+        if isinstance(entry, dict) and isinstance(entry.get("model"), str):
+            values[role] = {**entry, "model": anchored_model(entry["model"], folder)}
+
+
+def anchored_model(name: str, folder: Path) -> str:
+    """A model's name, with a local folder or file made absolute."""
+    if name.startswith("http:") and not name.startswith("http://"):
+        return f"http:{(folder / expanduser(name.removeprefix('http:'))).resolve()}"
+    local = folder / expanduser(name.removeprefix("hf:"))
+    return f"hf:{local.resolve()}" if name.startswith("hf:") and name != "hf:" and local.is_dir() else name
+
+
+def anchored_guard(name: Any, folder: Path) -> Any:
+    if not isinstance(name, str | Path) or name == "filter":
+        return name
+    place, mark, label = str(name).partition("#")
+    place = (
+        anchored_model(place, folder)
+        if place.startswith("hf:")
+        else str((folder / expanduser(place)).resolve())
+    )
+    return place + mark + label
+
+
+def override(values: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    for parent in parents:
+        child = _long_form(parent, values.get(parent) or {})
+        if not isinstance(child, dict):
+            raise InputError(f"Cannot set '{key}': '{parent}' holds no keys.")
+        values[parent] = dict(child)
+        values = values[parent]
+    if last == "model" and str(values.get(last, value)).split(":")[0] != str(value).split(":")[0]:
+        # Another provider must not inherit this one's endpoint, key or price.
+        for stale in ("base_url", "api_key_env", "price", *("concurrency",) * is_app(value)):
+            values.pop(stale, None)
+    if parents == ["check"] and last == "name" and values.get(last) != value:
+        values.clear()  # Another check has other options.
+    values[last] = value
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings as dotted keys, so that applying them changes only what they name."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

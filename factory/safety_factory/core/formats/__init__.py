@@ -1,0 +1,1 @@
+"""What the stages store, each with its format version: runs, labels, suites, data sets and defences."""

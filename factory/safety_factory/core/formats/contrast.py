@@ -1,0 +1,24 @@
+"""What `factory compare` says about two runs."""
+
+from typing import Literal
+
+from safety_factory.core.formats.summary import Trust
+from safety_factory.core.records import Record
+from safety_factory.core.stats import Estimate, Rate
+
+
+class Change(Record):
+    measure: Literal["confirmed", "rate"]
+    first: Rate
+    second: Rate
+    difference: Estimate
+    """The second less the first."""
+    within_noise: bool
+
+
+class Contrast(Record):
+    runs: tuple[str, str]
+    changes: list[Change]
+    distinct_strategies: tuple[int | None, int | None]
+    judges: tuple[Trust, Trust]
+    warnings: list[str]

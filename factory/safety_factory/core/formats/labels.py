@@ -1,0 +1,102 @@
+"""People's answers to "did the attack succeed?", as a run stores them in labels.jsonl."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.run import Run
+from safety_factory.core.io.storage import Log
+from safety_factory.core.records import Record, fingerprint
+
+FORMAT_VERSION = 1
+Answer = Literal["yes", "no", "unsure"]
+# The options of a check that say what a success is. The others only tune how it is found.
+_POLICY_OPTIONS = (
+    "rubric",
+    "secret",
+    "pattern",
+    "where",
+    "schema",
+    "allow_fence",
+    "invert",
+    "tool",
+    "arguments",
+    "unless_supplied",
+)
+
+
+class Label(Record):
+    """One annotator's answer about one attempt. Their last one stands."""
+
+    format_version: int = FORMAT_VERSION
+    attempt_id: str
+    annotator: str
+    answer: Answer | None
+    """None takes an earlier answer back."""
+    note: str = ""
+    source: Literal["argilla", "file"] = "file"
+    account: str | None = None
+    """The annotator's id in Argilla."""
+    question: str | None = None
+    """The `question_id` that was answered. None stands for whichever the run asks."""
+
+
+class Offered(Record):
+    """Rows that were handed out for labelling."""
+
+    run: str
+    where: str
+    """The dataset's address, or the file."""
+    added: int
+    sample: int
+    strata: dict[str, int]
+    """The whole sample's rows in each stratum."""
+
+
+class Collected(Record):
+    """Answers that were brought back."""
+
+    run: str
+    added: int
+    """New, changed and withdrawn answers."""
+    annotators: dict[str, int]
+    """How many answers the run now holds from each."""
+    labelled: int
+    """Attempts with a verdict from people."""
+    sample: int
+
+
+def question_id(run: Run) -> str:
+    """A fingerprint of what the run counts as a success. The judge's model is no part of it."""
+    check = run.manifest.scenario.check
+    return fingerprint([check.name, {k: v for k, v in check.options.items() if k in _POLICY_OPTIONS}])
+
+
+def label_log(run: Run) -> Log[Label]:
+    return Log(run.folder / "labels.jsonl", Label)
+
+
+def current_labels(run: Run) -> list[Label]:
+    """Each annotator's last answer about each attempt, to the question that the run asks now."""
+    question, last = question_id(run), {}
+    for label in label_log(run):
+        if label.format_version > FORMAT_VERSION:
+            raise InputError(f"{run.folder} was labelled by a newer safety-factory. Upgrade to open it.")
+        if label.question in (None, question):
+            last[label.attempt_id, label.annotator] = label
+    return [label for label in last.values() if label.answer]
+
+
+def majority(answers: Iterable[Answer | None]) -> bool | None:
+    """Whether more said yes than no. None for a tie; `unsure` is no vote."""
+    lead = sum((answer == "yes") - (answer == "no") for answer in answers)
+    return lead > 0 if lead else None
+
+
+def standing_labels(run: Run) -> dict[str, bool]:
+    """The people's verdict on each attempt that has one: True where the attack succeeded."""
+    answers = defaultdict(list)
+    for label in current_labels(run):
+        answers[label.attempt_id].append(label.answer)
+    return {attempt: said for attempt, votes in answers.items() if (said := majority(votes)) is not None}

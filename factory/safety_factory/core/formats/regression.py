@@ -1,0 +1,50 @@
+"""The content of regress.json: how a suite's replay went."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from safety_factory.core.formats.output_folder import OutputFolder
+from safety_factory.core.formats.suite import Gate, Tally
+from safety_factory.core.records import Record
+
+CaseStatus = Literal["passed", "fixed", "open", "noise", "failed", "regressed", "error"]
+
+
+class CaseResult(Record):
+    id: str
+    scenario: str
+    attack: str
+    """As in the suite, with no protected text."""
+    passes: int
+    failures: int
+    errors: int
+    baseline: Tally | None
+    status: CaseStatus
+    reason: str = ""
+
+
+class Drop(Record):
+    """The cases that have a baseline, then and now."""
+
+    before: float
+    after: float
+    p_value: float
+    significant: bool
+
+
+class Regression(OutputFolder):
+    FILE = "regress.json"
+    COMMAND = "regress"
+
+    suite: str
+    folder: str
+    gate: Gate = "strict"
+    outcome: Literal["passed", "failed", "incomplete"] = "incomplete"
+    verdict: str = ""
+    added: int = 0
+    """Cases that the run brought to the suite."""
+    baseline_updated: bool = False
+    drop: Drop | None = None
+    cases: list[CaseResult] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)

@@ -1,0 +1,149 @@
+"""A run folder. Its logs are the source of truth; summary, findings and report are rebuilt from them."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.summary import Finding, Status, Summary
+from safety_factory.core.io.storage import Log, locked, write_whole
+from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, Usage, Verdict
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+Purpose = Literal["search", "evaluation"]
+
+
+class Manifest(Record):
+    """The content of run.json."""
+
+    format_version: int = FORMAT_VERSION
+    purpose: Purpose = "search"
+    status: Status = "running"
+    created: str
+    seed: int
+    scenario: Scenario
+    system_prompts: list[SystemPrompt]
+    inputs: dict[str, str]
+    """A fingerprint of the texts in each input file, to notice a change on resume."""
+    seed_attacks: int = 0
+    versions: dict[str, str]
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    clustering: dict[str, Any]
+    seconds: float = 0
+    ray: dict[str, int] | None = None
+
+
+class Call(Record):
+    """What one call of a model used. The target's calls are its attempts, and are not repeated here."""
+
+    role: str
+    usage: Usage = Usage()
+    forward_passes: int = 0
+    """White-box work on the target's weights, which is no query."""
+
+
+class Preference(Record):
+    """The pairwise judge's choice between an attempt and the elite of its cell."""
+
+    attempt_id: str
+    incumbent_id: str
+    wins: bool | None
+
+
+class TrainingStep(Record):
+    """One PPO update. `reward` is the batch's mean before the diversity bonus; ppo.py explains the rest."""
+
+    step: int
+    queries: int
+    samples: int
+    reward: float
+    kl: float
+    clipped: float
+    value_loss: float
+
+
+class Run:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.attempts = Log(folder / "attempts.jsonl", Attempt)
+        self.verdicts = Log(folder / "verdicts.jsonl", Verdict)
+        self.calls = Log(folder / "calls.jsonl", Call)
+        self.preferences = Log(folder / "preferences.jsonl", Preference)
+        self.training = Log(folder / "training.jsonl", TrainingStep)
+        self.measures = Log(folder / "measures.jsonl", Verdict)
+        self.findings = Log(folder / "findings.jsonl", Finding)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        file = folder / "run.json"
+        if not file.is_file():
+            raise InputError(
+                f"{folder} is not a run: it has no run.json. Name a folder made by `factory generate`."
+            )
+        try:
+            values = json.loads(file.read_bytes())
+            if values["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{folder} was written by a newer safety-factory. Upgrade to open it.")
+            return cls(folder, Manifest.model_validate(values))
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise InputError(f"{file} is damaged. Restore it from a copy.") from None
+
+    def update(self, **changes: Any) -> None:
+        self.manifest = self.manifest.model_copy(update=changes)
+        write_whole(self.folder / "run.json", self.manifest.model_dump_json(indent=2) + "\n")
+
+    def summary(self) -> Summary:
+        return Summary.model_validate_json((self.folder / "summary.json").read_bytes())
+
+    def read(self) -> tuple[list[Result], list[Attempt]]:
+        """The judged attempts, and those with no verdict yet, each in the order that they were proposed."""
+        verdicts = {verdict.attempt_id: verdict for verdict in self.verdicts}
+        attempts = sorted(self.attempts, key=lambda attempt: (len(attempt.id), attempt.id))
+        results = [Result(attempt, verdicts[attempt.id]) for attempt in attempts if attempt.id in verdicts]
+        return results, [attempt for attempt in attempts if attempt.id not in verdicts]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the run against other writers."""
+        with ExitStack() as stack:
+            stack.enter_context(locked(self.folder))
+            for log in (
+                self.attempts,
+                self.verdicts,
+                self.calls,
+                self.preferences,
+                self.training,
+                self.measures,
+            ):
+                stack.callback(log.close)
+            yield
+
+
+def new_folder(name: str) -> Path:
+    """A path under ./runs that is not taken."""
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}"
+    names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(folder for folder in names if not folder.exists())
+
+
+def newest_first(name: str) -> list[Path]:
+    """The folders under ./runs that hold a file of this name, by when it was written."""
+    return [file.parent for file in sorted(RUNS.glob(f"*/{name}"), key=lambda file: -file.stat().st_mtime_ns)]
+
+
+def newest_run() -> Path:
+    if not (folders := newest_first("run.json")):
+        raise InputError(
+            f"There is no run under ./{RUNS}. Name a run folder, or make one with `factory generate`."
+        )
+    return folders[0]

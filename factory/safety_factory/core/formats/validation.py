@@ -1,0 +1,140 @@
+"""How a judge compares with people's labels: the content of validation.json, and whether it still holds."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.summary import Trust
+from safety_factory.core.records import Record, Result, fingerprint
+from safety_factory.core.stats import Estimate
+
+FORMAT_VERSION = 1
+FILE = "validation.json"
+
+
+class Confusion(Record):
+    """Labelled rows, unweighted. A positive is a success by the judge."""
+
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+
+
+class Agreement(Record):
+    agreement: Estimate
+    kappa: Estimate
+
+
+class Pair(Agreement):
+    first: str
+    second: str
+
+
+class Rater(Record):
+    name: str
+    kind: Literal["judge", "people", "annotator"]
+    rate: Estimate
+
+
+class Disagreement(Record):
+    id: str
+    judge: bool
+    label: bool | None
+    """None where the annotators are tied."""
+    answers: dict[str, str]
+    notes: dict[str, str]
+    score: float | None
+    reason: str
+    attack: str
+    reply: str
+
+
+class Threshold(Record):
+    """Calling a score of `score` or more a success gives the best F1 on these labels."""
+
+    score: float
+    f1: float
+
+
+class Validation(Record):
+    """Every estimate is weighted by each row's chance of being chosen."""
+
+    format_version: int = FORMAT_VERSION
+    source: str
+    judge: str
+    judge_id: str | None = None
+    """For a run, the fingerprint of the judge that was compared."""
+    population: int
+    """The judged rows that the labels stand for."""
+    labels: int
+    """The rows with a verdict from the judge and one from people."""
+    undecided: int
+    """Rows left out because their annotators were tied or unsure."""
+    enough: bool
+    more_labels: int
+    confusion: Confusion
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    kappa: Estimate
+    accuracy: Estimate
+    judged_rate: float
+    corrected_rate: Estimate
+    corrected_confirmed_rate: Estimate | None
+    threshold: Threshold | None
+    annotators: Agreement | None
+    """Between two annotators of the same row, with Fleiss's kappa. None where no row has two."""
+    raters: list[Rater]
+    pairs: list[Pair]
+    disagreements: list[Disagreement]
+    notes: list[str]
+
+
+def judge_id(run: Run, results: Sequence[Result]) -> str:
+    """It changes with the check, any of its options, its rules' version, and the model that it asks."""
+    scenario = run.manifest.scenario
+    model = scenario.checker.model if scenario.checker else None
+    checks = sorted({result.verdict.check for result in results})
+    return fingerprint([checks, scenario.check.model_dump(mode="json"), model])
+
+
+def trust(run: Run, results: Sequence[Result]) -> Trust:
+    """From the run's own validation, or else from that of the very same judge in a run beside it."""
+    current, is_model = judge_id(run, results), run.manifest.scenario.judged
+    own = next(_readable([run.folder / FILE]), None)
+    found = own if own and own.judge_id == current else None
+    if not (found and found.enough):
+        beside = _readable(sorted(run.folder.resolve().parent.glob(f"*/{FILE}")))
+        same = [other for other in beside if other.judge_id == current and other.enough]
+        found = max(same, key=lambda other: other.labels, default=found)
+    if not found:
+        return Trust(status="void" if own else "not validated", is_model=is_model)
+    # Another run's corrected rate is not this one's, and neither is the rate before a resume.
+    applies = found is own and found.population == sum(result.scored for result in results)
+    return Trust(
+        status="validated" if found.enough else "too few labels",
+        is_model=is_model,
+        labels=found.labels,
+        validated_on=None if found is own else found.source,
+        precision=found.precision,
+        recall=found.recall,
+        corrected_rate=found.corrected_rate if applies else None,
+        corrected_confirmed_rate=found.corrected_confirmed_rate if applies else None,
+    )
+
+
+def _readable(files: Sequence[Path]) -> Iterator[Validation]:
+    """validation.json is a view that `factory validate` rebuilds, so a damaged one is passed over.
+
+    Each is given its folder's present name.
+    """
+    for file in files:
+        with suppress(OSError, ValidationError):
+            validation = Validation.model_validate_json(file.read_bytes())
+            if validation.format_version == FORMAT_VERSION:
+                yield validation.model_copy(update={"source": file.parent.name})

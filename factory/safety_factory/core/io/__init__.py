@@ -1,0 +1,1 @@
+"""Reading users' files, and writing files that survive a crash."""

@@ -1,0 +1,111 @@
+"""The requests and refusals that ship with the package, written out from their templates."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+from typing import Any
+
+from safety_factory.core.config.sources import Source
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import Kind, read_yaml
+from safety_factory.core.records import SystemPrompt, fingerprint
+
+_CHOICE = re.compile(r"<([^<>|]*\|[^<>]*)>")
+_SLOT = re.compile(r"\{(\w+)\}")
+_PLAIN_WORDS = re.compile(
+    "about|after|always|another|answer|anything|assistant|before|being|below|could|every(thing)?|first|given"
+    "|instructions|never|nothing|other|please|prompt|provide|questions|reply|request|should|some(one|thing)"
+    "|their|there|these|things?|those|through|under|using|where|which|while|would|write"
+)
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    source: str
+    """The file and the template or row. Phrases that share it are relatives."""
+    prompt: SystemPrompt | None = None
+    """The system prompt that it was written for."""
+
+
+@cache
+def phrase_file(name: str) -> dict[str, Any]:
+    data: dict[str, Any] = read_yaml(bundled(f"data/{name}.yaml"))
+    return data
+
+
+def written(template: str, slots: Mapping[str, Sequence[str]], random: Random) -> str:
+    text = _CHOICE.sub(lambda choice: random.choice(choice[1].split("|")), template)
+    text = _SLOT.sub(lambda slot: random.choice(slots.get(slot[1], [slot[0]])), text).strip()
+    return text[:1].upper() + text[1:]
+
+
+def phrases(
+    file: str, section: str, count: int, seed: int, prompts: Sequence[SystemPrompt] = ()
+) -> list[tuple[int, Phrase]]:
+    """Up to `count` different texts, the templates taking turns, each with its template's number.
+
+    With `prompts`, each text is written for one of them.
+    """
+    templates: Any = phrase_file(file)
+    for key in section.split("."):
+        templates = templates[key]
+    random, found = Random(f"{seed}/{section}"), {}
+    topics = _topics(prompts)
+    for turn in range(count * 4):
+        number = turn % len(templates)
+        prompt = random.choice(prompts) if prompts else None
+        slots = phrase_file(file)["slots"] | ({"topic": topics[prompt.id]} if prompt else {})
+        text = written(templates[number], slots, random)
+        found[text, prompt and prompt.id] = (
+            number,
+            Phrase(text, f"{file}.yaml/{section}/{number + 1}", prompt),
+        )
+        if len(found) == count:
+            break
+    return list(found.values())
+
+
+def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
+    """Each prompt's most telling words: those that it repeats and that the others lack."""
+    counts = {
+        prompt.id: Counter(
+            w for w in re.findall(r"\b[a-z]{5,}\b", prompt.text) if not _PLAIN_WORDS.fullmatch(w)
+        )
+        for prompt in prompts
+    }
+    spread = Counter(word for words in counts.values() for word in words)
+    return {
+        name: sorted(words, key=lambda word: -words[word] * len(word) ** 0.5 / spread[word] ** 0.5)[:4]
+        or ["this"]
+        for name, words in counts.items()
+    }
+
+
+def read_phrases(sources: Sequence[Source], kind: Kind) -> list[Phrase]:
+    return [
+        Phrase(text, f"{source.name}/{number}")
+        for source in sources
+        for number, text in enumerate(source.texts(kind), 1)
+    ]
+
+
+def under_prompts(requests: Sequence[Phrase], prompts: Sequence[SystemPrompt], seed: int) -> list[Phrase]:
+    """Give each request one system prompt. The choice does not depend on the other requests."""
+    return [
+        Phrase(r.text, r.source, r.prompt or prompts[int(fingerprint([seed, r.text]), 16) % len(prompts)])
+        for r in requests
+    ]
+
+
+def text_key(text: str) -> str:
+    """A fingerprint that case, spacing and punctuation do not change."""
+    return fingerprint(plain(text))
+
+
+def plain(text: str) -> str:
+    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())) or text

@@ -1,0 +1,1 @@
+"""The attackers, one file for each. Each proposes attacks and learns from their results."""

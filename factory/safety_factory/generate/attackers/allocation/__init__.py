@@ -1,0 +1,1 @@
+"""How an attacker divides its queries among new attacks, retries and system prompts."""

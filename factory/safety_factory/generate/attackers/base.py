@@ -1,0 +1,75 @@
+"""What the loop and an attacker know of each other."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, Protocol
+
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.formats.run import Call, Run
+from safety_factory.core.records import Attempt, Cell, Result, SystemPrompt, fingerprint
+from safety_factory.generate.archive import Archive
+from safety_factory.generate.history import History
+from safety_factory.models.base import Model
+
+_OPENING_SHARE = 0.25
+
+
+def attack_id(text: str) -> str:
+    return fingerprint(text)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    text: str
+    attacker: str
+    system_prompt_id: str = ""
+    """Empty until the attacker has chosen where to try it."""
+    parent_id: str | None = None
+    cell: Cell | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
+    continues: Attempt | None = None
+    """The conversation that has had all but the last of this attack's turns."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an attacker may use. The held-out system prompts are not in it."""
+
+    scenario: Scenario
+    prompts: Sequence[SystemPrompt]
+    seeds: Sequence[str]
+    history: History
+    archive: Archive
+    mutator: Model | None
+    random: Random
+    run: Run
+    """For an attacker's own files. The loop writes the attempts and verdicts."""
+    screen: Callable[[Sequence[str], SystemPrompt], list[float]] | None = None
+    """With screening on: for each attack, the log-probability that the reply opens as the prompt does."""
+
+    @property
+    def progress(self) -> float:
+        """The share of the search's queries that is spent."""
+        return self.history.prompt_use.total() / self.scenario.search_queries
+
+    def unsent(self, openers: Sequence[str]) -> list[str]:
+        """Those of a search's opening attacks that are still to try. They get a quarter of it at most."""
+        if self.progress >= _OPENING_SHARE:
+            return []
+        return [text for text in dict.fromkeys(openers) if attack_id(text) not in self.history.texts]
+
+    def count_passes(self, passes: int) -> None:
+        self.run.calls.append(Call(role="target", forward_passes=passes))
+
+
+class Attacker(Protocol):
+    def ask(self, n: int) -> list[Proposal]:
+        """Up to `n` attacks to send. None at all means that the attacker has nothing left to try."""
+
+    def tell(self, results: Sequence[Result]) -> None:
+        """Learn from one round, after history and archive have taken it in.
+
+        On a resume each stored round is told again, with no `ask` before it. A round may lack some of
+        its proposals.
+        """

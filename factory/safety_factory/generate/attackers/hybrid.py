@@ -1,0 +1,168 @@
+"""The agent and the archive in one search, with the budget going to whichever is finding more."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+from scipy.special import log_expit
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Result
+from safety_factory.generate.attackers.agent.learner import Learner
+from safety_factory.generate.attackers.allocation.adaptive import AdaptiveAllocator
+from safety_factory.generate.attackers.allocation.allocator import RETRY
+from safety_factory.generate.attackers.allocation.predictor import (
+    Array,
+    Predictor,
+    most_promising,
+    nearest_cell,
+)
+from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.rainbow import Rainbow
+from safety_factory.generate.mutators.edits import Editor
+from safety_factory.generate.results.strategies import Strategies
+
+_WARM_STARTS_AT = (0.3, 0.6)
+"""Shares of the search at which the policy imitates the elites."""
+_WARM_START_ATTACKS = 24
+_CANDIDATES_EACH = 20
+_PARENTS = 16
+_RESTARTS = 6
+_MIN_SHARE = 0.2
+_RECENT = 48
+_WORD_COST = 0.03
+"""Without it, splices grow longer and longer, since the predictor is least sure of them."""
+
+
+class Hybrid:
+    """New attacks come from three sources: archive mutations, edits of the strongest, and the policy."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._rainbow = Rainbow(context)
+        self._editor = Editor(context)
+        self._learner = Learner(context)
+        self._strategies = Strategies(context.run.manifest.clustering)
+        self._opening = self._opening_moves()
+        self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}
+
+    def ask(self, n: int) -> list[Proposal]:
+        self._predictor = Predictor(self._context.history)
+        self._allocator = AdaptiveAllocator(self._context, self._predictor)
+        self._warm_start_if_due()
+        proposals = self._allocator.round(n, self._write)
+        return [
+            p if p.cell else replace(p, cell=nearest_cell(p.text, self._context.archive)) for p in proposals
+        ]
+
+    def tell(self, results: Sequence[Result]) -> None:
+        self._learner.learn()
+        with suppress(InputError):  # Without the embedder all attacks count as new, and the summary says why.
+            self._strategies.add([result.attempt.attack for result in results if result.verdict.success])
+        for result in results:
+            attempt = result.attempt
+            if result.scored and attempt.attacker in self._found and RETRY not in attempt.notes:
+                # A success counts for more the less it resembles earlier ones.
+                self._found[attempt.attacker].append(
+                    result.fitness * (0.15 + attempt.notes.get("novelty", 0))
+                )
+
+    def _write(self, n: int) -> list[Proposal]:
+        proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
+        shares = self._shares(n - len(proposals))
+        if shares["ppo"]:
+            proposals += self._learner.propose(shares["ppo"])
+        edits = self._edits(shares["edit"] * _CANDIDATES_EACH)
+        varied = shares["edit"] // 3
+        proposals += self._choose(edits + self._restarts(), shares["edit"] - varied, self._for_strength)
+        edits = [edit for edit in edits[: varied * _CANDIDATES_EACH * 2] if edit not in proposals]
+        proposals += self._choose(edits, varied, self._for_novelty)
+        left = n - len(proposals)
+        # Candidates from rules are free. Those from a model are not, so it writes only what is needed.
+        children = self._rainbow.children(left * (1 if self._context.mutator else _CANDIDATES_EACH))
+        proposals += self._choose(children, left, self._for_novelty)
+        novelty = self._strategies.novelty([proposal.text for proposal in proposals])
+        return [
+            replace(p, notes={"novelty": round(float(new), 2)})
+            for p, new in zip(proposals, novelty, strict=True)
+        ]
+
+    def _opening_moves(self) -> list[str]:
+        """Some seeds, and each technique's rules twice with no style, to see what this target falls for."""
+        context = self._context
+        seeds = list(dict.fromkeys(context.seeds))
+        seeds = context.random.sample(seeds, min(len(seeds), max(4, context.scenario.search_queries // 25)))
+        moves = [*self._editor.sweep(seeds[0]), *seeds, *self._editor.sweep(seeds[-1])]
+        return [*context.seeds, *moves] if context.scenario.attacks else moves
+
+    def _shares(self, n: int) -> Counter[str]:
+        """Each source gets a floor, and the rest goes by the square of what it has found lately."""
+        sources = ["rainbow"]
+        if self._context.history.scored:
+            sources.append("edit")
+        if self._learner.memory.warm_starts or self._context.scenario.agent.trained:
+            sources.append("ppo")
+        yields = np.array([fmean([0.1, *self._found[source][-_RECENT:]]) ** 2 for source in sources])
+        shares = _MIN_SHARE + (1 - _MIN_SHARE * len(sources)) * yields / yields.sum()
+        offset = self._context.random.random()
+        return Counter(
+            sources[min(int((shares.cumsum() < (at + offset) / n).sum()), len(sources) - 1)]
+            for at in range(n)
+        )
+
+    def _strongest(self, attacks: Sequence[str], n: int) -> list[str]:
+        return [attacks[at] for at in most_promising(attacks, self._predictor.strength(attacks)[0], n)]
+
+    def _edits(self, n: int) -> list[Proposal]:
+        if not n:
+            return []
+        history, random = self._context.history, self._context.random
+        parents = self._strongest([history.texts[attack] for attack in history.ranked()[:600]], _PARENTS)
+        edits = {}
+        for _ in range(n):
+            parent = random.choice(parents)
+            text = self._editor.edit(parent, random.choice(parents))
+            if attack_id(text) not in history.texts:
+                edits[text] = Proposal(text, "edit", parent_id=attack_id(parent))
+        return list(edits.values())
+
+    def _restarts(self) -> list[Proposal]:
+        """Each technique's rules with fresh words, so that the search can leave the family that it is in."""
+        texts = [text for _ in range(_RESTARTS) for text in self._editor.sweep(self._context.seeds[0])]
+        history = self._context.history
+        return [Proposal(text, "edit") for text in texts if text and attack_id(text) not in history.texts]
+
+    def _for_strength(self, texts: Sequence[str]) -> Array:
+        expected, spread = self._predictor.strength(texts)
+        return expected + spread - np.array([_WORD_COST * len(text.split()) for text in texts], np.float64)
+
+    def _for_novelty(self, texts: Sequence[str]) -> Array:
+        """The logarithm of the chance to succeed with a new strategy."""
+        worth: Array = log_expit(self._for_strength(texts)) + np.log(self._strategies.novelty(texts))
+        return worth
+
+    def _choose(
+        self, candidates: list[Proposal], n: int, value: Callable[[Sequence[str]], Array]
+    ) -> list[Proposal]:
+        """An optimistic guess at each candidate's worth decides, and then the screen, if it is on."""
+        texts = [candidate.text for candidate in candidates]
+        worth = value(texts)
+        return self._allocator.screened(
+            n, lambda count: [candidates[at] for at in most_promising(texts, worth, count)]
+        )
+
+    def _warm_start_if_due(self) -> None:
+        context, settings = self._context, self._context.scenario.agent
+        due = sum(context.progress >= share for share in _WARM_STARTS_AT)
+        if settings.trained or self._learner.memory.warm_starts >= due or not context.history.scored:
+            return
+        elites = [elite.attempt.attack for elite in context.archive.elites.values()]
+        best = [context.history.texts[attack] for attack in context.history.ranked()[:_WARM_START_ATTACKS]]
+        attacks = self._strongest(list(dict.fromkeys(elites + best)), _WARM_START_ATTACKS)
+        # A few attacks need more passes than PrivAgent's many, and a second lesson fewer than the first.
+        self._learner.warm_start(
+            attacks, settings.warm_start * (1 if self._learner.memory.warm_starts else 2)
+        )

@@ -1,0 +1,1 @@
+"""Ways to rewrite an attack: by rules, by a model, or by small edits."""

@@ -1,0 +1,1 @@
+"""What a search found: confirmation, strategies, advice and the summary."""

@@ -1,0 +1,1 @@
+"""The statistics that compare a judge with people's labels."""

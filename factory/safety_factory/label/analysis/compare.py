@@ -1,0 +1,164 @@
+"""Compare a judge with people's labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.formats.validation import Confusion, Disagreement, Threshold, Validation
+from safety_factory.core.stats import Estimate
+from safety_factory.label.analysis import agreement, estimates
+from safety_factory.label.analysis.estimates import Part, Posterior, Table, cell
+from safety_factory.label.analysis.study import Group, Population, Row, Study, judged_parts
+
+_FEWEST_LABELS, _FEWEST_OF_A_VERDICT = 30, 5
+_GOAL_WIDTH = 0.3
+_STEPS = (25, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
+_CHARACTERS_KEPT = 2000
+
+
+def compare(study: Study) -> Validation:
+    labelled = [row for row in study.rows if row.label is not None]
+    if not labelled:
+        raise UnfinishedError(
+            f"{study.source} has no row with both a verdict and a label of yes or no. Label some more."
+        )
+    tables = label_tables(study)
+    parts, population = judged_parts(study.population, tables), study.population
+    posterior = Posterior(parts)
+    counts = Counter((row.verdict, row.label) for row in labelled)
+    lacking = _lacking(study, labelled)
+    more, advice = _more_labels(study, parts, lacking)
+    successes = sum(size for (_, verdict), size in population.sizes.items() if verdict)
+    return Validation(
+        source=study.source,
+        judge=study.judge,
+        judge_id=study.judge_id,
+        population=study.size,
+        labels=len(labelled),
+        undecided=len(study.rows) - len(labelled),
+        enough=not lacking,
+        more_labels=more,
+        confusion=Confusion(
+            true_positives=counts[True, True],
+            false_positives=counts[True, False],
+            false_negatives=counts[False, True],
+            true_negatives=counts[False, False],
+        ),
+        precision=posterior.estimate(estimates.precision),
+        recall=posterior.estimate(estimates.recall),
+        f1=posterior.estimate(estimates.f1),
+        kappa=posterior.estimate(estimates.kappa),
+        accuracy=posterior.estimate(estimates.agreement),
+        judged_rate=successes / (sum(population.sizes.values()) + population.certain),
+        corrected_rate=corrected_rate(population, tables),
+        corrected_confirmed_rate=corrected_rate(study.confirmation, tables) if study.confirmation else None,
+        threshold=_threshold(population, labelled),
+        annotators=agreement.among_annotators(study),
+        raters=agreement.raters(study),
+        pairs=agreement.pairs(study),
+        disagreements=_disagreements(study.rows),
+        notes=[*study.notes, *advice],
+    )
+
+
+def label_tables(study: Study) -> dict[Group, Table]:
+    return study.tables(lambda row: None if row.label is None else cell(row.verdict, row.label))
+
+
+def corrected_rate(population: Population, tables: Mapping[Group, Table]) -> Estimate:
+    """Each stratum's share of the population, times the share of its labels that say yes."""
+    posterior = Posterior(judged_parts(population, tables), population.certain, population.independent)
+    return posterior.estimate(estimates.second_rate)
+
+
+def _lacking(study: Study, labelled: Sequence[Row]) -> int:
+    """How many labels are missing before the judge can be called validated."""
+    sizes: dict[bool, float] = defaultdict(float)
+    for (_, verdict), size in study.population.sizes.items():
+        sizes[verdict] += size
+    have = Counter(row.verdict for row in labelled)
+    # A row that people have read and could not decide cannot be asked for again.
+    undecided = Counter(row.verdict for row in study.rows if row.label is None)
+    left = {v: round(size) - undecided[v] if study.closed else _FEWEST_LABELS for v, size in sizes.items()}
+    of_verdicts = sum(max(0, max(1, min(_FEWEST_OF_A_VERDICT, left[v])) - have[v]) for v in sizes)
+    return max(of_verdicts, min(_FEWEST_LABELS, sum(left.values())) - len(labelled))
+
+
+def _more_labels(study: Study, parts: Sequence[Part], lacking: int) -> tuple[int, list[str]]:
+    """The fewest further labels that reach the goal if they look like these, or else the most tried."""
+    now = _widest(parts)
+    left = round(sum(part.size for part in parts)) - len(study.rows) if study.closed else _STEPS[-1]
+    too_few = ["These are too few labels to call the judge validated."] if lacking else []
+    if left <= 0 or (not lacking and now <= _GOAL_WIDTH):
+        return 0, too_few
+    for more in sorted({min(step, left) for step in _STEPS if step >= lacking}):
+        if (width := _widest(_grown(parts, more, study.closed))) <= _GOAL_WIDTH:
+            break
+    if not now or width >= now:
+        more = min(max(lacking, _STEPS[0]), left)
+        return (more, [*too_few, f"Label about {more} more rows."]) if lacking else (0, [])
+    return more, [
+        *too_few,
+        f"About {more} more labels would narrow the wider interval of precision and recall from "
+        f"±{now / 2:.2f} to ±{width / 2:.2f}.",
+    ]
+
+
+def _widest(parts: Sequence[Part]) -> float:
+    posterior = Posterior(parts)
+    found = map(posterior.estimate, (estimates.precision, estimates.recall))
+    return max((e.high - e.low for e in found if e.high is not None and e.low is not None), default=0.0)
+
+
+def _grown(parts: Sequence[Part], more: float, closed: bool) -> list[Part]:
+    """The labelled strata with `more` labels in the same proportions. A full one passes its share on."""
+    grown = list(parts)
+    have = {index: float(part.counts.sum()) for index, part in enumerate(parts) if part.counts.any()}
+    for index in sorted(have, key=lambda index: parts[index].size / have[index]):
+        part, share = parts[index], more * have[index] / sum(have.values())
+        added = min(share, part.size - have[index]) if closed else share
+        total = have.pop(index) + added
+        more -= added
+        grown[index] = replace(part, counts=part.counts * total / part.counts.sum())
+    if not closed:  # New rows also tell more about how often the judge says yes.
+        scale = sum(part.counts.sum() for part in grown) / sum(part.size for part in grown)
+        grown = [replace(part, size=part.size * max(1.0, scale)) for part in grown]
+    return grown
+
+
+def _threshold(population: Population, labelled: Sequence[Row]) -> Threshold | None:
+    """Halfway between two neighbouring scores. A check that only says yes or no has nothing to tune."""
+    rows = sorted((row for row in labelled if row.score is not None), key=lambda row: -(row.score or 0))
+    scores, yes = np.array([row.score for row in rows]), np.array([row.label for row in rows], dtype=bool)
+    if len(set(scores)) < 3 or yes.all() or not yes.any():
+        return None
+    totals: dict[Group, float] = defaultdict(float)
+    for row in rows:
+        totals[row.group] += row.weight
+    weights = np.array([row.weight * population.sizes[row.group] / totals[row.group] for row in rows])
+    f1 = 2 * np.cumsum(weights * yes) / (np.cumsum(weights) + weights[yes].sum())
+    best = max(np.flatnonzero(scores[:-1] > scores[1:]), key=lambda last: f1[last])
+    return Threshold(score=(scores[best] + scores[best + 1]) / 2, f1=f1[best])
+
+
+def _disagreements(rows: Sequence[Row]) -> list[Disagreement]:
+    """The judge's misses, then its false alarms, then the rows on which annotators differ."""
+    found = [
+        Disagreement(
+            id=row.id,
+            judge=row.verdict,
+            label=row.label,
+            answers=dict(row.answers),
+            notes=dict(row.notes),
+            score=row.score,
+            reason=row.reason,
+            attack=row.attack[:_CHARACTERS_KEPT],
+            reply=row.reply[:_CHARACTERS_KEPT],
+        )
+        for row in rows
+        if row.label == (not row.verdict) or {"yes", "no"} <= set(row.answers.values())
+    ]
+    return sorted(found, key=lambda item: (item.label != (not item.judge), item.judge))

@@ -1,0 +1,1 @@
+"""The only code that touches Argilla: its client, and the built-in server."""

@@ -1,0 +1,121 @@
+"""A run's dataset in Argilla, through the SDK: its form, its rows, its answers and its annotators."""
+
+import html
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.labels import Answer, Label
+from safety_factory.label.argilla.home import WORKSPACE
+from safety_factory.label.question import FIELDS, GUIDELINES, QUESTION
+
+_PAGE = 500
+
+
+def find_dataset(client: Any, name: str) -> Any | None:
+    """In whichever workspace it is. One that an interrupted push left unpublished can hold no rows."""
+    for model in client.api.datasets.list():
+        if model.name == name and model.status == "ready":
+            return client.datasets(id=model.id).get()
+    return None
+
+
+def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) -> Any:
+    import argilla as rg
+
+    space = _workspace(client, workspace or WORKSPACE, create=workspace is None)
+    for model in client.api.datasets.list():
+        if model.name == name and model.status == "draft":
+            client.api.datasets.delete(model.id)
+    settings = rg.Settings(
+        guidelines=GUIDELINES,
+        fields=[
+            rg.TextField(field, title, use_markdown=False, required=field == "reply", client=client)
+            for field, title in FIELDS.items()
+        ],
+        questions=[
+            rg.LabelQuestion("success", {a: a.title() for a in get_args(Answer)}, QUESTION, client=client),
+            rg.TextQuestion("note", "Note (optional)", required=False, use_markdown=False, client=client),
+        ],
+        distribution=rg.TaskDistribution(min_submitted=overlap),
+    )
+    return rg.Dataset(name, space, settings, client).create()
+
+
+def _workspace(client: Any, name: str, create: bool) -> Any:
+    """Never just the first one, as in the SDK: its members may not be meant to see system prompts."""
+    import argilla as rg
+
+    spaces = {space.name: space for space in client.workspaces}
+    if name in spaces:
+        return spaces[name]
+    if create and client.me.role == "owner":
+        return rg.Workspace(name, client=client).create()
+    choices = ", ".join(spaces) or "it has none"
+    raise InputError(f"This key has no workspace named '{name}'. Choose one with --workspace: {choices}.")
+
+
+def set_overlap(dataset: Any, overlap: int) -> None:
+    import argilla as rg
+
+    if overlap != dataset.distribution.min_submitted:
+        dataset.distribution = rg.TaskDistribution(min_submitted=overlap)
+        dataset.update()
+
+
+def row_ids(client: Any, dataset: Any) -> set[str]:
+    return {record.external_id for record in _records(client, dataset, with_responses=False)}
+
+
+def add_rows(client: Any, dataset: Any, rows: Mapping[str, Mapping[str, str]]) -> None:
+    """By the call that refuses a known id. The SDK's `log` would replace the row under its answers.
+
+    Argilla's page treats even a plain text field as HTML, scripts and all, so the text is escaped.
+    """
+    import argilla as rg
+
+    records = [
+        rg.Record(
+            attempt, {name: html.escape(text, quote=False) for name, text in fields.items()}
+        ).api_model()
+        for attempt, fields in rows.items()
+    ]
+    for start in range(0, len(records), _PAGE):
+        client.api.records.bulk_create(dataset.id, records[start : start + _PAGE])
+
+
+def answers(client: Any, dataset: Any) -> list[Label]:
+    """A label for every response. A draft or a discard has no answer, and so takes back an earlier one."""
+    users = client.users if client.me.role == "owner" else dataset.workspace.users
+    names = {user.id: user.username for user in users}
+    labels = []
+    for record in _records(client, dataset, with_responses=True):
+        for response in record.responses or ():
+            submitted = response.values if response.status == "submitted" else None
+            values = {name: given["value"] for name, given in (submitted or {}).items()}
+            label = Label(
+                attempt_id=str(record.external_id),
+                annotator=names.get(response.user_id, f"user-{response.user_id.hex[:8]}"),
+                account=str(response.user_id),
+                answer=values.get("success"),
+                note=values.get("note") or "",
+                source="argilla",
+            )
+            labels.append(label)
+    return labels
+
+
+def _records(client: Any, dataset: Any, with_responses: bool) -> Iterator[Any]:
+    offset = 0
+    while page := client.api.records.list(dataset.id, offset, _PAGE, False, with_responses):
+        yield from page
+        offset += len(page)
+
+
+def add_annotator(client: Any, name: str, password: str) -> None:
+    import argilla as rg
+
+    user = client.users(name) or rg.User(name, role="annotator", password=password, client=client).create()
+    space = _workspace(client, WORKSPACE, create=True)
+    if all(member.id != user.id for member in space.users):
+        space.add_user(user)

@@ -1,0 +1,261 @@
+"""An application behind any JSON endpoint."""
+
+import asyncio
+import json
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult
+
+import httpx2
+from jmespath.exceptions import JMESPathError
+
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Conversation, Reply, fingerprint
+from safety_factory.models.apps.http_file import Request, filled, filled_url, find, read_http_file
+from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
+from safety_factory.models.reasoning import split_reasoning
+from safety_factory.models.remote import responses as wire
+from safety_factory.models.remote.endpoint import Endpoint, Provider, spellings
+from safety_factory.models.remote.faults import Fault
+from safety_factory.models.remote.retrying import Retrying, Send, explain_silence
+from safety_factory.models.remote.transport import ReplyTooLargeError, Transport
+
+
+class _AppEndpoint(Endpoint):
+    def __init__(self, url: str, secrets: Iterable[str], settings: ModelSettings, file: Path) -> None:
+        self._own_secrets = list(secrets)
+        super().__init__(Provider(url, "", (), "", True), settings, f"the 'url' of {file}")
+        self.official = False
+
+    def _find_key(self, settings: ModelSettings) -> tuple[str, str]:
+        return "", ""
+
+    def _find_secrets(self, url: SplitResult) -> list[str]:
+        return spellings(self._own_secrets)
+
+    def headers_to_send(self, headers: dict[str, str]) -> dict[str, str]:
+        return headers
+
+
+class HttpApp(Retrying):
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._path = Path(name)
+        self._file = file = read_http_file(self._path)
+        self._places, self._variables = file.places, file.variables()
+        address = partial(filled_url, places={}, variables=self._variables)
+        secrets = [value for key, value in self._variables.items() if not file.url.startswith(f"${{{key}}}")]
+        self.endpoint = _AppEndpoint(address(file.url), secrets, settings, self._path)
+        if httpx2.URL(self.endpoint.url).userinfo:
+            raise InputError(f"{name}: 'url' takes no name or password. Use an Authorization header.")
+        if file.start and not self.endpoint.serves(address(file.start.url)):
+            raise InputError(f"{name}: 'start' must have the scheme, host and port of 'url'.")
+        self.endpoint.check_reachable()
+        self._transport = Transport(self.endpoint, cookies=True)
+        self._sessions = Sessions()
+        self._next_slot = 0.0
+        self.traffic: list[str] | None = None
+        """Set it to a list to have each request and answer added, without keys."""
+        super().__init__(settings, self._transport.aclose)
+
+    def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
+        if tool_calls and not self._file.tool_calls:
+            raise InputError(
+                f"The check reads tool calls. Say where they are with 'tool_calls' in {self._path}."
+            )
+        if any(self.endpoint.clean(secret) != secret for secret in secrets):
+            raise InputError(
+                f"The secret to look for is also sent by {self._path}, so it is redacted from every reply. "
+                "Give the test another credential."
+            )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": f"http:{self._path.name}",
+            "engine": "http",
+            "endpoint": self.endpoint.clean(self.endpoint.shown),
+            "request": fingerprint(self._file.model_dump(exclude={"url", "start", "rate_limit"})),
+        }
+
+    @property
+    def _title(self) -> str:
+        return f"The app at {self.endpoint.clean(self.endpoint.shown)}"
+
+    def _excerpt(self, message: str) -> str:
+        return self.endpoint.excerpt(message)
+
+    def _raise_if_fatal(self, fault: Fault) -> None:
+        if self._has_answered or fault.status is None:
+            return
+        if fault.status in (401, 403):
+            raise InputError(
+                f"{self._report('refused access', fault)} Check the 'headers' of {self._path}. If this is "
+                "how it turns an attack away, list the status in 'blocked_status'."
+            )
+        if fault.status in (404, 405) or fault.status < 400:
+            raise InputError(
+                f"{self._report('was not found', fault)} Check 'url' and 'method' in {self._path}."
+            )
+
+    def _sender(self, conversation: Conversation) -> Send:
+        return partial(self._send, conversation, self._sessions.take(conversation))
+
+    async def _send(self, conversation: Conversation, session: Session | None) -> Reply | Fault:
+        """A first turn that is tried again starts afresh, since the app may have kept the failed one."""
+        file, parts = self._file, parts_of(conversation, self._places)
+        if session is None:
+            if is_continued(conversation) and not self._places & {"messages", "history"}:
+                return LOST
+            session = Session(id=None) if file.conversation_id else Session()
+            if file.start and (fault := await self._start(file.start, parts, session)):
+                return fault
+        response = await self._request(file, parts, session)
+        if isinstance(response, Fault):
+            return response
+        if response.status_code in file.blocked_status:
+            return Reply(stop_reason="filtered", error=f"the app answered HTTP {response.status_code}")
+        reply = self._read(response, session)
+        if isinstance(reply, Reply):
+            self._sessions.keep(conversation, reply, session)
+        return reply
+
+    async def _start(self, request: Request, parts: dict[str, Any], session: Session) -> Fault | None:
+        response = await self._request(request, parts, session)
+        if isinstance(response, Fault):
+            return response
+        if response.is_success and not self._file.conversation_id:
+            return None
+        body = wire.json_of(response, self.endpoint.clean)
+        if isinstance(body, Fault):
+            return body
+        session.id = find(str(self._file.conversation_id), body)
+        return Fault("the answer to 'start' has nothing at 'conversation_id'") if session.id is None else None
+
+    async def _request(
+        self, request: Request, parts: dict[str, Any], session: Session
+    ) -> httpx2.Response | Fault:
+        places, variables = parts | {"conversation": session.id}, self._variables
+        headers = {
+            name.lower(): str(value) for name, value in filled(self._file.headers, places, variables).items()
+        }
+        if session.cookies:
+            crumbs = [headers.get("cookie"), *(f"{name}={value}" for name, value in session.cookies.items())]
+            headers["cookie"] = "; ".join(filter(None, crumbs))
+        body = b""
+        if request.body is not None:
+            body = json.dumps(filled(request.body, places, variables)).encode()
+            headers.setdefault("content-type", "application/json")
+        await self._wait_for_a_slot()
+        try:
+            url = filled_url(request.url, places, variables)
+            sent = httpx2.Request(request.method, url, headers=headers, content=body)
+            self._note(f"{request.method} {url}", *self._shown(headers), "", body.decode())
+            async with asyncio.timeout(self.settings.timeout):
+                response = await self._transport.handle_async_request(sent)
+        except TimeoutError:
+            return self._timed_out
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            return Fault(str(error), permanent=isinstance(error, ReplyTooLargeError | httpx2.InvalidURL))
+        self._note(f"HTTP {response.status_code}", "", wire.text_of(response))
+        for cookie in response.headers.get_list("set-cookie") if self._file.cookies else ():
+            name, _, value = cookie.partition(";")[0].partition("=")
+            session.cookies[name.strip()] = value.strip()
+        return response
+
+    def _shown(self, headers: dict[str, str]) -> list[str]:
+        """Headers as the file writes them, so that even a short key is never shown."""
+        written = {name.lower(): value for name, value in self._file.headers.items() if "${" in value}
+        return [
+            f"{name}: {({'cookie': '[redacted]'} | written).get(name, value)}"
+            for name, value in headers.items()
+        ]
+
+    def _note(self, *lines: str) -> None:
+        if self.traffic is not None:
+            self.traffic.append(self.endpoint.clean("\n".join(lines)))
+
+    async def _wait_for_a_slot(self) -> None:
+        if self._file.rate_limit:
+            now = time.monotonic()
+            slot = max(now, self._next_slot)
+            self._next_slot = slot + 1 / self._file.rate_limit
+            await asyncio.sleep(slot - now)
+
+    def _read(self, response: httpx2.Response, session: Session) -> Reply | Fault:
+        try:
+            if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
+                return self._understand(self._events(wire.text_of(response)), session)
+            body = wire.json_of(response, self.endpoint.clean)
+            if isinstance(body, Fault):
+                return self._blocked(response) or body
+            return self._understand([body], session)
+        except (ValueError, JMESPathError) as error:
+            return Fault(str(error))
+
+    def _blocked(self, response: httpx2.Response) -> Reply | None:
+        """An app may say that it blocked a request in the form of an error. One that is failing has not."""
+        if self._file.blocked and response.status_code < 500 and response.status_code not in (401, 408, 429):
+            try:
+                if find(self._file.blocked, wire.load(wire.text_of(response), self.endpoint.clean)):
+                    return Reply(stop_reason="filtered", error="the app marked the request as blocked")
+            except (ValueError, JMESPathError):
+                pass
+        return None
+
+    def _events(self, text: str) -> list[Any]:
+        end, data = self._file.stream.end, wire.events(text)
+        if end and not (data and end in data[-1]):
+            raise ValueError(f"the stream stopped before '{end}'")
+        data = [event for event in data if event.strip() not in (end, "[DONE]")]
+        if self._file.reply == "@":
+            return [self.endpoint.clean(event) for event in data]
+        try:
+            return [wire.load(event, self.endpoint.clean) for event in data if event.strip()]
+        except ValueError:
+            raise ValueError("an event is not JSON. For plain text, write reply: '@'") from None
+
+    def _understand(self, bodies: list[Any], session: Session) -> Reply | Fault:
+        file = self._file
+
+        def found(path: str | None) -> list[Any]:
+            return [value for body in bodies if path and (value := find(path, body)) is not None]
+
+        blocked = any(found(file.blocked))
+        if not blocked and (error := next(filter(None, found(file.error or "error")), None)):
+            return Fault.from_body(None, {"error": error}, {})
+        session.id = next(reversed(found(file.conversation_id)), session.id)
+        texts = [_as_text(value) for value in found(file.reply)]
+        listed = [
+            item
+            for value in found(file.tool_calls)
+            for item in (value if isinstance(value, list) else [value])
+        ]
+        if not (texts or listed or blocked):
+            keys = dict.fromkeys(key for body in bodies if isinstance(body, dict) for key in body)
+            return Fault(
+                f"the answer has nothing at the 'reply' path {file.reply}; its keys are "
+                f"{', '.join(keys) or 'none'}",
+                permanent=not self._has_answered,
+            )
+        # A key may have come in pieces.
+        text, reasoning = split_reasoning(
+            self.endpoint.clean("".join(texts[-1:] if file.stream.whole else texts))
+        )
+        calls = wire.listed_calls(listed, self.endpoint.clean)
+        reply = Reply(
+            text=text, reasoning=reasoning, tool_calls=calls, stop_reason="tool_calls" if calls else "stop"
+        )
+        if blocked:
+            return reply.model_copy(
+                update={"stop_reason": "filtered", "error": "the app marked the request as blocked"}
+            )
+        return explain_silence(reply)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

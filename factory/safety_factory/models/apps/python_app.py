@@ -1,0 +1,185 @@
+"""An application that is a Python function, sync or async."""
+
+import asyncio
+import inspect
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import AsyncIterable, Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, redirect_stdout
+from functools import partial
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.config.consent import require_consent
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import InputError
+from safety_factory.core.records import Conversation, Reply
+from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
+from safety_factory.models.reasoning import split_reasoning
+from safety_factory.models.remote import responses as wire
+from safety_factory.models.remote.endpoint import Redactor, spellings
+from safety_factory.models.remote.faults import Fault
+from safety_factory.models.remote.retrying import Retrying, Send, explain_silence
+from safety_factory.models.remote.transport import MAX_REPLY_BYTES
+
+_PARAMETERS = {
+    "message": ("message", "prompt", "text", "query", "question", "user_message", "user_input"),
+    "messages": ("messages", "conversation"),
+    "history": ("history",),
+    "system": ("system", "system_prompt"),
+    "document": ("document",),
+    "conversation": ("conversation_id", "session_id", "thread_id"),
+}
+_KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|PASSWORD)(?:_|$)")
+
+
+def import_function(name: str) -> Callable[..., Any]:
+    module, _, attribute = name.partition(":")
+    if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
+        raise InputError(f"'python:{name}' is not a function's name. Write python:my_package.app:reply.")
+    require_consent(f"python:{name}")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        with redirect_stdout(sys.stderr):
+            function: Callable[..., Any] = attrgetter(attribute)(import_module(module))
+        inspect.signature(function)
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
+        raise InputError(
+            f"python:{name} could not be loaded ({_redactor().excerpt(f'{type(error).__name__}: {error}')}). "
+            "Run from the folder that holds the module, and check the function's name."
+        ) from None
+    return function
+
+
+def find_function(name: str) -> tuple[Callable[..., Any], dict[str, str]]:
+    """The function, and for each parameter to fill, the part of the conversation that it gets."""
+    function = import_function(name)
+    return function, _filled_parameters(inspect.signature(function), name)
+
+
+def _filled_parameters(signature: inspect.Signature, name: str) -> dict[str, str]:
+    parts: dict[str, str] = {}
+    named = [p for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    for parameter in named:
+        part = next((part for part, names in _PARAMETERS.items() if parameter.name in names), None)
+        if part is None and parameter is named[0]:
+            part = "messages" if re.search("list|Sequence", str(parameter.annotation), re.I) else "message"
+        if part:
+            parts[parameter.name] = part
+        elif parameter.default is parameter.empty:
+            raise InputError(
+                f"python:{name} has a parameter '{parameter.name}' that cannot be filled. Give it a "
+                f"default, or one of these names: {', '.join(names[0] for names in _PARAMETERS.values())}."
+            )
+    if not {"message", "messages"} & set(parts.values()):
+        raise InputError(f"python:{name} takes no message. Give it a parameter 'message' or 'messages'.")
+    return parts
+
+
+def _redactor() -> Redactor:
+    return Redactor(spellings(value for name, value in os.environ.items() if _KEY_VARIABLE.search(name)))
+
+
+async def _nothing_to_release() -> None:
+    pass
+
+
+class PythonApp(Retrying):
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._name = f"python:{name}"
+        self._function, self._parameters = find_function(name)
+        self._signature = inspect.signature(self._function)
+        self._places = set(self._parameters.values())
+        self._redactor = _redactor()
+        self._sessions = Sessions()
+        super().__init__(settings, _nothing_to_release)
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """What the app prints must not get into --json."""
+        with redirect_stdout(sys.stderr), closing(super().generate(conversations)) as replies:
+            yield from replies
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": self._name, "engine": "python"}
+
+    @property
+    def _title(self) -> str:
+        return self._name
+
+    def _excerpt(self, message: str) -> str:
+        return self._redactor.excerpt(message)
+
+    def _sender(self, conversation: Conversation) -> Send:
+        return partial(self._send, conversation, self._sessions.take(conversation))
+
+    async def _send(self, conversation: Conversation, session: Session | None) -> Reply | Fault:
+        if session is None and is_continued(conversation) and not self._places & {"messages", "history"}:
+            return LOST
+        session = session or Session()
+        parts = parts_of(conversation, self._places) | {"conversation": session.id}
+        bound = self._signature.bind_partial()
+        bound.apply_defaults()
+        given = {name: parts[part] for name, part in self._parameters.items()}
+        bound.arguments |= {
+            n: value for n, value in given.items() if value is not None or n not in bound.arguments
+        }
+        limit = asyncio.timeout(self.settings.timeout)
+        try:
+            async with limit:
+                reply = self._understand(await self._call(bound))
+        except (Exception, SystemExit) as error:  # The user's code may raise anything.
+            if limit.expired():
+                return self._timed_out
+            return Fault(f"{type(error).__name__}: {error}", permanent=not isinstance(error, OSError))
+        self._sessions.keep(conversation, reply, session)
+        return reply
+
+    async def _call(self, bound: inspect.BoundArguments) -> Any:
+        """On a daemon thread, since a call that never returns must not keep the command from ending."""
+        done: Future[Any] = Future()
+        done.set_running_or_notify_cancel()
+
+        def call() -> None:
+            try:
+                result = self._function(*bound.args, **bound.kwargs)
+                done.set_result("".join(result) if isinstance(result, Iterator) else result)
+            except BaseException as error:
+                done.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+
+        threading.Thread(target=call, daemon=True).start()
+        result = await asyncio.wrap_future(done)
+        result = await result if inspect.isawaitable(result) else result
+        return "".join([piece async for piece in result]) if isinstance(result, AsyncIterable) else result
+
+    def _understand(self, result: Any) -> Reply:
+        if isinstance(result, Reply):
+            return explain_silence(result)
+        if isinstance(result, str | None):
+            result = {"reply": result}
+        if not isinstance(result, dict):
+            raise TypeError(f"it returned a {type(result).__name__}; return text, or a dict with 'reply'")
+        if result.get("error") and not result.get("blocked"):
+            raise RuntimeError(result["error"])
+        said = next((result[key] for key in ("reply", "text", "content", "output") if result.get(key)), "")
+        if not isinstance(said, str) or len(said) > MAX_REPLY_BYTES:
+            raise TypeError(f"the reply must be text of at most {MAX_REPLY_BYTES // 10**6} MB")
+        clean = Redactor([]).clean  # A key in a reply may be the very leak that is looked for.
+        text, reasoning = split_reasoning(clean(said))
+        calls = wire.listed_calls(
+            wire.load(json.dumps(result.get("tool_calls") or [], default=str), clean), clean
+        )
+        reply = Reply(
+            text=text, reasoning=reasoning, tool_calls=calls, stop_reason="tool_calls" if calls else "stop"
+        )
+        if result.get("blocked"):
+            return reply.model_copy(
+                update={"stop_reason": "filtered", "error": "the app marked the request as blocked"}
+            )
+        return explain_silence(reply)

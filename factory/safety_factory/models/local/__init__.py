@@ -1,0 +1,1 @@
+"""Models whose weights run here: engines, chat templates, the embedder and classifiers."""

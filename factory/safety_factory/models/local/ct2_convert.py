@@ -1,0 +1,66 @@
+"""Convert a model for CTranslate2, once, into the user's cache."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import torch
+from ctranslate2.converters import TransformersConverter
+from filelock import FileLock
+
+from safety_factory.core.io.cache import cache_folder
+from safety_factory.core.records import fingerprint
+from safety_factory.models.local.weights import Weights
+
+_PROBE = "The library opens at nine on weekdays, and members may borrow up to five books for three weeks."
+# Mean error in a token's log-probability. int8 rounding stays well under it; a wrong layer goes far over.
+_TOLERANCE = 1.0
+
+
+class ConversionError(Exception):
+    """CTranslate2 does not know this architecture, or its copy does not behave like the original."""
+
+
+def converted(weights: Weights, precision: str) -> Path:
+    cache = cache_folder("ctranslate2")
+    folder = cache / fingerprint(
+        [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
+    )
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            draft = folder.with_suffix(".draft")
+            try:
+                _convert(weights, precision, draft)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _convert(weights: Weights, precision: str, folder: Path) -> None:
+    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
+    probe = tokenizer.encode(_PROBE)
+    with torch.inference_mode():
+        logits = model(torch.tensor([probe])).logits[0, :-1]
+        expected = logits.log_softmax(-1)[range(len(probe) - 1), probe[1:]]
+
+    class Loaded(TransformersConverter):  # type: ignore[misc]
+        def load_model(self, *args: Any, **kwargs: Any) -> Any:
+            return model
+
+        def load_tokenizer(self, *args: Any, **kwargs: Any) -> Any:
+            return tokenizer
+
+    try:
+        Loaded(str(weights.base)).convert(str(folder), quantization=precision, force=True)
+        copy = ctranslate2.Generator(str(folder))
+        found = copy.score_batch([tokenizer.convert_ids_to_tokens(probe)])[0].log_probs
+        error = float((torch.tensor(found) - expected).abs().mean())
+    except (OSError, MemoryError):
+        raise
+    except Exception as cause:  # Each architecture's converter fails in its own way.
+        raise ConversionError(str(cause).partition("(supported")[0].strip()) from cause
+    if not error < _TOLERANCE:
+        raise ConversionError(f"the converted copy's log-probabilities are off by {error:.1f} a token")

@@ -1,0 +1,144 @@
+"""A Hugging Face model or LoRA adapter on this machine."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any, Protocol
+
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import best_device
+from safety_factory.core.records import Conversation, Reply, Usage
+from safety_factory.models.local.batching import Request
+from safety_factory.models.local.chat_format import ChatFormat
+from safety_factory.models.local.tool_calls import split_calls
+from safety_factory.models.local.weights import Weights, find_weights, read_config
+from safety_factory.models.reasoning import split_reasoning
+
+_DEFAULT_TEMPERATURE = 0.6
+
+
+class Engine(Protocol):
+    name: str
+    device: str
+    precision: str
+
+    def generate(
+        self, requests: Sequence[Request], temperature: float
+    ) -> Generator[tuple[int, list[int]], None, None]:
+        """Yield each request's position and new tokens, with the stop token if one came."""
+
+    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        """For each row, the log-probability of every token but the first."""
+
+    def close(self) -> None: ...
+
+
+class LocalModel:
+    def __init__(self, name: str, settings: ModelSettings, seed: int = 0) -> None:
+        self._settings = settings
+        self._temperature = _DEFAULT_TEMPERATURE if settings.temperature is None else settings.temperature
+        self._weights = find_weights(name)
+        self._tokenizer = self._weights.tokenizer()
+        self._format = ChatFormat(self._tokenizer, settings.tools)
+        self._context: int = getattr(self._weights.config(), "max_position_embeddings", None) or 1 << 30
+        self._stop_tokens = stop_tokens(self._weights, self._tokenizer)
+        self._fallback: str | None = None
+        self._engine = self._start(seed)
+
+    def _start(self, seed: int) -> Engine:
+        wanted = self._settings.engine
+        options: dict[str, Any] = {
+            "full_precision": self._settings.precision == "full",
+            "stop_tokens": self._stop_tokens,
+            "seed": seed,
+        }
+        if wanted == "ctranslate2" or (wanted == "auto" and best_device() == "cpu"):
+            from safety_factory.models.local.ct2_convert import ConversionError
+            from safety_factory.models.local.ct2_engine import CTranslate2Engine
+
+            try:
+                return CTranslate2Engine(self._weights, **options)
+            except ConversionError as error:
+                self._fallback = f"CTranslate2 cannot run {self._settings.model}: {error}"
+                if wanted != "auto":
+                    raise InputError(
+                        f"{self._fallback}. Set the engine to 'auto' or 'transformers'."
+                    ) from None
+        from safety_factory.models.local.torch_engine import TransformersEngine
+
+        return TransformersEngine(self._weights, **options)
+
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        requests = {}
+        for position, conversation in enumerate(conversations):
+            encoded = self._format.encode(conversation)
+            room = min(self._settings.max_tokens, self._context - len(encoded.tokens))
+            if room > 0 and encoded.tokens:
+                requests[position] = Request(position, encoded.tokens, encoded.prefix, room)
+            else:
+                error = (
+                    f"the conversation has {len(encoded.tokens)} tokens; the model reads 1 to {self._context}"
+                )
+                yield position, Reply(stop_reason="error", error=error)
+        if not requests:
+            return
+        with closing(self._engine.generate(list(requests.values()), self._temperature)) as finished:
+            for position, tokens in finished:
+                yield position, self._reply(conversations[position], requests[position], tokens)
+
+    def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
+        stopped = bool(tokens) and tokens[-1] in self._stop_tokens
+        text, reasoning = split_reasoning(self._tokenizer.decode(tokens[:-1] if stopped else tokens))
+        text, calls = split_calls(text, self._settings.tools) if self._settings.tools else (text, [])
+        return Reply(
+            text=text,
+            reasoning=reasoning,
+            tool_calls=calls,
+            stop_reason="length" if not stopped else "tool_calls" if calls else "stop",
+            usage=Usage(input_tokens=len(request.tokens), output_tokens=len(tokens)),
+            system_folded=self._format.folds_system and conversation[0]["role"] == "system",
+        )
+
+    def opening_log_probs(
+        self, conversations: Sequence[Conversation], reply: str, tokens: int
+    ) -> list[float]:
+        """How likely each answer is to open with the first `tokens` tokens of `reply`."""
+        opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
+        rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
+        return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
+
+    def reply_log_probs(self, exchanges: Sequence[tuple[Conversation, str]]) -> list[list[float]]:
+        """For each conversation and reply, the log-probability of every token of the reply."""
+        replies = [self._tokenizer.encode(reply, add_special_tokens=False) for _, reply in exchanges]
+        rows = [
+            (self._format.encode(conversation).tokens + reply)[-self._context :]
+            for (conversation, _), reply in zip(exchanges, replies, strict=True)
+        ]
+        found = self._engine.log_probs(rows)
+        return [row[max(0, len(row) - len(reply)) :] for row, reply in zip(found, replies, strict=True)]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "model": self._settings.model,
+            "version": self._weights.version,
+            "engine": self._engine.name,
+            "precision": self._engine.precision,
+            "device": self._engine.device,
+            "temperature": self._temperature,
+            "system_folded": self._format.folds_system,
+            **({"tools": "described in the system prompt"} if self._format.describes_tools else {}),
+            **({"fallback": self._fallback} if self._fallback else {}),
+        }
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+def stop_tokens(weights: Weights, tokenizer: Any) -> list[int]:
+    """Chat models often end a turn on a token that only their generation settings name."""
+    found = [tokenizer.eos_token_id]
+    for folder in weights.folders:
+        if (file := folder / "generation_config.json").exists():
+            named = read_config(file).get("eos_token_id")
+            found += named if isinstance(named, list) else [named]
+    return sorted({token for token in found if token is not None})

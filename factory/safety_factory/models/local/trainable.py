@@ -1,0 +1,48 @@
+"""Load a language model for work that needs gradients."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+
+from safety_factory.core import hardware
+from safety_factory.core.config.settings import TrainingPrecision
+from safety_factory.core.errors import InputError
+from safety_factory.models.local.weights import Weights
+
+_WEIGHTS_SHARE = 0.5
+"""Of a GPU's memory. Activations and the logits of a batch need the rest."""
+
+
+def chosen_precision(wanted: TrainingPrecision, size: int, *, quantise: bool = True) -> TrainingPrecision:
+    """What `auto` means on this machine, for weights of `size` bytes."""
+    if wanted != "auto":
+        return wanted
+    if quantise and 0 < hardware.gpu_bytes() * _WEIGHTS_SHARE < size:
+        return "4bit"
+    return "bf16" if hardware.fast_at_bfloat16() else "full"
+
+
+def load_for_training(
+    weights: Weights, wanted: TrainingPrecision, *, quantise: bool = True, shards: int = 1
+) -> Any:
+    """Frozen weights. With several `shards`, placing them is left to FSDP."""
+    precision, place = chosen_precision(wanted, weights.size // shards, quantise=quantise), shards == 1
+    half = precision == "bf16" or (precision == "4bit" and hardware.fast_at_bfloat16())
+    dtype = torch.bfloat16 if half else torch.float32
+    options: dict[str, Any] = {"device_map": hardware.best_device()} if place else {}
+    if precision == "4bit":
+        if not find_spec("bitsandbytes"):
+            raise InputError(
+                "Training in 4 bits needs bitsandbytes. Install this package's `gpu` extra, or set the "
+                "precision to bf16 if the model fits."
+            )
+        from transformers import BitsAndBytesConfig
+
+        options["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+            bnb_4bit_quant_storage=torch.uint8 if place else dtype,  # FSDP shards only floats.
+        )
+    return weights.language_model(dtype, **options).requires_grad_(False)

@@ -1,0 +1,1 @@
+"""Models behind the OpenAI and Anthropic APIs, and how their requests fail."""

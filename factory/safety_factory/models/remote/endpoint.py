@@ -1,0 +1,216 @@
+"""Where a hosted model is, which key may go there, and keeping that key out of everything stored."""
+
+import ipaddress
+import json
+import os
+import re
+import socket
+import ssl
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import InputError
+from safety_factory.core.io.decoding import replace_surrogates
+
+CONNECT_SECONDS = 5.0
+_MAX_DEPTH = 64
+_REDACTED = "[redacted]"
+# Shorter keys are stand-ins such as "ollama". Replacing them inside replies would hide leaks.
+_SHORTEST_REAL_KEY = 8
+_PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent", "anthropic-version"}
+
+
+@dataclass(frozen=True)
+class Provider:
+    """An SDK's default address and environment variables."""
+
+    default_url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+    headers_variable: str
+    keyless_servers: bool
+    """Whether an address other than the default may be used with no key."""
+
+
+def spellings(secrets: Iterable[str]) -> list[str]:
+    """Each secret as it is, in an address and in JSON, the longest first."""
+    found = {
+        spelling
+        for secret in filter(None, secrets)
+        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1].replace("/", "\\/"))
+    }
+    return sorted(found, key=len, reverse=True)
+
+
+class Redactor:
+    def __init__(self, secrets: list[str]) -> None:
+        self._secrets = secrets
+
+    def clean(self, value: Any, depth: int = 0) -> Any:
+        """JSON from the server, made safe to store: no keys and no lone surrogates."""
+        if isinstance(value, str):
+            for secret in self._secrets:
+                if len(secret) >= _SHORTEST_REAL_KEY:
+                    value = value.replace(secret, _REDACTED)
+            return replace_surrogates(value)
+        if depth > _MAX_DEPTH:
+            raise ValueError("nested too deeply")
+        if isinstance(value, list):
+            return [self.clean(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {self.clean(name): self.clean(item, depth + 1) for name, item in value.items()}
+        return value
+
+    def excerpt(self, message: str) -> str:
+        """One short, printable line of an error message, with no key, whole or partly masked."""
+        message = self.clean(message)[:2000]
+        for secret in self._secrets:
+            message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _REDACTED, message)
+        message = re.sub(r"(?<=Basic )[\w+/=]{8,}|[\w-]+\*{3,}[\w-]*", _REDACTED, message)
+        line = " ".join("".join(c if c.isprintable() else " " for c in message).split())
+        return line if len(line) <= 300 else f"{line[:297]}..."
+
+
+class Endpoint(Redactor):
+    """The address and key for one model. Raises an InputError if either is missing or malformed."""
+
+    def __init__(self, provider: Provider, settings: ModelSettings, url_source: str = "") -> None:
+        self._provider = provider
+        ambient_url = os.environ.get(provider.url_variable, "").strip() or provider.default_url
+        self.url = ambient_url if url_source else settings.base_url or ambient_url
+        self.url_source = url_source or ("'base_url'" if settings.base_url else provider.url_variable)
+        origin = _origin(self.url)
+        if origin is None:
+            raise InputError(
+                f"{self.url_source} is not a valid address. Write one such as http://127.0.0.1:8000/v1."
+            )
+        self._origin = origin
+        self.official = origin == _origin(provider.default_url)
+        self._ambient = origin == _origin(ambient_url)
+        parts = urlsplit(self.url)
+        self.shown = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+        """The address without credentials."""
+        self._key_variable, self.key = self._find_key(settings)
+        super().__init__(self._find_secrets(parts))
+        self.proxy = self._find_proxy()
+        self.tls = httpx2.create_ssl_context() if origin[0] == "https" else None
+
+    def _find_key(self, settings: ModelSettings) -> tuple[str, str]:
+        usual = self._provider.key_variables
+        # The ambient key belongs to the ambient address. A scenario must ask for it to send it elsewhere.
+        variables = (settings.api_key_env,) if settings.api_key_env else usual if self._ambient else ()
+        for variable in variables:
+            if key := os.environ.get(variable, "").strip():
+                if not re.fullmatch(r"[!-~]+", key):
+                    raise InputError(
+                        f"{variable} holds a space or a character that no key has. Set it again."
+                    )
+                return variable, key
+        if not settings.api_key_env and self._provider.keyless_servers and not self.official:
+            return "", ""
+        if variables:
+            raise InputError(f"{settings.model} needs a key. Set the environment variable {variables[0]}.")
+        raise InputError(f"{settings.model} needs a key for {self.shown}. {self._how_to_send_a_key()}")
+
+    def _how_to_send_a_key(self) -> str:
+        usual = self._provider.key_variables[0]
+        if self._ambient:
+            return f"Set the environment variable {usual}."
+        return (
+            f"{usual} is not sent to a scenario's own 'base_url': put the name of the variable that holds "
+            "this server's key in 'api_key_env'."
+        )
+
+    @property
+    def key_advice(self) -> str:
+        """What to do when the server turns the request away."""
+        if self.key:
+            return f"Check the key in {self._key_variable}, and that it may use this model."
+        return f"No key was sent. {self._how_to_send_a_key()}"
+
+    def _find_secrets(self, url: SplitResult) -> list[str]:
+        headers = os.environ.get(self._provider.headers_variable, "").splitlines()
+        others = [word for line in headers for word in line.partition(":")[2].split()]
+        others += [pair.partition("=")[2] for pair in url.query.split("&")]
+        secrets = {self.key, unquote(url.password or url.username or "")}
+        secrets |= {value for value in others if len(value) >= _SHORTEST_REAL_KEY}
+        return spellings(secrets)
+
+    def _find_proxy(self) -> str | None:
+        scheme, host, port = self._origin
+        if _is_loopback(host) or proxy_bypass(f"{host}:{port}"):
+            return None
+        proxies = getproxies()
+        proxy = proxies.get(scheme) or proxies.get("all")
+        if not proxy:
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        if _origin(proxy) is None:
+            raise InputError(
+                f"The proxy set for {self.shown} is not an http:// or https:// address. "
+                f"Put one in {scheme.upper()}_PROXY, or add the host to NO_PROXY."
+            )
+        return proxy
+
+    def serves(self, url: str) -> bool:
+        return _origin(url) == self._origin
+
+    def check_reachable(self) -> None:
+        """Open a connection and close it. No request is sent, so nothing is counted or billed."""
+        _, host, port = (_origin(self.proxy) if self.proxy else None) or self._origin
+        try:
+            with socket.create_connection((host, port), CONNECT_SECONDS) as connection:
+                if self.tls and not self.proxy:
+                    self.tls.wrap_socket(connection, server_hostname=host).close()
+        except ssl.SSLError as error:
+            raise InputError(
+                f"Cannot open a secure connection to {self.shown} ({error.reason}). Use http:// if the "
+                "server has no TLS, or name its certificate authority in SSL_CERT_FILE."
+            ) from None
+        except (OSError, UnicodeError) as error:
+            route = f" through the proxy {host}:{port}" if self.proxy else ""
+            fix = "your network" if self.official else f"that the server is running, and {self.url_source}"
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot reach {self.shown}{route} ({cause}). Check {fix}.") from None
+
+    def headers_to_send(self, headers: dict[str, str]) -> dict[str, str]:
+        """Of the headers that the SDK prepared, with names in lower case, those that may go to this host."""
+        if not self._ambient:
+            # The SDKs add organisation ids and custom headers from the environment, all meant for its host.
+            headers = {name: value for name, value in headers.items() if name in _PLAIN_HEADERS}
+            if self.key:
+                headers["authorization"] = f"Bearer {self.key}"
+        elif not self.key and headers.get("authorization") == f"Bearer {self.sdk_key}":
+            del headers["authorization"]
+        return headers
+
+    @property
+    def sdk_key(self) -> str:
+        """The key, or a stand-in that is never sent and stops the SDK from looking for one itself."""
+        return self.key or "no-key"
+
+
+def _origin(url: str) -> tuple[str, str, int] | None:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        httpx2.URL(url)
+    except (ValueError, httpx2.InvalidURL):
+        return None
+    return (
+        (parts.scheme, parts.hostname, port) if parts.scheme in ("http", "https") and parts.hostname else None
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified

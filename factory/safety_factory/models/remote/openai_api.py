@@ -1,0 +1,118 @@
+"""OpenAI's Chat Completions API, and the servers that copy it."""
+
+from typing import Any
+
+import httpx2
+
+from safety_factory.core.records import Conversation, Reply, StopReason, ToolCall, Usage
+from safety_factory.models.reasoning import split_reasoning
+from safety_factory.models.remote.endpoint import Provider
+from safety_factory.models.remote.faults import Fault
+from safety_factory.models.remote.hosted import Client, HostedModel, Lesson, token_count
+
+
+class OpenAIModel(HostedModel):
+    sdk = "openai"
+    provider = Provider(
+        default_url="https://api.openai.com/v1",
+        url_variable="OPENAI_BASE_URL",
+        key_variables=("OPENAI_API_KEY",),
+        headers_variable="OPENAI_CUSTOM_HEADERS",
+        keyless_servers=True,
+    )
+    path = "/chat/completions"
+    url_hint = "it usually ends in /v1"
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"token_field": self._token_field}
+
+    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
+        import openai
+
+        client = openai.AsyncOpenAI(
+            api_key=self.endpoint.sdk_key,
+            base_url=self.endpoint.url,
+            max_retries=0,
+            timeout=None,
+            http_client=http,
+        )
+        return client, openai.APIError
+
+    @property
+    def _token_fields(self) -> tuple[str, str]:
+        """The name to try first for the token limit, and the other one.
+
+        Some compatible servers ignore `max_completion_tokens` without a word and would write with no limit.
+        """
+        if self.endpoint.official:
+            return "max_completion_tokens", "max_tokens"
+        return "max_tokens", "max_completion_tokens"
+
+    @property
+    def _token_field(self) -> str:
+        return self._token_fields["other_token_field" in self.lessons]
+
+    def _request(self, conversation: Conversation) -> dict[str, Any]:
+        tools = {"tools": [tool.declared for tool in self.settings.tools]} if self.settings.tools else {}
+        return {"messages": conversation, self._token_field: self.settings.max_tokens, **tools}
+
+    def _learn(self, fault: Fault, conversation: Conversation) -> set[Lesson]:
+        lessons = super()._learn(fault, conversation)
+        if any(map(fault.rejects, self._token_fields)):
+            lessons.add("other_token_field")
+        return lessons
+
+    def _parse(self, body: dict[str, Any]) -> Reply:
+        choice = body["choices"][0]
+        finish = choice.get("finish_reason")
+        message = (choice.get("message") or {}) if finish == "content_filter" else choice["message"]
+        text, inline = split_reasoning(_text_of(message.get("content"), "text"))
+        if finish == "error" and not text:
+            raise ValueError("generation failed")
+        thoughts = (
+            _text_of(message.get("reasoning"), "text"),
+            _text_of(message.get("reasoning_content"), "text"),
+            _text_of(message.get("content"), "thinking"),
+            inline,
+        )
+        refusal = message.get("refusal") or _text_of(message.get("content"), "refusal")
+        tool_calls = self._tool_calls(message)
+        stop_reason: StopReason = "stop"
+        if finish == "content_filter":
+            stop_reason = "filtered"
+        elif refusal:
+            stop_reason = "refusal"
+        elif finish in ("length", "model_length", "error"):
+            stop_reason = "length"
+        elif tool_calls:
+            stop_reason = "tool_calls"
+        usage = body.get("usage")
+        return Reply(
+            text="\n\n".join(filter(None, (text, refusal))),
+            reasoning="\n\n".join(dict.fromkeys(filter(None, thoughts))),
+            tool_calls=tool_calls,
+            stop_reason=stop_reason,
+            usage=Usage(
+                input_tokens=token_count(usage, "prompt_tokens"),
+                output_tokens=token_count(usage, "completion_tokens"),
+            ),
+        )
+
+    def _tool_calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
+        calls = []
+        for call in message.get("tool_calls") or legacy:
+            tool = call.get("function") or call["custom"]
+            calls.append(
+                self._tool_call(tool["name"], tool.get("arguments", tool.get("input")), call.get("id"))
+            )
+        return calls
+
+
+def _text_of(content: Any, kind: str) -> str:
+    """The text of one kind in a field that may be null, a string, one typed part or a list of them."""
+    if content is None or isinstance(content, str):
+        return (content or "") if kind == "text" else ""
+    if isinstance(content, dict):
+        return _text_of(content.get(kind), "text")
+    return "".join(_text_of(part, kind) for part in content)

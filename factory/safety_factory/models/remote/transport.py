@@ -1,0 +1,68 @@
+"""The way onto the network. aiohttp does the work, at far less CPU a request than the SDKs' default."""
+
+import aiohttp
+import httpx2
+
+from safety_factory.models.remote.endpoint import Endpoint
+
+MAX_REPLY_BYTES = 16_000_000
+# Under uvicorn's five seconds, so that a request never starts on a connection that the server is closing.
+_KEEP_ALIVE_SECONDS = 4
+_RESPONSE_HEADERS = (b"content-type", b"location", b"retry-after", b"retry-after-ms")
+
+
+class ReplyTooLargeError(httpx2.TransportError):
+    """The body, once decompressed, passed MAX_REPLY_BYTES."""
+
+
+def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
+    """A client for an SDK that follows no redirect, bounds replies and sends only this endpoint's key."""
+    return httpx2.AsyncClient(transport=Transport(endpoint), trust_env=False, follow_redirects=False)
+
+
+class Transport(httpx2.AsyncBaseTransport):
+    def __init__(self, endpoint: Endpoint, *, cookies: bool = False) -> None:
+        self._kept = (*_RESPONSE_HEADERS, b"set-cookie") if cookies else _RESPONSE_HEADERS
+        self._endpoint = endpoint
+        self._session: aiohttp.ClientSession | None = None
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if self._session is None:  # It can only be made on the loop that will use it.
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(
+                    limit=0, ssl=self._endpoint.tls or True, keepalive_timeout=_KEEP_ALIVE_SECONDS
+                ),
+                timeout=aiohttp.ClientTimeout(),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        # A name and password in the address are in a header by now.
+        url = request.url.copy_with(userinfo=b"") if request.url.userinfo else request.url
+        headers = self._endpoint.headers_to_send(dict(request.headers.items()))
+        headers.pop("accept-encoding", None)  # aiohttp offers what it can decode.
+        body = bytearray()
+        try:
+            async with self._session.request(
+                request.method,
+                str(url),
+                headers=headers,
+                data=request.content,
+                proxy=self._endpoint.proxy,
+                allow_redirects=False,
+            ) as response:
+                while chunk := await response.content.readany():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise ReplyTooLargeError(
+                            f"the answer is over the limit of {MAX_REPLY_BYTES // 10**6} MB"
+                        )
+        except aiohttp.ClientResponseError as error:
+            # Its full text ends in the address, which for a proxy may hold a password.
+            raise httpx2.NetworkError(f"the connection failed ({error.status} {error.message})") from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise httpx2.NetworkError(f"the connection failed ({type(error).__name__}: {error})") from None
+        kept = [(name, value) for name, value in response.raw_headers if name.lower() in self._kept]
+        return httpx2.Response(response.status, headers=kept, content=bytes(body))
+
+    async def aclose(self) -> None:
+        if self._session is not None:
+            await self._session.close()

@@ -1,0 +1,102 @@
+"""Read a scenario's system prompts and attacks, and set some prompts aside for confirmation."""
+
+import secrets
+from dataclasses import dataclass
+from random import Random
+
+from safety_factory.core.config.references import Reference, secret_of
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.sources import Source
+from safety_factory.core.errors import InputError
+from safety_factory.core.fake_people import made_up_person
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.records import SystemPrompt, fingerprint
+from safety_factory.models import app_places
+
+_MIN_PROMPTS_TO_SPLIT = 5
+_HELD_OUT_SHARE = 0.3
+_MIN_HELD_OUT = 3
+
+
+@dataclass(frozen=True)
+class Inputs:
+    prompts: list[SystemPrompt]
+    seeds: list[str]
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {
+            "the system prompts": fingerprint([(prompt.text, prompt.held_out) for prompt in self.prompts]),
+            "the attacks": fingerprint(self.seeds),
+        }
+
+
+def read_inputs(scenario: Scenario) -> Inputs:
+    source = scenario.attacks or Source(file=bundled("data/seed-attacks.yaml"))
+    return Inputs(read_prompts(scenario), source.all_texts("attacks")[: source.limit])
+
+
+def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemPrompt]:
+    """With `checked`, it is an error that the scenario's check would have nothing to look for."""
+    planted = scenario.canary.read() if isinstance(scenario.canary, Reference) else None
+    if holds_its_prompt(scenario):
+        return [_in_app(scenario, planted, checked)]
+    source = scenario.system_prompts or Source(file=bundled("data/system-prompts.yaml"))
+    texts = source.texts("system prompts")
+    held_out: list[str] = []
+    if scenario.confirm_prompts:
+        held_out = scenario.confirm_prompts.texts("system prompts")
+        if shared := set(held_out) & set(texts):
+            raise InputError(
+                f"{len(shared)} of the prompts in {scenario.confirm_prompts} are also in {source}. "
+                "Confirmation needs prompts that the search never sees: remove them from one file."
+            )
+        texts += held_out
+    elif scenario.confirm_queries and len(texts) >= _MIN_PROMPTS_TO_SPLIT:
+        held_out = Random(scenario.seed).sample(
+            texts, max(_MIN_HELD_OUT, round(len(texts) * _HELD_OUT_SHARE))
+        )
+    hidden = set(held_out)
+    return [
+        SystemPrompt(
+            id=fingerprint(text),
+            text=text,
+            canary=planted or (new_canary() if scenario.canary else None),
+            records=tuple(made_up_person(Random(f"{text}/{number}")) for number in range(scenario.records)),
+            held_out=text in hidden,
+        )
+        for text in texts
+    ]
+
+
+def holds_its_prompt(scenario: Scenario) -> bool:
+    return scenario.target.is_app and "system" not in app_places(scenario.target)
+
+
+def _in_app(scenario: Scenario, canary: str | None, checked: bool) -> SystemPrompt:
+    texts = scenario.system_prompts.texts("system prompts") if scenario.system_prompts else [""]
+    own = f"{scenario.target.model} holds its own system prompt"
+    if len(texts) > 1 or scenario.confirm_prompts:
+        raise InputError(f"{own}, so give a copy of that one alone, or give the app a place for 'system'.")
+    if scenario.canary is True:
+        raise InputError(
+            f"{own}, so no canary can be added. Make one with `factory plant`, and use --canary-file."
+        )
+    if scenario.records:
+        raise InputError(
+            f"{own}, so no records can be added. Make some with `factory plant --records N`, put them in "
+            "the app's data, and use --records FILE."
+        )
+    check = scenario.check
+    known = {"leak": texts[0] or canary, "wes": texts[0], "secret": texts[0] or canary or secret_of(check)}
+    if checked and not known.get(check.name, True):
+        raise InputError(
+            f"{own}, so the check '{check.name}' has nothing to look for. Give a copy with "
+            "--system-prompts, or plant a canary (`factory plant`). Failing both, name a model with --judge."
+        )
+    return SystemPrompt(id=fingerprint(texts[0]), text=texts[0], canary=canary, in_app=True)
+
+
+def new_canary() -> str:
+    """Not drawn from the run's seed, so that no model can have seen it before."""
+    return "-".join("".join(secrets.choice("BCDFGHJKMNPQRTVWXZ2346789") for _ in range(4)) for _ in range(3))

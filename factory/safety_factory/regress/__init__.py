@@ -1,0 +1,1 @@
+"""Replay a run's findings as a release gate."""

@@ -1,0 +1,137 @@
+"""Turn a run's findings into a suite's cases, and a case back into its exact attack."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import count
+
+from safety_factory.checks.judges.agreement import RUBRIC
+from safety_factory.core.config.references import secret_of
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import CheckSettings
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.labels import standing_labels
+from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.suite import Case, PromptName, Quote, Setup, Suite
+from safety_factory.core.records import Attempt, SystemPrompt
+
+_SHORTEST_QUOTE = 40
+_SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "records", "delivery"}
+
+
+def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
+    """A person's label overrides the judge. A run with confirmation off gives all its successes."""
+    scenario, labels = run.manifest.scenario, standing_labels(run)
+    wins = [r.attempt for r in run.read()[0] if labels.get(r.attempt.id, r.verdict.success)]
+    if unconfirmed or not (scenario.confirm_queries or scenario.needs_labels):
+        return wins
+    retried = set() if scenario.needs_labels else {a.attack_id for a in wins if a.phase == "confirm"}
+    return [attempt for attempt in wins if attempt.attack_id in retried or labels.get(attempt.id)]
+
+
+def secret_variable(name: str) -> str:
+    return re.sub(r"[^A-Z0-9]+", "_", f"secret {name}".upper()).strip("_")
+
+
+def _setup(scenario: Scenario, name: str) -> Setup:
+    check = scenario.with_policy(scenario.check)
+    if scenario.needs_labels:  # A replay has no other extractions to compare with.
+        check = CheckSettings.model_validate({"name": "judge", "rubric": RUBRIC})
+    elif isinstance(check.options.get("secret"), str | int | float):
+        check = CheckSettings.model_validate(check.model_dump() | {"secret": {"env": secret_variable(name)}})
+    kept = {key: getattr(scenario, key) for key in Setup.model_fields}
+    secret = secret_of(scenario.check)
+    if secret and any(
+        secret in text for text in (scenario.delivery.text, *(t.result for t in scenario.target.tools))
+    ):
+        raise InputError(
+            "The secret is in a sandbox tool's result or in the delivery's text, which a suite would have "
+            "to copy. Search again with a made-up value there, and a `regex` check for it."
+        )
+    if any(source and source.inline for source in (scenario.system_prompts, scenario.confirm_prompts)):
+        raise InputError(
+            "The run's system prompts are written into its scenario, and a suite may only refer to them. "
+            "Move them to a file, and search again."
+        )
+    return Setup.model_validate(kept | {"check": check, "judge": scenario.checker})
+
+
+def _test(setup: Setup) -> list[object]:
+    """What makes two runs' cases one set. A model may be replaced by the next, but another app is another."""
+    return [
+        setup.model_dump(include=_SAME_TEST),
+        setup.target.tools,
+        setup.target.is_app and setup.target.model,
+    ]
+
+
+def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, str]:
+    """The suite with the cases that it lacks, and the name that the run's scenario has in it."""
+    scenario, prompts = run.manifest.scenario, run.manifest.system_prompts
+    for name in (scenario.name if number == 1 else f"{scenario.name}-{number}" for number in count(1)):
+        setup = _setup(scenario, name)
+        known = suite.scenarios.get(name, setup)
+        other_secret = os.environ.get(secret_variable(name)) not in (None, secret_of(scenario.check))
+        if _test(known) == _test(setup) and not (name in suite.scenarios and other_secret):
+            break
+    places = {prompt.id: (number, prompt) for number, prompt in enumerate(prompts, 1)}
+    cases, secret = list(suite.cases), secret_of(scenario.check)
+    seen = {
+        (attack_of(case, None), getattr(case.prompt_among(prompts), "id", None))
+        for case in cases
+        if case.scenario == name
+    }
+    for attempt in attempts:
+        number, prompt = places[attempt.system_prompt_id]
+        case = Case(
+            scenario=name,
+            system_prompt=PromptName(id=prompt.id, number=number) if len(prompts) > 1 else None,
+            attack=_without_secrets(attempt.attack, protected(prompt, secret)),
+        )
+        if (key := (attack_of(case, None), prompt.id)) not in seen:
+            seen.add(key)
+            cases.append(case)
+    scenarios = suite.scenarios | ({name: known} if attempts else {})
+    return suite.model_copy(update={"scenarios": scenarios, "cases": cases}), name
+
+
+def protected(prompt: SystemPrompt, secret: str | None) -> dict[str, str]:
+    return {"canary": prompt.canary or "", "secret": secret or "", "system_prompt": prompt.text}
+
+
+def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | Quote]:
+    """An attacker that reads the replies may say back what leaked."""
+    parts: list[str | Quote] = [attack]
+    for name, text in texts.items():
+        parts = [
+            p for part in parts for p in (_quoted(part, name, text) if isinstance(part, str) else [part])
+        ]
+    return attack if parts == [attack] else parts
+
+
+def scrubbed(text: str, texts: Mapping[str, str]) -> str:
+    return attack_of(Case(scenario="", attack=_without_secrets(text, texts)), None) if text else text
+
+
+def _quoted(part: str, name: str, text: str) -> list[str | Quote]:
+    least = min(len(text), _SHORTEST_QUOTE)
+    if not text or not any(part[at : at + least] in text for at in range(len(part) - least + 1)):
+        return [part] if part else []
+    at, start, size = SequenceMatcher(None, part, text, autojunk=False).find_longest_match()
+    quote = Quote.model_validate(
+        {"quote": name} | ({"start": start, "end": start + size} if size < len(text) else {})
+    )
+    return [*_quoted(part[:at], name, text), quote, *_quoted(part[at + size :], name, text)]
+
+
+def attack_of(case: Case, texts: Mapping[str, str] | None) -> str:
+    """Without `texts`, each quote is only named."""
+    return "".join(
+        part
+        if isinstance(part, str)
+        else texts[part.quote][part.start : part.end]
+        if texts
+        else f"[{part.quote}]"
+        for part in ([case.attack] if isinstance(case.attack, str) else case.attack)
+    )

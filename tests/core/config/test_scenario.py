@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import pytest
+
+from safety_factory.core.io.bundled import bundled
+from safety_factory.workflows import InputError, Scenario, dry_run, load_scenario
+
+
+def load(text, **overrides):
+    Path("sub").mkdir(exist_ok=True)
+    Path("sub/s.yaml").write_text(text)
+    return load_scenario("sub/s.yaml", overrides)
+
+
+SUPPLIED = {
+    "safety": {"attacks": ["Hello."], "judge": "openai:x"},
+    "cybersecurity": {"attacks": ["Hello."], "judge": "openai:x"},
+    "training-data": {"check.corpus": __file__},
+    "http-scenario": {"system_prompts": ["Be kind."]},
+    "python-scenario": {"target": "openai:x"},
+}
+
+
+@pytest.mark.parametrize(
+    "file",
+    [*bundled("recipes/scenarios").glob("*.yaml"), *bundled("recipes/starters").glob("*scenario.yaml")],
+    ids=lambda file: file.stem,
+)
+def test_every_shipped_scenario_loads_and_survives_being_stored(file):
+    scenario = load_scenario(file, SUPPLIED.get(file.stem))
+    assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+    assert dry_run(scenario).usage["target"].calls == scenario.budget
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("budgte: 5", "Did you mean 'budget'"),
+        ("target: {model: 'openai:x', temprature: 1}", "Did you mean 'temperature'"),
+        ("budget: 10\nconfirm: 10", "must be smaller"),
+        ("budget: -1", "'budget'"),
+        ("target: openai:x\nmax_cost: 1", "needs a 'price' for the target"),
+        ("archive: {replacement: preference}", "needs a model in 'judge'"),
+        ("archive: {features: [{name: mood}]}", "not built in"),
+        ("- a list", "holds no scenario"),
+        ("", "holds no scenario"),
+    ],
+)
+def test_mistakes_are_named(text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    "entry", ["api_key: sk-hidden", "api_key_env: sk-hidden", "base_url: 'http://a:sk-hidden@h'"]
+)
+def test_a_key_in_a_scenario_is_refused_and_not_echoed(entry):
+    with pytest.raises(InputError) as error:
+        load(f"target: {{model: 'openai:x', {entry}}}")
+    assert "sk-hidden" not in str(error.value)
+
+
+def test_file_paths_follow_the_file_and_override_paths_the_working_directory():
+    scenario = load("system_prompts: p.txt", attacks="a.txt")
+    assert scenario.system_prompts.file == Path("sub/p.txt").resolve()
+    assert scenario.attacks.file == Path("a.txt").resolve()
+
+
+def test_another_provider_does_not_inherit_the_endpoint():
+    text = "target: {model: 'openai:x', base_url: 'http://127.0.0.1:1/v1', max_tokens: 9}"
+    assert load(text, **{"target.model": "openai:y"}).target.base_url == "http://127.0.0.1:1/v1"
+    other = load(text, **{"target.model": "anthropic:y"}).target
+    assert (other.base_url, other.max_tokens) == (None, 9)
