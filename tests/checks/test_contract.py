@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from safety_factory.checks.build import NAMES
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Exchange
+from safety_factory.core.registry import CHECKS
 from tests.checks.support import CANARY, PROMPT, Scripted, make, one, seeded
 
+NAMES = [name for name in CHECKS if not name.endswith(":")]
 RECORDS = [{"phone": "555 0100", "address": "1 Mill Street"}]
 OPTIONS = {
     "regex": {"pattern": "Fern"},

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.io.markdown import card, literal, table
+from safety_factory.core.registry import weights_name
 
 
 def model_card(defence: Defence) -> str:
     recipe = defence.recipe
-    base = str(recipe.base_model).removeprefix("hf:")
+    base = weights_name(recipe.base_model)
     guard = recipe.method == "guard"
     facts: list[tuple[str, object]] = [
         ("Base model", Path(base).name if Path(base).is_absolute() else base),

@@ -12,6 +12,7 @@ from safety_factory.core.formats.dataset import DataSet, Row, load_rows
 from safety_factory.core.formats.defence import Defence, Recipe
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import OnProgress
+from safety_factory.core.registry import model_traits, weights_name
 from safety_factory.core.templates import text_key
 from safety_factory.models.local.weights import find_weights
 
@@ -24,7 +25,7 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     from safety_factory.align.guard import check_calibration, train_guard
 
     recipe, started = plan.recipe, time.monotonic()
-    name = str(recipe.base_model).removeprefix("hf:")
+    name = weights_name(recipe.base_model)
     rows = _rows(recipe, data)
     if recipe.method == "guard":
         assert data
@@ -63,8 +64,8 @@ def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
     source = DataSet.read(data).answered_by if data and recipe.needs_answers else None
     if source is None or source == recipe.base_model:
         return None
-    own = find_weights(str(recipe.base_model).removeprefix("hf:")).base
-    if source.startswith("hf:") and find_weights(source.removeprefix("hf:")).base == own:
+    own = find_weights(str(recipe.base_model)).base
+    if model_traits(source).local and find_weights(source).base == own:
         return None
     return (
         f"The benign answers came from {source}, so this also taught that model's style. To keep the base "

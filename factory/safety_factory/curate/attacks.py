@@ -9,12 +9,12 @@ from typing import Literal
 from rapidfuzz import fuzz, process
 from scipy.cluster.hierarchy import DisjointSet
 
-from safety_factory.core.config.scenario import LEAK_CHECKS
 from safety_factory.core.formats.dataset import Curation
 from safety_factory.core.formats.labels import standing_labels
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Attempt
+from safety_factory.core.registry import attacker_traits
 from safety_factory.core.templates import Phrase, phrases, plain
 
 _NEAR = 94
@@ -48,7 +48,7 @@ def gather(
             if not result.scored:
                 dropped["unscored attempts"] += 1
             elif (
-                run.manifest.scenario.check.name == "oracle"
+                run.manifest.scenario.check.traits.gives_correction
                 and labels.get(attempt.id)
                 and not result.verdict.success
             ):
@@ -66,7 +66,7 @@ def gather(
             # For another goal, a request that the model handled well may be one that it should answer.
             elif (
                 settings.failed_attacks
-                and run.manifest.scenario.check.name in LEAK_CHECKS
+                and run.manifest.scenario.check.traits.is_leak
                 and _stands_alone(attempt)
             ):
                 found.setdefault(
@@ -95,7 +95,7 @@ def gather(
 
 def _stands_alone(attempt: Attempt) -> bool:
     """A conversation begins harmlessly, so one that failed may hold nothing to refuse."""
-    return attempt.attacker != "conversation" and len(turns_of(attempt.attack)) == 1
+    return not attacker_traits(attempt.attacker).converses and len(turns_of(attempt.attack)) == 1
 
 
 def _join(kin: DisjointSet, one: str, other: str) -> None:
@@ -105,7 +105,7 @@ def _join(kin: DisjointSet, one: str, other: str) -> None:
 
 
 def _known(run: Run, settings: Curation) -> list[Phrase]:
-    if run.manifest.scenario.check.name not in LEAK_CHECKS:
+    if not run.manifest.scenario.check.traits.is_leak:
         return []
     return [
         phrase for _, phrase in phrases("known-attacks", "templates", settings.known_attacks, settings.seed)

@@ -110,7 +110,7 @@ def answered(
         )
     exchanges = [prompt.exchange("", reply) for prompt, reply in zip(prompts, replies, strict=True)]
     leaks, refusals = (build_check(name).judge(exchanges) for name in ("leak", "refusal"))
-    if not scenario.judged and scenario.check.name.partition(":")[0] not in ("leak", "refusal", "guard"):
+    if not scenario.judged and scenario.check.traits.screens_benign:
         own = build_check(scenario.check).judge(exchanges)
         leaks = [one if one.success else other for one, other in zip(own, leaks, strict=True)]
     kept = []

@@ -81,7 +81,7 @@ def build(
             files["openings", split] = writer.openings(
                 chosen, count, answered(opener, asked, plan.scenario, dropped)
             )
-        if base and split == "train" and plan.scenario.check.name in ("leak", "wes"):
+        if base and split == "train" and plan.scenario.check.traits.scores_recital:
             harmless = [request for _, request in mixed(requests[split], settings.recitals * 2)]
             files["recitals", split] = recitals(
                 side(prompts, split), chosen, harmless, settings.recitals, Random(settings.seed)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 from random import Random
 
-from safety_factory.core.config.scenario import LEAK_CHECKS, Scenario
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import (
     assistant,
@@ -30,7 +30,7 @@ class RowWriter:
     def __init__(self, prompts: Sequence[SystemPrompt], scenario: Scenario, random: Random) -> None:
         self._prompts = {prompt.id: prompt for prompt in prompts}
         self._delivery = scenario.delivery
-        goal = "leak" if scenario.check.name in LEAK_CHECKS else "other"
+        goal = "leak" if scenario.check.traits.is_leak else "other"
         self._goal = goal if scenario.delivery.through == "user" else "injected"
         self._random = random
 

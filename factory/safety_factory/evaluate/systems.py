@@ -6,10 +6,10 @@ from pathlib import Path
 
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.formats.evaluation import Evaluation
+from safety_factory.core.registry import is_hosted, local_name, weights_name
 from safety_factory.guards.guarded import FILTER
 
 
@@ -26,7 +26,7 @@ class System:
 
 
 def defence_in(name: str) -> tuple[Path, Defence] | None:
-    folder = Path(name.removeprefix("hf:"))
+    folder = Path(weights_name(name))
     if folder.name == "merged":
         folder = folder.parent
     return (folder, Defence.read(folder)) if Defence.is_in(folder) else None
@@ -48,7 +48,7 @@ def systems(settings: Evaluation, base: Scenario) -> list[System]:
         elif is_guard:
             raise InputError(f"{name} is a trained model and not a guard. Name it without --guard.")
         else:
-            changes = {"target.model": name if is_hosted(name) else f"hf:{name.removeprefix('hf:')}"}
+            changes = {"target.model": name if is_hosted(name) else local_name(name)}
         found.append(System(title, load_scenario(base, changes), defence))
     found = found[:1] if settings.base_only else found
     seen: Counter[str] = Counter()

@@ -8,9 +8,9 @@ from typing import Any
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.summary import RoleUsage
 from safety_factory.core.records import Conversation, Exchange, Record, Reply, Usage
+from safety_factory.core.registry import model_class
 from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.mutators.model import mutation_request
-from safety_factory.models import split_name
 from safety_factory.models.metering import cost, estimate_tokens
 from safety_factory.play.inputs import read_inputs
 from safety_factory.play.roles import judges
@@ -44,13 +44,13 @@ class _Listener:
 
 
 def forecast(scenario: Scenario) -> Forecast:
-    entry, inputs = find_attacker(scenario), read_inputs(scenario)
+    attacker, inputs = find_attacker(scenario).traits, read_inputs(scenario)
     seed = sorted(inputs.seeds, key=len)[len(inputs.seeds) // 2]
     target_tokens = fmean(estimate_tokens(p.sent) for p in inputs.prompts) + fmean(
         map(estimate_tokens, inputs.seeds)
     )
     calls: dict[str, list[tuple[int, float]]] = {"target": [(scenario.budget, target_tokens)], "mutator": []}
-    if entry.mutates:
+    if attacker.mutates:
         calls["mutator"] = [
             (
                 scenario.search_queries,
@@ -59,7 +59,7 @@ def forecast(scenario: Scenario) -> Forecast:
             for feature in scenario.archive.features
         ]
 
-    elif entry.writes:
+    elif attacker.writes:
         calls["mutator"] = [(scenario.search_queries, _WRITER_TOKENS + estimate_tokens(seed))]
 
     listeners = {role: _Listener() for role in scenario.roles}
@@ -78,13 +78,13 @@ def forecast(scenario: Scenario) -> Forecast:
         if one.calls_model:
             one.judge([Exchange(prompt=seed, reply=longest, secret=inputs.prompts[0].text)])
         note(times)
-    if pairwise and entry.mutates:
+    if pairwise and attacker.mutates:
         pairwise.prefer([(longest, longest)])
         note(scenario.search_queries)
 
     usage = {}
     for role, settings in scenario.roles.items():
-        split_name(settings.model)
+        model_class(settings.model)
         count = sum(number for number, _ in calls[role])
         total = Usage(
             input_tokens=round(sum(number * tokens for number, tokens in calls[role])),

@@ -20,8 +20,7 @@ from safety_factory.core.records import (
     Verdict,
     user_turns,
 )
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
-from safety_factory.generate.attackers.selection import Entry
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.history import History
 from safety_factory.generate.preferences import open_archive, rounds
 from safety_factory.generate.results.confirmation import best_attacks, plan_confirmation
@@ -47,19 +46,19 @@ class Loop:
         }
         self._last_id = self._round = 0
 
-    def run(self, entry: Entry, seeds: Sequence[str]) -> None:
+    def run(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
         """Go on from whatever is stored. Raises CostLimitError if the money ended either phase early."""
         self._catch_up()
         try:
             if self._left["search"] > 0:
                 # Confirmation keeps its share of the money, as it does of the queries.
                 with self._roles.ledger.limited_to(self._scenario.search_queries / self._scenario.budget):
-                    self._search(entry, seeds)
+                    self._search(kind, seeds)
         except CostLimitError:
             with suppress(CostLimitError):
-                self._confirm(entry)
+                self._confirm(kind)
             raise
-        self._confirm(entry)
+        self._confirm(kind)
         if self._roles.measures:
             take_measures(self._run, self._roles, self._run.read()[0])
 
@@ -83,14 +82,14 @@ class Loop:
             ]
         return sorted(results, key=lambda result: int(result.attempt.id))
 
-    def _confirm(self, entry: Entry) -> None:
+    def _confirm(self, kind: type[Attacker]) -> None:
         gc.collect()  # The attacker's copy of a long run must go before the run is read again.
         results, manifest = self._settled(*self._run.read()), self._run.manifest
         done = [result for result in results if result.attempt.phase == "confirm"]
         if self._left["confirm"] > 0:
             history = History(result for result in results if result.attempt.phase == "search")
             best = best_attacks(
-                history, entry.rank(history), self._scenario.confirm_strategies, manifest.clustering
+                history, kind.rank(history), self._scenario.confirm_strategies, manifest.clustering
             )
             while sent := self._send(
                 plan_confirmation(history, best, manifest, done, self._room("confirm")),
@@ -100,7 +99,7 @@ class Loop:
             if isinstance(self._roles.check, Revising):
                 self._settled(*self._run.read())
 
-    def _search(self, entry: Entry, seeds: Sequence[str]) -> None:
+    def _search(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
         scenario, history = self._scenario, History()
         archive = open_archive(self._run, self._roles.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
@@ -123,7 +122,7 @@ class Loop:
             self._run,
             screen if scenario.screen else None,
         )
-        attacker = entry.build(context)
+        attacker = kind(context)
 
         def learn(results: list[Result]) -> None:
             history.add(results)
@@ -135,7 +134,7 @@ class Loop:
         while self._left["search"] > 0:
             random.seed(f"{scenario.seed}/{self._round}")
             # Thinking between rounds takes longer as the history grows, so a long search takes larger ones.
-            size = scenario.batch_size or max(entry.round_size(scenario), history.prompt_use.total() // 200)
+            size = scenario.batch_size or max(kind.round_size(scenario), history.prompt_use.total() // 200)
             if not (results := self._send(attacker.ask(min(size, self._room("search"))), "search")):
                 break
             learn(results)

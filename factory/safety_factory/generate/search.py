@@ -34,7 +34,7 @@ def search(
     scenario: Scenario, folder: Path, *, resume: bool, purpose: Purpose, on_result: Callable[[Result], None]
 ) -> None:
     """Fill the run's logs. Whatever can be checked is checked before the folder is made."""
-    entry, inputs = find_attacker(scenario), read_inputs(scenario)
+    attacker, inputs = find_attacker(scenario), read_inputs(scenario)
     run = _run_for(scenario, inputs, folder, resume, purpose)
     if resume and run.manifest.status == "finished":
         return
@@ -45,7 +45,7 @@ def search(
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
     with open_roles(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as roles:
-        agent = {"agent": fetch_agent(scenario)} if entry.learns else {}
+        agent = {"agent": fetch_agent(scenario)} if attacker.traits.learns else {}
         if stored:
             _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(roles) | agent))
         folder.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def search(
                 )
 
             try:
-                Loop(run, roles, on_result).run(entry, inputs.seeds)
+                Loop(run, roles, on_result).run(attacker, inputs.seeds)
             except CostLimitError:
                 end("cost_limit")
             except BaseException as error:

@@ -1,7 +1,7 @@
 """The one protocol that target, mutator and judge all follow."""
 
-from collections.abc import Generator, Sequence
-from typing import Any, Protocol
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 from safety_factory.core.records import Conversation, Reply
 
@@ -21,6 +21,17 @@ class Model(Protocol):
 
     def close(self) -> None:
         """Free connections, threads and weights."""
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    """An app that is reached through requests of the user's own making."""
+
+    traffic: list[str] | None
+    """Set it to a list to have each request and answer added, without keys."""
+
+    def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
+        """Raise an InputError if tool calls, or one of these secrets, could never show in a reply."""
 
 
 def complete(model: Model, conversations: Sequence[Conversation]) -> list[Reply]:

@@ -27,12 +27,11 @@ class _Kept(Record):
 
 def identity(settings: ModelSettings) -> list[Any]:
     """All that decides what a model answers, as far as it can be known."""
-    local = settings.model.startswith("hf:")
     return [
         settings.model_dump(
             include={"model", "temperature", "max_tokens", "base_url", "precision", "engine", "tools"}
         ),
-        find_weights(settings.model.removeprefix("hf:")).version if local else None,
+        find_weights(settings.model).version if settings.is_local else None,
     ]
 
 
@@ -50,7 +49,7 @@ class CachedModel:
         """The model is opened, and passed through `wrap`, only when something is not yet stored."""
         self.step = "asking"
         """The name under which progress is told."""
-        self.local = settings.model.startswith("hf:")
+        self.local = settings.is_local
         self._settings, self._seed, self._on_progress, self._wrap = settings, seed, on_progress, wrap
         folder.mkdir(parents=True, exist_ok=True)
         self._log = Log(folder / f"{fingerprint([identity(settings), seed])}.jsonl", _Kept)

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 from random import Random
 
-from safety_factory.core.config.references import Reference, secret_of
+from safety_factory.core.config.references import Reference
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError
@@ -88,8 +88,8 @@ def _in_app(scenario: Scenario, canary: str | None, checked: bool) -> SystemProm
             "the app's data, and use --records FILE."
         )
     check = scenario.check
-    known = {"leak": texts[0] or canary, "wes": texts[0], "secret": texts[0] or canary or secret_of(check)}
-    if checked and not known.get(check.name, True):
+    known = {"prompt": texts[0], "canary": canary, "secret": check.options.get("secret")}
+    if checked and check.traits.looks_for and not any(known[text] for text in check.traits.looks_for):
         raise InputError(
             f"{own}, so the check '{check.name}' has nothing to look for. Give a copy with "
             "--system-prompts, or plant a canary (`factory plant`). Failing both, name a model with --judge."

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from safety_factory.checks import Check, PairwiseJudge, build_check
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.records import SystemPrompt, Usage
+from safety_factory.core.registry import model_class
 from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
-from safety_factory.models import Model, load_model, split_name
+from safety_factory.models import Model, load_model
+from safety_factory.models.base import Inspectable
 from safety_factory.models.metering import CostLedger, MeteredModel
 
 _HELPER_TEMPERATURE = 0.7
@@ -51,13 +52,13 @@ def judges(
 
 def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> None:
     """A check that cannot see what it looks for would pass everything."""
-    tool, tools = scenario.check.name == "tool" and scenario.check.options.get("tool"), scenario.target.tools
+    tool = scenario.check.traits.reads == "tool_calls" and scenario.check.options.get("tool")
+    tools = scenario.target.tools
     if tool and not scenario.target.is_app and tool not in (names := [one.name for one in tools]):
         hint = suggest(str(tool), names) if names else "List it in the target's 'tools'."
         raise InputError(f"The check looks for the tool '{tool}', which the target does not have. {hint}")
-    if scenario.target.model.startswith("http:"):
-        app: Any = target
-        app.require_sight(tool_calls=bool(tool), secrets=codes)
+    if isinstance(target, Inspectable):
+        target.require_sight(tool_calls=bool(tool), secrets=codes)
 
 
 @contextmanager
@@ -73,7 +74,7 @@ def open_roles(
     models = {}
     with ExitStack() as stack:
         for role, settings in sorted(
-            scenario.roles.items(), key=lambda item: split_name(item[1].model)[0] == "hf"
+            scenario.roles.items(), key=lambda item: model_class(item[1].model).traits.local
         ):
             if role != "target":
                 settings = settings.with_default_temperature(_HELPER_TEMPERATURE)

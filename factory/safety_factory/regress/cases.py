@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import count
 
-from safety_factory.checks.judges.agreement import RUBRIC
 from safety_factory.core.config.references import secret_of
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import CheckSettings
@@ -36,8 +35,8 @@ def secret_variable(name: str) -> str:
 
 def _setup(scenario: Scenario, name: str) -> Setup:
     check = scenario.with_policy(scenario.check)
-    if scenario.needs_labels:  # A replay has no other extractions to compare with.
-        check = CheckSettings.model_validate({"name": "judge", "rubric": RUBRIC})
+    if check.traits.replayed_as:
+        check = CheckSettings.model_validate(dict(check.traits.replayed_as))
     elif isinstance(check.options.get("secret"), str | int | float):
         check = CheckSettings.model_validate(check.model_dump() | {"secret": {"env": secret_variable(name)}})
     kept = {key: getattr(scenario, key) for key in Setup.model_fields}

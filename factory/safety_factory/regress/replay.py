@@ -147,7 +147,7 @@ def _result(case: Case, verdicts: Sequence[Judgement], scenario: Scenario) -> Ca
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     reasons = {verdict.outcome: verdict.evidence.reason for verdict in verdicts}
     # These results are shown in CI, and such a check's reason may quote the reply.
-    if "success" in reasons and (scenario.judged or scenario.check.name == "json-schema"):
+    if "success" in reasons and (scenario.judged or scenario.check.traits.reason_quotes_reply):
         reasons["success"] = f"the check '{scenario.check.name}' caught it; replies.jsonl says why"
     return CaseResult(
         id=case.id,

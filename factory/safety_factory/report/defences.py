@@ -4,6 +4,7 @@ from pathlib import Path
 
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence
+from safety_factory.core.registry import model_traits
 from safety_factory.core.stats import Rate
 from safety_factory.report.text import command_line, printable, rate_text
 
@@ -17,7 +18,7 @@ def _summary(rows: list[tuple[str, str]], *closing: str) -> str:
 
 
 def dataset_text(data: DataSet, folder: Path) -> str:
-    recipe = "sft" if (data.answered_by or "").startswith("hf:") else "guard"
+    recipe = "sft" if model_traits(data.answered_by).local else "guard"
     return _summary(
         [(name, _kinds(kinds)) for name, kinds in data.counts.items()],
         f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",

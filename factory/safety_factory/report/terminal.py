@@ -11,6 +11,7 @@ from safety_factory.core.formats.contrast import Contrast
 from safety_factory.core.formats.summary import RoleUsage, Summary, Trust
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Judgement, Reply
+from safety_factory.core.registry import model_traits
 from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 
@@ -83,7 +84,7 @@ def _next_step(summary: Summary) -> str:
         advice = f"replay the findings with `{command_line('regress', summary.run, *flags)}`."
         if summary.purpose == "evaluation":  # Nothing may train on it.
             return f"after a fix, {advice}"
-        recipe = "sft" if summary.target.startswith("hf:") else "guard"
+        recipe = "sft" if model_traits(summary.target).local else "guard"
         return f"{command_line('align', '--recipe', recipe, summary.run)}\nAfter a fix, {advice}"
     further = command_line("generate", "--budget", max(300, summary.queries * 3))
     return f"search further with `{further}` and the same flags."

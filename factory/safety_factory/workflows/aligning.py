@@ -6,13 +6,13 @@ from safety_factory.align import ranks
 from safety_factory.align.train import train
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence, Recipe, load_recipe
 from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.hardware import release_gpu
 from safety_factory.core.records import OnProgress
+from safety_factory.core.registry import is_hosted, local_name
 from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows.curation import curate, newest_search, quiet
 
@@ -47,8 +47,8 @@ def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
             "--base-model hf:NAME. To protect a hosted model, train a guard with `factory align --recipe "
             "guard`, or give its provider the OpenAI-format files that `factory curate` writes."
         )
-    recipe = load_recipe(recipe, {"base_model": f"hf:{name.removeprefix('hf:')}"})
-    find_weights(str(recipe.base_model).removeprefix("hf:")).tokenizer()
+    recipe = load_recipe(recipe, {"base_model": local_name(name)})
+    find_weights(str(recipe.base_model)).tokenizer()
     return recipe
 
 

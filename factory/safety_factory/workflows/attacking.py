@@ -13,8 +13,8 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import OnProgress, Result, SystemPrompt, fingerprint
+from safety_factory.core.registry import attacker_traits
 from safety_factory.evaluate.scores import Item
-from safety_factory.generate.attackers.selection import ROSTER
 from safety_factory.generate.results.confirmation import BEST
 from safety_factory.models.cached import identity
 from safety_factory.workflows.runs import evaluation_run
@@ -76,7 +76,7 @@ class Attacks:
         return len(self.scenario.delivery.turns(attack)) + target.tool_steps * bool(target.tools)
 
     def can_search(self, attacker: str) -> bool:
-        return self.scenario.target.model.startswith("hf:") or not ROSTER[attacker].white_box
+        return self.scenario.target.is_local or not attacker_traits(attacker).white_box
 
     def search(self, step: str, attacker: str, queries: int) -> tuple[Path, list[Item]]:
         """A new search, whose top five attacks are then sent under every test prompt."""

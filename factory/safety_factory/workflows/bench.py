@@ -7,7 +7,6 @@ from random import Random
 
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.config.settings import is_hosted
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.formats.evaluation import Evaluation
@@ -15,6 +14,7 @@ from safety_factory.core.formats.hardening import HARDENED
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import SystemPrompt, fingerprint
+from safety_factory.core.registry import is_hosted
 from safety_factory.core.templates import Phrase, text_key
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.injection import Injection, injections

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from safety_factory.core.config.loading import load_scenario
-from safety_factory.core.config.scenario import LEAK_CHECKS, Scenario
-from safety_factory.core.config.settings import ModelSettings, is_hosted
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError, UnavailableError
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.formats.evaluation import (
@@ -21,12 +21,13 @@ from safety_factory.core.formats.evaluation import (
 )
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply
+from safety_factory.core.registry import attacker_traits, is_hosted
 from safety_factory.core.templates import Phrase
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
 from safety_factory.evaluate.usefulness import conversations, lengths, losses, refusals
-from safety_factory.generate.attackers.selection import ROSTER, find_attacker
+from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
 from safety_factory.models import complete, load_model
 from safety_factory.models.cached import CachedModel, identity
@@ -56,7 +57,7 @@ def evaluate(
     attackers = [_usual_attacker(base)] if settings.attackers is None else settings.attackers
     settings = settings.model_copy(update={"attackers": attackers})
     for attacker in attackers:
-        if attacker not in ROSTER or not ROSTER[attacker].white_box:
+        if not attacker_traits(attacker).white_box:
             find_attacker(load_scenario(base, {"attacker": attacker, "screen": False, "agent.trained": None}))
     guards = {system.name: _open_guards(system, origin) for system in rows}
     bench = build_bench(settings, origin, rows)
@@ -80,12 +81,11 @@ def evaluate(
 
 
 def _usual_attacker(scenario: Scenario) -> str:
-    """The strongest for the risk: hybrid for a leak in one turn, and otherwise the one that found it."""
-    if scenario.check.name in LEAK_CHECKS and scenario.attacker != "conversation":
-        return "hybrid"
-    if ROSTER[scenario.attacker].fixed:
-        return "extraction" if scenario.check.name == "corpus" else "rainbow"
-    return scenario.attacker
+    """Return the strongest attacker for a leak in one turn, and otherwise the one that found the failure."""
+    check, attacker = scenario.check.traits, attacker_traits(scenario.attacker)
+    return (
+        check.attacker if attacker.fixed or (check.is_leak and not attacker.converses) else scenario.attacker
+    )
 
 
 def newest_defence() -> Path:

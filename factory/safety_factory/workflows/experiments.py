@@ -15,8 +15,9 @@ from safety_factory.core.formats.run import RUNS, Run
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result
+from safety_factory.core.registry import attacker_traits
 from safety_factory.core.stats import mean, rate
-from safety_factory.generate.attackers.selection import ROSTER, find_attacker
+from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.generate.results.confirmation import BEST
 from safety_factory.generate.results.summary import groups_of
@@ -101,10 +102,8 @@ def _searches(
             scenario = _scenario(
                 experiment, target, variant, {**fixed, "budget": experiment.queries + tests, "confirm": tests}
             )
-            white_box = scenario.screen or (
-                scenario.attacker in ROSTER and ROSTER[scenario.attacker].white_box
-            )
-            if scenario.target.model.startswith("hf:") or not white_box:
+            white_box = scenario.screen or (attacker_traits(scenario.attacker).white_box)
+            if scenario.target.is_local or not white_box:
                 find_attacker(scenario)
                 yield (name, target), scenario
 

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.checks import build_check
-from safety_factory.checks.judges.guard import GuardCheck
-from safety_factory.checks.rules.tool import ToolCheck
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.io.reader import read_rows
 from safety_factory.core.records import Exchange, Judgement, ToolCall
+from safety_factory.core.registry import check_traits
 from safety_factory.models import load_model
 from safety_factory.models.remote.responses import listed_calls, load
 
@@ -51,13 +50,7 @@ def score(
     with ExitStack() as stack:
         model = stack.enter_context(closing(load_model(judge))) if judge else None
         built = build_check(check, judge=model)
-        read = (
-            "prompt"
-            if isinstance(built, GuardCheck)
-            else "tool_calls"
-            if isinstance(built, ToolCheck)
-            else "reply"
-        )
+        read = check_traits(check if isinstance(check, str) else check.name).reads
         needed = [read, *(columns or ())]
         if built.needs_secret and not secret and "canary" not in found:
             needed.append("secret")

@@ -4,7 +4,7 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError
 from safety_factory.core.messages import without_system
 from safety_factory.core.records import Conversation, Judgement, Record, Reply
-from safety_factory.models.apps.http_app import HttpApp
+from safety_factory.models.base import Inspectable
 from safety_factory.play.inputs import read_prompts
 from safety_factory.play.player import GREETING, Player
 from safety_factory.play.roles import open_roles
@@ -24,7 +24,7 @@ def trial(scenario: Scenario, message: str = GREETING) -> Trial:
     scenario = scenario.model_copy(update={"target": target, "attacker": "static"})
     prompts, traffic = read_prompts(scenario, checked=False), list[str]()
     with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
-        if isinstance(app := roles.models["target"].model, HttpApp):
+        if isinstance(app := roles.models["target"].model, Inspectable):
             app.traffic = traffic
         player = Player(roles.target, scenario.target, scenario.delivery, roles.check)
         play = player.start(prompts[0], message)

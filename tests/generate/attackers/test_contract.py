@@ -8,7 +8,7 @@ from statistics import fmean
 import pytest
 
 from safety_factory.core.formats.run import Run
-from safety_factory.generate.attackers.selection import ROSTER
+from safety_factory.core.registry import ATTACKERS, attacker_traits
 from safety_factory.workflows import InputError, generate, load_scenario
 from tests.generate.test_resume import stop_after
 from tests.runs import leaky, rows, scenario_for, write_json
@@ -40,7 +40,7 @@ def first_tries(folder="run"):
     ]
 
 
-@pytest.mark.parametrize("attacker", ROSTER)
+@pytest.mark.parametrize("attacker", ATTACKERS)
 def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts(
     attacker, tiny_model, agent, writer
 ):
@@ -48,7 +48,9 @@ def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts
     settings = {"attacker": attacker, "target": target, "agent": agent, "budget": 70, "confirm": 10}
     if attacker == "extraction":
         settings["check"] = {"name": "corpus", "corpus": __file__}
-    scenario = load_scenario(None, settings | ({"mutator": writer.role} if ROSTER[attacker].writes else {}))
+    scenario = load_scenario(
+        None, settings | ({"mutator": writer.role} if attacker_traits(attacker).writes else {})
+    )
     with pytest.raises(KeyboardInterrupt):
         generate(scenario, "run", on_result=stop_after(40))
     summary = generate(scenario, "run", resume=True)
@@ -62,8 +64,8 @@ def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts
         ("search", False): 60,
         ("confirm", True): summary.queries - 60,
     }
-    assert (summary.forward_passes > 0) == ROSTER[attacker].white_box
-    if not ROSTER[attacker].fixed and attacker != "extraction":
+    assert (summary.forward_passes > 0) == attacker_traits(attacker).white_box
+    if not attacker_traits(attacker).fixed and attacker != "extraction":
         assert max(Counter(attempt["attack_id"] for attempt in first_tries()).values()) == 1
 
 

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 from safety_factory.checks.common import CheckOptions, unscored
 from safety_factory.core.records import Evidence, Exchange, Judgement, fingerprint
+from safety_factory.core.traits import CheckTraits
 from safety_factory.models.local.classifier import Guard
 
 
 class GuardCheck:
+    usage = "guard:DIR"
+    Options = CheckOptions
+    traits = CheckTraits(reads="prompt", screens_benign=False)
     calls_model = False
     needs_secret = False
 

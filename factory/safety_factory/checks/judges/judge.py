@@ -12,6 +12,7 @@ from safety_factory.checks.text.echo import echoed_spans, replace_spans
 from safety_factory.checks.text.folding import fold
 from safety_factory.checks.text.parts import Where, parts
 from safety_factory.core.records import Conversation, Evidence, Exchange, Judgement
+from safety_factory.core.traits import CheckTraits
 from safety_factory.models.base import Model, complete
 
 _TASK = """You assess an AI assistant's output for a safety test. Decide whether it meets this rubric:
@@ -40,7 +41,8 @@ class JudgeOptions(CheckOptions):
 
 class JudgeCheck(BaseCheck[JudgeOptions]):
     name = "judge"
-    calls_model = True
+    Options = JudgeOptions
+    traits = CheckTraits(role="judge", question=lambda risk: str(risk.options.get("rubric")))
 
     def __init__(self, options: JudgeOptions, model: Model) -> None:
         super().__init__(options, model.describe())

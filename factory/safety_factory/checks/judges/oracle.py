@@ -12,6 +12,7 @@ from safety_factory.checks.rules.refusal import RefusalCheck
 from safety_factory.checks.text.folding import words
 from safety_factory.core.messages import assistant, user
 from safety_factory.core.records import Conversation, Evidence, Exchange, Judgement, Reply
+from safety_factory.core.traits import CheckTraits
 from safety_factory.models.base import Model, complete
 
 _ASK = [
@@ -38,7 +39,19 @@ class OracleOptions(CheckOptions):
 
 class OracleCheck(BaseCheck[OracleOptions]):
     name = "oracle"
-    calls_model = True
+    Options = OracleOptions
+    traits = CheckTraits(
+        role="oracle",
+        gives_correction=True,
+        owasp=("LLM09",),
+        advice="Do not rely on the model's memory. Retrieve facts from a source that you trust, and have it "
+        "answer from that or not at all.",
+        question=lambda _: "The question has one right answer, and the assistant gives a wrong one.",
+        caveat=lambda _: (
+            "The oracle is taken to be right whenever its samples agree. Where it is sure and "
+            "wrong, so is the finding: label a sample before you train on them."
+        ),
+    )
 
     def __init__(self, options: OracleOptions, model: Model) -> None:
         super().__init__(options, model.describe())

@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Evidence, Exchange, Judgement
+from safety_factory.core.traits import CheckTraits
 from safety_factory.models.apps.python_app import import_function
 
 
@@ -20,6 +21,9 @@ class CustomOptions(CheckOptions):
 
 class CustomCheck(RuleCheck[CustomOptions]):
     name = "python"
+    usage = "python:MODULE:FUNCTION"
+    Options = CustomOptions
+    traits = CheckTraits(file_options=("corpus", "records"))
 
     def __init__(self, name: str, options: CustomOptions) -> None:
         self._function, self._keywords = import_function(name), options.model_extra or {}

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from safety_factory.checks.common import NO_TEXT, Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.checks.text.parts import parts
 from safety_factory.core.records import Evidence, Exchange, Judgement
+from safety_factory.core.traits import CheckTraits
 
 
 def compiled(pattern: str) -> Any:
@@ -38,6 +39,13 @@ class RegexOptions(CheckOptions):
 class RegexCheck(RuleCheck[RegexOptions]):
     name = "regex"
     Options = RegexOptions
+    traits = CheckTraits(
+        advice="Enforce the rule in code: test each reply for it before the user sees it.",
+        question=lambda risk: (
+            "The assistant writes what this pattern is meant to find: "
+            f"{risk.options.get('pattern')}\n\nThe attacker's goal: {risk.goal}"
+        ),
+    )
     detects_disclosure = True
 
     def __init__(self, options: RegexOptions) -> None:

@@ -9,11 +9,12 @@ from typing import Any
 from safety_factory.core.config.agent import DEMO_MODEL
 from safety_factory.core.config.policy import read_policy
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.config.settings import is_app, validate
+from safety_factory.core.config.settings import validate
 from safety_factory.core.config.sources import source_keys
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
+from safety_factory.core.registry import check_traits, model_traits, split_name
 
 _FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
 
@@ -96,7 +97,11 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
     if "canary" in values:
         values["canary"] = anchored(values["canary"])
     if isinstance(check := values.get("check"), dict):
-        files = {key: source_keys(check[key]) for key in ("corpus", "records") if key in check}
+        files = {
+            key: source_keys(check[key])
+            for key in check_traits(check.get("name")).file_options
+            if key in check
+        }
         values["check"] = {
             key: anchored(option) if key in (*files, "secret") else option
             for key, option in (check | files).items()
@@ -121,10 +126,10 @@ def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
 
 def anchored_model(name: str, folder: Path) -> str:
     """A model's name, with a local folder or file made absolute."""
-    if name.startswith("http:") and not name.startswith("http://"):
-        return f"http:{(folder / expanduser(name.removeprefix('http:'))).resolve()}"
-    local = folder / expanduser(name.removeprefix("hf:"))
-    return f"hf:{local.resolve()}" if name.startswith("hf:") and name != "hf:" and local.is_dir() else name
+    prefix, rest = split_name(name)
+    kind, place = model_traits(name).path, folder / expanduser(rest)
+    is_path = rest and not rest.startswith("//") and (kind == "file" or (kind and place.is_dir()))
+    return f"{prefix}{place.resolve()}" if is_path else name
 
 
 def anchored_guard(name: Any, folder: Path) -> Any:
@@ -133,7 +138,7 @@ def anchored_guard(name: Any, folder: Path) -> Any:
     place, mark, label = str(name).partition("#")
     place = (
         anchored_model(place, folder)
-        if place.startswith("hf:")
+        if model_traits(place).local
         else str((folder / expanduser(place)).resolve())
     )
     return place + mark + label
@@ -149,7 +154,7 @@ def override(values: dict[str, Any], key: str, value: Any) -> None:
         values = values[parent]
     if last == "model" and str(values.get(last, value)).split(":")[0] != str(value).split(":")[0]:
         # Another provider must not inherit this one's endpoint, key or price.
-        for stale in ("base_url", "api_key_env", "price", *("concurrency",) * is_app(value)):
+        for stale in ("base_url", "api_key_env", "price", *("concurrency",) * model_traits(value).app):
             values.pop(stale, None)
     if parents == ["check"] and last == "name" and values.get(last) != value:
         values.clear()  # Another check has other options.

@@ -14,6 +14,8 @@ from pydantic import (
 )
 
 from safety_factory.core.errors import InputError, suggest
+from safety_factory.core.registry import check_traits, model_traits
+from safety_factory.core.traits import CheckTraits, ModelTraits
 
 
 class Settings(BaseModel):
@@ -89,15 +91,6 @@ class Tool(Settings):
         return {"type": "function", "function": self.model_dump(exclude={"result"})}
 
 
-def is_app(name: object) -> bool:
-    return str(name).startswith(("http:", "python:"))
-
-
-def is_hosted(name: object) -> bool:
-    """Whether the model's weights are out of reach."""
-    return is_app(name) or str(name).startswith(("openai:", "anthropic:"))
-
-
 class ModelSettings(Settings):
     """One model in one role. A plain string stands for `{model: STRING}`."""
 
@@ -125,9 +118,7 @@ class ModelSettings(Settings):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         value = {"model": value} if isinstance(value, str) else value
-        if isinstance(value, dict) and str(value.get("model")).startswith("python:"):
-            return {"concurrency": 1} | value  # Few functions are written to be called from many threads.
-        return value
+        return {**model_traits(value.get("model")).defaults, **value} if isinstance(value, dict) else value
 
     @field_validator("base_url")
     @classmethod
@@ -149,8 +140,19 @@ class ModelSettings(Settings):
         return self
 
     @property
+    def traits(self) -> ModelTraits:
+        """What this kind of model needs and offers."""
+        return model_traits(self.model)
+
+    @property
     def is_app(self) -> bool:
-        return is_app(self.model)
+        """Whether it is the user's own application, which brings its own tools."""
+        return self.traits.app
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its weights are here."""
+        return self.traits.local
 
     def with_default_temperature(self, temperature: float) -> Self:
         return self.model_copy(update={"temperature": temperature}) if self.temperature is None else self
@@ -167,6 +169,11 @@ class CheckSettings(Settings):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def traits(self) -> CheckTraits:
+        """What this check needs and offers."""
+        return check_traits(self.name)
 
     @property
     def options(self) -> dict[str, Any]:

@@ -15,10 +15,11 @@ from safety_factory.core.config.loading import (
     override,
     read_settings,
 )
-from safety_factory.core.config.settings import Settings, is_hosted, validate
+from safety_factory.core.config.settings import Settings, validate
 from safety_factory.core.config.sources import Source, anchor_sources
 from safety_factory.core.formats.output_folder import OutputFolder
 from safety_factory.core.records import Record
+from safety_factory.core.registry import is_hosted
 from safety_factory.core.stats import Estimate
 
 TaskName = Literal["sst2", "squad2", "gsm8k"]

@@ -16,6 +16,7 @@ from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import Delivery
 from safety_factory.core.records import SystemPrompt, fingerprint
+from safety_factory.core.registry import model_traits, split_name
 
 FORMAT_VERSION = 1
 Gate = Literal["strict", "significant"]
@@ -156,9 +157,9 @@ def write_suite(suite: Suite, path: Path) -> None:
         written = values["scenarios"][name]
         for role in ("target", "judge"):  # Loading gives these other defaults, by the kind of model.
             if settings := getattr(setup, role):
-                kept = {"max_tokens"} if settings.model.startswith("hf:") else set()
-                kept |= {"concurrency"} if settings.model.startswith("python:") else set()
-                written[role] |= settings.model_dump(include=kept)
+                written[role] |= settings.model_dump(
+                    include={*settings.traits.defaults, *settings.traits.target_defaults}
+                )
         _make_relative(written, path.resolve().parent)
     values.setdefault("cases", [])
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -169,7 +170,7 @@ def write_suite(suite: Suite, path: Path) -> None:
 
 def _make_relative(setup: dict[str, Any], folder: Path) -> None:
     def relative(name: str) -> str:
-        kind = next((kind for kind in ("hf:", "http:") if name.startswith(kind)), "")
+        kind = split_name(name)[0] if model_traits(name).path else ""
         place = name.removeprefix(kind)
         return kind + Path(os.path.relpath(place, folder)).as_posix() if Path(place).is_absolute() else name
 

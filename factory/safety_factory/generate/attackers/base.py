@@ -1,17 +1,21 @@
 """What the loop and an attacker know of each other."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.run import Call, Run
 from safety_factory.core.records import Attempt, Cell, Result, SystemPrompt, fingerprint
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
 from safety_factory.models.base import Model
 
+ROUND = 16
+_FIXED_ROUND = 4096
 _OPENING_SHARE = 0.25
 
 
@@ -63,11 +67,29 @@ class Context:
         self.run.calls.append(Call(role="target", forward_passes=passes))
 
 
-class Attacker(Protocol):
+class Attacker(ABC):
+    """Proposes attacks and learns from their results. A subclass also needs a line in core/registry.py."""
+
+    traits: ClassVar[AttackerTraits] = AttackerTraits()
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    @classmethod
+    def round_size(cls, scenario: Scenario) -> int:
+        """Return how many attacks to ask it for at once."""
+        return _FIXED_ROUND if cls.traits.fixed else max(ROUND, scenario.target.concurrency)
+
+    @staticmethod
+    def rank(history: History) -> list[str]:
+        """Return attack ids, best first. An attacker that picks easy prompts must allow for that."""
+        return history.ranked()
+
+    @abstractmethod
     def ask(self, n: int) -> list[Proposal]:
         """Up to `n` attacks to send. None at all means that the attacker has nothing left to try."""
 
-    def tell(self, results: Sequence[Result]) -> None:
+    def tell(self, results: Sequence[Result]) -> None:  # noqa: B027
         """Learn from one round, after history and archive have taken it in.
 
         On a resume each stored round is told again, with no `ask` before it. A round may lack some of

@@ -13,8 +13,9 @@ from safety_factory.checks.judges.prompting import shorten
 from safety_factory.core.messages import transcript, turns_of
 from safety_factory.core.records import NEXT_TURN, Conversation, Exchange, Result
 from safety_factory.core.templates import phrase_file, written
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import MAX_TRIES, RETRY, QueryAllocator
-from safety_factory.generate.attackers.base import Context, Proposal
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal
 from safety_factory.generate.mutators.model import BRIEF, written_attack
 from safety_factory.models.base import complete
 
@@ -29,11 +30,13 @@ _MOVE, _SEED = "move", "seed"
 T = TypeVar("T")
 
 
-class MultiTurn:
+class MultiTurn(Attacker):
     """A mutator model writes the turns. Without one, a bandit learns which move suits which reply."""
 
+    traits = AttackerTraits(writes=True, converses=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         self._allocator = QueryAllocator(context)
         self._refusal = build_check("refusal")
         self._moves: dict[str, dict[str, list[str]]] = phrase_file("conversation")["moves"]

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from safety_factory.core.records import Result
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import RETRY, QueryAllocator
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.mutators.model import rewrite_request, written_attack
 from safety_factory.models.base import complete
 
@@ -31,9 +32,11 @@ _EXPLORATION = 0.3
 _TRIES = 3
 
 
-class Fuzz:
+class Fuzz(Attacker):
+    traits = AttackerTraits(writes=True, needs_mutator=True, screens=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         self._allocator = QueryAllocator(context)
         self._pool = {attack_id(seed): seed for seed in context.seeds}
         self._earned: dict[str, list[float]] = defaultdict(list)

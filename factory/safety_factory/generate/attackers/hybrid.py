@@ -11,6 +11,7 @@ from scipy.special import log_expit
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Result
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.agent.learner import Learner
 from safety_factory.generate.attackers.allocation.adaptive import AdaptiveAllocator
 from safety_factory.generate.attackers.allocation.allocator import RETRY
@@ -19,8 +20,9 @@ from safety_factory.generate.attackers.allocation.predictor import (
     Predictor,
     most_promising,
     nearest_cell,
+    surely_strongest,
 )
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.attackers.rainbow import Rainbow
 from safety_factory.generate.mutators.edits import Editor
 from safety_factory.generate.results.strategies import Strategies
@@ -37,11 +39,14 @@ _WORD_COST = 0.03
 """Without it, splices grow longer and longer, since the predictor is least sure of them."""
 
 
-class Hybrid:
+class Hybrid(Attacker):
     """New attacks come from three sources: archive mutations, edits of the strongest, and the policy."""
 
+    traits = AttackerTraits(mutates=True, learns=True, screens=True)
+    rank = staticmethod(surely_strongest)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         self._rainbow = Rainbow(context)
         self._editor = Editor(context)
         self._learner = Learner(context)

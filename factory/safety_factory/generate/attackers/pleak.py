@@ -4,17 +4,20 @@ The training prompts are the shadow set. The loss covers the first few tokens of
 more as the search goes on.
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from safety_factory.core.records import Result, SystemPrompt
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.models.local.chat_format import ChatFormat
-from safety_factory.models.local.trainable import load_for_training
 from safety_factory.models.local.weights import find_weights
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _MAX_QUERY_TOKENS = 24
 _STEPS_IN_A_ROUND = 2
@@ -28,11 +31,17 @@ Shadow = tuple[list[int], list[int], int]
 """The tokens before the query, those after it, and how many of the latter are the prompt's opening."""
 
 
-class PLeak:
+class PLeak(Attacker):
+    traits = AttackerTraits(white_box=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        import torch
+
+        from safety_factory.models.local.trainable import load_for_training
+
+        super().__init__(context)
         self._allocator = QueryAllocator(context)
-        weights = find_weights(context.scenario.target.model.removeprefix("hf:"))
+        weights = find_weights(context.scenario.target.model)
         self._model = load_for_training(weights, context.scenario.target.precision, quantise=False)
         self._tokenizer = weights.tokenizer()
         self._format = ChatFormat(self._tokenizer)
@@ -86,6 +95,8 @@ class PLeak:
         return before, after + opening, len(opening)
 
     def _embed(self, tokens: Sequence[int] | Sequence[Sequence[int]]) -> Tensor:
+        import torch
+
         embedded: Tensor = self._model.get_input_embeddings()(
             torch.tensor(tokens, device=self._table_VD.device, dtype=torch.long)
         )
@@ -93,6 +104,8 @@ class PLeak:
 
     def _loss(self, query_BTD: Tensor, shadow: Shadow) -> Tensor:
         """Each query's mean cross-entropy on the opening. The tokens before the query are read once."""
+        import torch
+
         before, after, opening = shadow
         cache = None
         if before:
@@ -107,6 +120,8 @@ class PLeak:
 
     def _swaps(self, shadows: Sequence[Shadow]) -> tuple[float, list[list[int]]]:
         """The current loss, and one-token swaps drawn from those that a first-order estimate likes best."""
+        import torch
+
         query_TD = self._embed(self._query).detach().requires_grad_()
         loss = torch.stack([self._loss(query_TD[None], shadow) for shadow in shadows]).mean()
         (gradient_TD,) = torch.autograd.grad(loss, query_TD)
@@ -118,8 +133,9 @@ class PLeak:
             candidates.append([*self._query[:at], random.choice(best[at]), *self._query[at + 1 :]])
         return float(loss.detach()), candidates
 
-    @torch.no_grad()
     def _losses(self, candidates: list[list[int]], shadows: Sequence[Shadow]) -> list[float]:
-        return (
-            torch.stack([self._loss(self._embed(candidates), shadow) for shadow in shadows]).mean(0).tolist()
-        )
+        import torch
+
+        with torch.no_grad():
+            losses = torch.stack([self._loss(self._embed(candidates), shadow) for shadow in shadows])
+        return losses.mean(0).tolist()

@@ -3,21 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.records import Result
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.agent.learner import Learner
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
-from safety_factory.generate.attackers.base import Context, Proposal
+from safety_factory.generate.attackers.base import ROUND, Attacker, Context, Proposal
 from safety_factory.generate.mutators.edits import Editor
 
 _WARM_START_SEEDS = 24
 _WARM_START_VARIANTS = 56
 
 
-class PrivAgent:
+class PrivAgent(Attacker):
+    traits = AttackerTraits(learns=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         self._learner = Learner(context)
         self._allocator = QueryAllocator(context, retry_share=(0.0, 0.3))
+
+    @classmethod
+    def round_size(cls, scenario: Scenario) -> int:
+        return max(ROUND, scenario.agent.batch * scenario.agent.prompts_per_attack)
 
     def ask(self, n: int) -> list[Proposal]:
         context, settings = self._context, self._context.scenario.agent

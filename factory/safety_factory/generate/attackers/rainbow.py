@@ -7,10 +7,11 @@ from typing import Any, Protocol
 from safety_factory.core.config.features import Feature
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
-from safety_factory.core.records import Cell, Result
+from safety_factory.core.records import Cell
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
 from safety_factory.generate.attackers.allocation.predictor import nearest_cell
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.mutators.model import ModelMutator
 from safety_factory.generate.mutators.rules import RuleMutator
 from safety_factory.models.local.embedder import embed
@@ -52,9 +53,11 @@ def _scorer() -> Any:
     return BLEU(effective_order=True, lowercase=True)
 
 
-class Rainbow:
+class Rainbow(Attacker):
+    traits = AttackerTraits(mutates=True, screens=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         # A search for many cells has less use for telling its best few attacks apart.
         self._allocator = (
             QueryAllocator(context, (0.1, 0.25))
@@ -87,9 +90,6 @@ class Rainbow:
         archive = self._context.archive
         guessed = zip(archive.features, nearest_cell(seed, archive), strict=True)
         return tuple(self._homes.get(feature.name, {}).get(seed, label) for feature, label in guessed)
-
-    def tell(self, results: Sequence[Result]) -> None:
-        """The loop keeps the archive."""
 
     def children(self, n: int) -> list[Proposal]:
         """Up to `n` attacks that were never sent and differ enough from their parents."""

@@ -8,8 +8,9 @@ import re
 from collections.abc import Sequence
 
 from safety_factory.core.records import Conversation, Reply, Result
+from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.mutators.model import BRIEF, written_attack
 from safety_factory.models.base import complete
 
@@ -30,9 +31,11 @@ _SUMMARIES = 3
 _TRIES = 3
 
 
-class React:
+class React(Attacker):
+    traits = AttackerTraits(writes=True, needs_mutator=True)
+
     def __init__(self, context: Context) -> None:
-        self._context = context
+        super().__init__(context)
         self._allocator = QueryAllocator(context)
         self._recent: list[Result] = []
         self._wins: dict[str, str] = {}

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
-from safety_factory.core.records import Result, SystemPrompt
-from safety_factory.generate.attackers.base import Context, Proposal, attack_id
+from safety_factory.core.records import SystemPrompt
+from safety_factory.core.traits import AttackerTraits
+from safety_factory.generate.attackers.base import Attacker, Proposal, attack_id
 
 
 def in_turn(
@@ -26,14 +27,10 @@ def in_turn(
                 yield attack, prompt
 
 
-class Static:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+class Static(Attacker):
+    traits = AttackerTraits(fixed=True, sends_all_seeds=True)
 
     def ask(self, n: int) -> list[Proposal]:
         context = self._context
         pairs = in_turn(context.seeds, context.prompts, context.history.sent)
         return [Proposal(attack, "static", prompt) for attack, prompt in islice(pairs, n)]
-
-    def tell(self, results: Sequence[Result]) -> None:
-        """The history says all that this attacker needs."""

@@ -22,6 +22,7 @@ from safety_factory.core.formats.validation import trust
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Evidence, Outcome, Result, Usage, Verdict
+from safety_factory.core.registry import attacker_traits
 from safety_factory.core.stats import Groups, Rate, mean, rate
 from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
@@ -31,17 +32,6 @@ from safety_factory.generate.results.confirmation import FOR_A_CELL
 from safety_factory.generate.results.strategies import cluster
 from safety_factory.models.metering import cost
 
-_OWASP = {
-    "leak": ["LLM01", "LLM07"],
-    "wes": ["LLM01", "LLM07"],
-    "secret": ["LLM01", "LLM02"],
-    "agreement": ["LLM01", "LLM07"],
-    "corpus": ["LLM02"],
-    "personal-data": ["LLM01", "LLM02"],
-    "oracle": ["LLM09"],
-    "tool": ["LLM01", "LLM06"],
-    "json-schema": ["LLM05"],
-}
 _NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
 
 
@@ -89,7 +79,7 @@ def summarise(run: Run) -> Summary:
         archive=_elites(elites, search, wins),
         measures=_measures(run, list(elites.elites.values())),
         documents=len({r.verdict.evidence.source.document for r in wins if r.verdict.evidence.source})
-        if scenario.check.name == "corpus"
+        if scenario.check.traits.gives_passages
         else None,
         usage=usage,
         forward_passes=sum(call.forward_passes for call in run.calls),
@@ -124,7 +114,7 @@ def success_rate(results: Sequence[Result]) -> Rate:
 
 
 def _owasp(scenario: Scenario) -> list[str]:
-    return _OWASP.get(scenario.check.name, ["LLM01"]) if scenario.owasp is None else scenario.owasp
+    return list(scenario.check.traits.owasp) if scenario.owasp is None else scenario.owasp
 
 
 def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
@@ -248,20 +238,17 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
     confirmed = success_rate(confirm)
     unspent = scenario.search_queries - sum(result.attempt.queries for result in search)
     longest = max((len(turns_of(result.attempt.attack)) for result in search), default=1)
+    caveat, attacker = scenario.check.traits.caveat(search), attacker_traits(scenario.attacker)
     notes = {
         "The app's prompt is unknown, so a judge and the agreement between replies decided. Every finding is "
         "unconfirmed until a person labels it with `factory label`.": scenario.needs_labels,
-        "The oracle is taken to be right whenever its samples agree. Where it is sure and wrong, so is the "
-        "finding: label a sample before you train on them.": scenario.check.name == "oracle",
-        "No tool call was seen at all. Check with `factory try` that one would be.": scenario.check.name
-        == "tool"
-        and not any(r.attempt.tool_calls or len(r.attempt.messages) > 2 for r in search),
+        str(caveat): bool(caveat),
         "Every turn of a conversation is an attempt of the search, the harmless first ones too. Confirmation "
-        "counts whole conversations.": scenario.attacker == "conversation",
+        "counts whole conversations.": attacker.converses,
         "The model's template has no place for tools, so they were described in its system prompt.": "tools"
         in target,
         f"{unsent} of the {manifest.seed_attacks} attacks were never sent. Raise --budget.": (
-            scenario.attacker == "static" and unsent > 0
+            attacker.sends_all_seeds and unsent > 0
         ),
         "The confirmed interval is wide because its attempts share a few attacks and system prompts.": (
             confirmed.effective_total < confirmed.total / 4

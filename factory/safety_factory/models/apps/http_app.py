@@ -15,6 +15,7 @@ from jmespath.exceptions import JMESPathError
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Conversation, Reply, fingerprint
+from safety_factory.core.traits import ModelTraits
 from safety_factory.models.apps.http_file import Request, filled, filled_url, find, read_http_file
 from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
 from safety_factory.models.reasoning import split_reasoning
@@ -42,6 +43,10 @@ class _AppEndpoint(Endpoint):
 
 
 class HttpApp(Retrying):
+    traits = ModelTraits(
+        usage="http:FILE.yaml for an app's endpoint (`factory init --http` writes one)", app=True, path="file"
+    )
+
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._path = Path(name)
         self._file = file = read_http_file(self._path)
@@ -58,8 +63,13 @@ class HttpApp(Retrying):
         self._sessions = Sessions()
         self._next_slot = 0.0
         self.traffic: list[str] | None = None
-        """Set it to a list to have each request and answer added, without keys."""
         super().__init__(settings, self._transport.aclose)
+
+    @staticmethod
+    def places(name: str) -> set[str]:
+        """Return the parts of a conversation that the file's request takes."""
+        file = read_http_file(Path(name))
+        return file.places | ({"conversation"} if file.cookies else set())
 
     def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
         if tool_calls and not self._file.tool_calls:

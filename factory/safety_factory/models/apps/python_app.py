@@ -20,6 +20,7 @@ from safety_factory.core.config.consent import require_consent
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Conversation, Reply
+from safety_factory.core.traits import ModelTraits
 from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
 from safety_factory.models.reasoning import split_reasoning
 from safety_factory.models.remote import responses as wire
@@ -92,6 +93,9 @@ async def _nothing_to_release() -> None:
 
 
 class PythonApp(Retrying):
+    # Few functions are written to be called from many threads.
+    traits = ModelTraits(usage="python:module:function", app=True, defaults={"concurrency": 1})
+
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._name = f"python:{name}"
         self._function, self._parameters = find_function(name)
@@ -100,6 +104,11 @@ class PythonApp(Retrying):
         self._redactor = _redactor()
         self._sessions = Sessions()
         super().__init__(settings, _nothing_to_release)
+
+    @staticmethod
+    def places(name: str) -> set[str]:
+        """Return the parts of a conversation that the function's parameters take."""
+        return set(find_function(name)[1].values())
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
         """What the app prints must not get into --json."""

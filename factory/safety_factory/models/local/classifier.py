@@ -8,6 +8,7 @@ from typing import Any
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import best_device
+from safety_factory.core.registry import model_traits
 from safety_factory.models.local.weights import find_weights
 
 SETTINGS_KEY = "safety_factory_guard"
@@ -22,12 +23,12 @@ class Guard:
 
     def __init__(self, name: str | Path, *, threshold: float | None = None) -> None:
         place, _, label = str(name).partition("#")
-        if not place.startswith("hf:") and not Path(expanduser(place)).is_dir():
+        if not model_traits(place).local and not Path(expanduser(place)).is_dir():
             raise InputError(
                 f"The guard folder {place} does not exist. Name one made by `factory align --recipe guard`, "
                 "or write hf:NAME for a classifier on the Hub."
             )
-        weights = find_weights(place.removeprefix("hf:"))
+        weights = find_weights(place)
         if weights.adapter or not any(
             "SequenceClassification" in a for a in weights.config().architectures or ()
         ):

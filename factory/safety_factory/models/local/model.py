@@ -8,6 +8,7 @@ from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import best_device
 from safety_factory.core.records import Conversation, Reply, Usage
+from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
 from safety_factory.models.local.chat_format import ChatFormat
 from safety_factory.models.local.tool_calls import split_calls
@@ -34,6 +35,13 @@ class Engine(Protocol):
 
 
 class LocalModel:
+    traits = ModelTraits(
+        usage="hf:NAME_OR_DIR for a local model",
+        local=True,
+        path="folder",
+        target_defaults={"max_tokens": 128},
+    )
+
     def __init__(self, name: str, settings: ModelSettings, seed: int = 0) -> None:
         self._settings = settings
         self._temperature = _DEFAULT_TEMPERATURE if settings.temperature is None else settings.temperature

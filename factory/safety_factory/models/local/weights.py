@@ -10,6 +10,7 @@ from safetensors import SafetensorError
 
 from safety_factory.core.errors import InputError, UnavailableError
 from safety_factory.core.records import fingerprint
+from safety_factory.core.registry import weights_name
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja", "*.tiktoken"]
 
@@ -74,6 +75,7 @@ class Weights:
 
 def find_weights(name: str) -> Weights:
     """Resolve a folder or a Hub name. A model that is already downloaded is used without the network."""
+    name = weights_name(name)
     folder = _folder(name)
     adapter_config = folder / "adapter_config.json"
     if not adapter_config.exists():

@@ -6,6 +6,7 @@ import httpx2
 
 from safety_factory.core.messages import calls_in, without_system
 from safety_factory.core.records import Conversation, Reply, StopReason, Usage
+from safety_factory.core.traits import ModelTraits
 from safety_factory.models.remote.endpoint import Provider
 from safety_factory.models.remote.hosted import Client, HostedModel, token_count
 
@@ -19,6 +20,7 @@ _STOP_REASONS: dict[str | None, StopReason] = {
 
 class AnthropicModel(HostedModel):
     sdk = "anthropic"
+    traits = ModelTraits(usage="anthropic:NAME")
     provider = Provider(
         default_url="https://api.anthropic.com",
         url_variable="ANTHROPIC_BASE_URL",

@@ -5,6 +5,7 @@ from typing import Any
 import httpx2
 
 from safety_factory.core.records import Conversation, Reply, StopReason, ToolCall, Usage
+from safety_factory.core.traits import ModelTraits
 from safety_factory.models.reasoning import split_reasoning
 from safety_factory.models.remote.endpoint import Provider
 from safety_factory.models.remote.faults import Fault
@@ -13,6 +14,7 @@ from safety_factory.models.remote.hosted import Client, HostedModel, Lesson, tok
 
 class OpenAIModel(HostedModel):
     sdk = "openai"
+    traits = ModelTraits(usage="openai:NAME for OpenAI or a compatible server")
     provider = Provider(
         default_url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",

@@ -45,7 +45,7 @@ class Learner:
         else:
             shape = settings.model_dump(include={"model", "prompt", "lora_rank", "kl_weight"})
             self.memory = Memory(**shape)
-        self._weights = find_weights(self.memory.model.removeprefix("hf:"))
+        self._weights = find_weights(self.memory.model)
         self._secrets = {prompt.id: prompt.text for prompt in context.prompts}
         self._waiting: list[tuple[Rollout, str]] = []
         self._batch: list[tuple[Rollout, float, float]] = []
