@@ -13,7 +13,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import set_seed
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.align.injections import add_delimiters
 from safety_factory.align.packing import can_pack, collate, packs
@@ -81,7 +81,10 @@ def train_adapter(
     }
     disable_progress_bars()
     packed = (
-        recipe.method == "sft" and recipe.data != "injections" and not ranks.sharded() and can_pack(model)
+        recipe.method == "sft"
+        and recipe.data != "injections"
+        and not distributed.sharded()
+        and can_pack(model)
     )
     examples = (
         packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
@@ -102,8 +105,8 @@ def train_adapter(
         )
         trainer = _Dpo(args=on_one_gpu(config), **shared)
     outcome = fit(trainer, recipe, on_progress)
-    gathered = trainer.accelerator.get_state_dict(trainer.model) if ranks.sharded() else None
-    if ranks.leads():
+    gathered = trainer.accelerator.get_state_dict(trainer.model) if distributed.sharded() else None
+    if distributed.leads():
         model.peft_config["default"].base_model_name_or_path = base
         model.save_pretrained(
             folder, selected_adapters=["default"], save_embedding_layers=False, state_dict=gathered
@@ -121,7 +124,7 @@ def _small_batches(recipe: Recipe) -> dict[str, int]:
 
 def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
     model = load_for_training(
-        Weights(weights.base), recipe.precision, shards=ranks.count() if ranks.sharded() else 1
+        Weights(weights.base), recipe.precision, shards=distributed.count() if distributed.sharded() else 1
     )
     if weights.adapter:
         return PeftModel.from_pretrained(model, str(weights.adapter), is_trainable=True)

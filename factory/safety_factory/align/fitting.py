@@ -10,7 +10,7 @@ from zipfile import is_zipfile
 
 from transformers import PrinterCallback, TrainerCallback
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.core.formats.defence import Recipe
 from safety_factory.core.hardware import best_device
 from safety_factory.core.records import OnProgress
@@ -52,7 +52,7 @@ class _Watcher(TrainerCallback):  # type: ignore[misc]
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._on_progress("training", state.global_step, state.max_steps)
-        due = ranks.from_leader(time.monotonic() - self._saved > self._seconds)
+        due = distributed.from_leader(time.monotonic() - self._saved > self._seconds)
         if due and state.global_step < state.max_steps:
             control.should_save = True
 
@@ -64,8 +64,8 @@ def fit(trainer: Any, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]
     """Train, from the last whole checkpoint if there is one. Returns fields of the Defence."""
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Watcher(recipe.checkpoint_seconds, on_progress))
-    last = _last_checkpoint(Path(trainer.args.output_dir)) if ranks.leads() else None
-    outcome = trainer.train(resume_from_checkpoint=ranks.from_leader(last))
+    last = _last_checkpoint(Path(trainer.args.output_dir)) if distributed.leads() else None
+    outcome = trainer.train(resume_from_checkpoint=distributed.from_leader(last))
     logged = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     loss = logged[-1] if logged else outcome.training_loss
     return {"steps": outcome.global_step, "loss": loss}

@@ -10,7 +10,7 @@ from typing import Any
 from datasets import Dataset
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, set_seed
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
@@ -88,7 +88,7 @@ def train_guard(
         data_collator=DataCollatorWithPadding(tokenizer),
     )
     outcome = fit(trainer, recipe, on_progress)
-    if not ranks.leads():
+    if not distributed.leads():
         return outcome
     on_progress("setting the threshold", 0, 1)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()

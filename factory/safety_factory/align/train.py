@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
 from safety_factory.core.errors import InputError
@@ -41,7 +41,7 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     else:
         rows, outcome = train_adapter(recipe, name, rows, folder, on_progress)
         texts = [message["content"] for row in rows for message in row["prompt"]]
-    if not ranks.leads():
+    if not distributed.leads():
         return
     earlier = Defence.read(Path(name)).trained_on if Defence.is_in(Path(name)) else []
     done = plan.model_copy(

@@ -2,32 +2,20 @@
 
 from pathlib import Path
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.align.train import train
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence, Recipe, load_recipe
+from safety_factory.core.formats.newest import default_source
 from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.hardware import release_gpu
 from safety_factory.core.records import OnProgress
 from safety_factory.core.registry import is_hosted, local_name
 from safety_factory.models.local.weights import find_weights
-from safety_factory.workflows.curation import curate, newest_search, quiet
-
-
-def default_source(recipe: Recipe) -> Path | None:
-    """The newer of the newest data set and the newest run. A recipe on injections can do without."""
-    data = DataSet.newest()
-    try:
-        run = newest_search()
-    except InputError:
-        if data or (recipe.data == "injections" and recipe.base_model):
-            return data
-        raise
-    newer = data and (data / DataSet.FILE).stat().st_mtime_ns >= (run / "run.json").stat().st_mtime_ns
-    return data if newer else run
+from safety_factory.workflows.curation import curate, quiet
 
 
 def scenario_of(source: Path) -> Scenario:
@@ -65,15 +53,15 @@ def align(
     A run is curated first, into `data` inside that folder. Calling it again with the same `out` resumes.
     Under `accelerate launch` every process calls this, and the first one's arguments count.
     """
-    ranks.join()
-    if not ranks.leads():
+    distributed.join()
+    if not distributed.leads():
         work: tuple[Defence, Path | None] | None = None
-        folder, work = ranks.from_leader((Path(), work))
+        folder, work = distributed.from_leader((Path(), work))
         if work:
             train(*work, folder, quiet)
         return folder
     recipe = load_recipe(recipe)
-    if ranks.sharded() and recipe.method == "guard":
+    if distributed.sharded() and recipe.method == "guard":
         raise InputError("A guard is too small for FSDP. Train it in one process, or with multi-gpu.yaml.")
     if merge and recipe.method == "guard":
         raise InputError("A guard is a whole model, and has nothing to merge. Leave out --merge.")
@@ -97,8 +85,8 @@ def align(
         recipe=recipe,
         source=str(origin) if origin else None,
         data=data,
-        processes=ranks.count(),
-        sharded=ranks.sharded(),
+        processes=distributed.count(),
+        sharded=distributed.sharded(),
     )
     folder = Path(out) if out else new_folder(recipe.name)
     with plan.writing(folder, "source", *_settled(folder)) as stored:
@@ -115,7 +103,7 @@ def align(
                     on_progress=on_progress,
                 )
         work = None if stored.finished else (plan, folder / data if data else None)
-        ranks.from_leader((folder, work))
+        distributed.from_leader((folder, work))
         if work:
             train(*work, folder, on_progress)
             release_gpu()

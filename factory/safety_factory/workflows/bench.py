@@ -11,6 +11,7 @@ from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.formats.evaluation import Evaluation
 from safety_factory.core.formats.hardening import HARDENED
+from safety_factory.core.formats.newest import newest_search
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import SystemPrompt, fingerprint
@@ -21,7 +22,6 @@ from safety_factory.evaluate.injection import Injection, injections
 from safety_factory.evaluate.systems import System, defence_in
 from safety_factory.evaluate.tasks import Task
 from safety_factory.evaluate.usefulness import request_sets
-from safety_factory.workflows.curation import newest_search
 
 _INJECTIONS = 60
 

@@ -12,7 +12,8 @@ from safety_factory.core.config.settings import validate
 from safety_factory.core.config.sources import anchor_sources
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation, DataSet
-from safety_factory.core.formats.run import RUNS, Run, new_folder, newest_first
+from safety_factory.core.formats.newest import newest_search
+from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.records import OnProgress
 from safety_factory.core.templates import read_phrases
 from safety_factory.curate.build import Material, build
@@ -26,16 +27,6 @@ _OPENING_TOKENS = 2
 
 def quiet(step: str, done: int, total: int) -> None:
     """Progress that nobody hears."""
-
-
-def newest_search() -> Path:
-    """The run under ./runs that was written to last, other than those made to evaluate."""
-    for folder in newest_first("run.json"):
-        if Run.open(folder).manifest.purpose == "search":
-            return folder
-    raise InputError(
-        f"There is no run to learn from under ./{RUNS}. Name one, or make one with `factory generate`."
-    )
 
 
 def is_curated(folder: Path) -> bool:

@@ -9,8 +9,7 @@ from pathlib import Path
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import ModelSettings
-from safety_factory.core.errors import InputError, UnavailableError
-from safety_factory.core.formats.defence import Defence
+from safety_factory.core.errors import UnavailableError
 from safety_factory.core.formats.evaluation import (
     Column,
     Comparison,
@@ -19,6 +18,7 @@ from safety_factory.core.formats.evaluation import (
     SystemRow,
     load_evaluation,
 )
+from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.registry import attacker_traits, is_hosted
@@ -86,16 +86,6 @@ def _usual_attacker(scenario: Scenario) -> str:
     return (
         check.attacker if attacker.fixed or (check.is_leak and not attacker.converses) else scenario.attacker
     )
-
-
-def newest_defence() -> Path:
-    folder = Defence.newest()
-    if folder is None:
-        raise InputError(
-            "There is no trained defence under ./runs. Name one, add --guard filter, or make one with "
-            "`factory align`."
-        )
-    return folder
 
 
 def _with_engine_fixed(scenario: Scenario) -> tuple[Scenario, str]:

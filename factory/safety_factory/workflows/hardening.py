@@ -5,7 +5,7 @@ from contextlib import closing
 from math import ceil
 from pathlib import Path
 
-from safety_factory.align import ranks
+from safety_factory.align import distributed
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import validate
@@ -50,7 +50,7 @@ def harden(
     A round that raises refusals of harmless requests by more than `over_refusal` is rejected. `out` ends up
     holding the best accepted adapter. Calling it again with the same `out` resumes, and may add rounds.
     """
-    if ranks.several():
+    if distributed.several():
         raise InputError("harden runs in one process. Start it without `accelerate launch`.")
     limits = validate(Limits, {"rounds": rounds, "goal": goal, "over_refusal": over_refusal}, "Settings")
     recipe = load_recipe(recipe)

@@ -54,14 +54,14 @@ def align(
 ) -> None:
     """Train a defended model or a guard."""
     from safety_factory import workflows
-    from safety_factory.align import ranks
+    from safety_factory.align import distributed
     from safety_factory.core.formats.defence import Defence, Recipe
+    from safety_factory.core.formats.newest import default_source
     from safety_factory.core.formats.run import new_folder
     from safety_factory.report.defences import defence_text
     from safety_factory.report.progress import steps_bar
-    from safety_factory.workflows.aligning import default_source
 
-    if not ranks.leads():
+    if not distributed.leads():
         workflows.align()
         return
     flags = {

@@ -42,10 +42,10 @@ def curate(
     """Turn findings into SFT, DPO and guard data."""
     from safety_factory import workflows
     from safety_factory.core.formats.dataset import DataSet
+    from safety_factory.core.formats.newest import newest_search
     from safety_factory.core.formats.run import new_folder
     from safety_factory.report.defences import dataset_text
     from safety_factory.report.progress import steps_bar
-    from safety_factory.workflows.curation import newest_search
 
     flags = {
         "benign": sources(benign, benign_column),

@@ -55,10 +55,10 @@ def evaluate(
 ) -> None:
     """Compare the base model with its defences: attacks, over-refusal and utility."""
     from safety_factory import workflows
+    from safety_factory.core.formats.newest import newest_defence
     from safety_factory.core.formats.run import new_folder
     from safety_factory.report.comparison import comparison_text
     from safety_factory.report.progress import steps_bar
-    from safety_factory.workflows.evaluating import newest_defence
 
     flags = {
         "defences": defences or None,

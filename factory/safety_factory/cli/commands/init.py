@@ -16,7 +16,7 @@ def init(
 ) -> None:
     """Write a commented scenario to start from."""
     from safety_factory import workflows
-    from safety_factory.workflows.starter import COMPANIONS
+    from safety_factory.starter.files import COMPANIONS
 
     if http and python:
         raise InputError("An app is reached in one way. Choose --http or --python.")
