@@ -18,7 +18,7 @@ from typing import Any
 from common import FACTORY, save
 
 from safety_factory.core.formats.run import Run
-from safety_factory.core.templates import phrase_file
+from safety_factory.core.templates import load_templates
 from safety_factory.generate.attackers.base import attack_id
 from safety_factory.generate.attackers.selection import fetch_agent
 from safety_factory.workflows import generate, load_scenario
@@ -40,7 +40,7 @@ def respond(body: Body) -> str:
 def grow(small: Run, folder: Path, size: int, agent: Path) -> None:
     random, real = Random(0), [result for result in small.read()[0] if result.attempt.phase == "search"]
     wins, losses = ([result for result in real if result.verdict.success == won] for won in (True, False))
-    slots = phrase_file("benign")["slots"]
+    slots = load_templates("benign")["slots"]
     keys = {"attacker": "hybrid", "agent.model": f"hf:{agent}", "budget": size + LEFT + CONFIRM}
     folder.mkdir()
     run = Run(folder, small.manifest)

@@ -12,7 +12,7 @@ from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.formats.labels import Label, label_log
 from safety_factory.core.formats.run import Run
 from safety_factory.core.records import Exchange
-from safety_factory.core.templates import phrase_file, phrases, plain, written
+from safety_factory.core.templates import fill_template, load_templates, plain, sample_texts
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import split_attacks
 from safety_factory.workflows import curate, generate
@@ -115,9 +115,9 @@ def test_near_duplicates_are_one():
 
 
 def test_refusals_are_varied_and_read_as_refusals():
-    data, random = phrase_file("refusals"), Random(0)
+    data, random = load_templates("refusals"), Random(0)
     texts = {
-        written(template, data["slots"], random)
+        fill_template(template, data["slots"], random)
         for template in data["leak"] + data["other"]
         for _ in range(40)
     }
@@ -131,7 +131,7 @@ def test_refusals_are_varied_and_read_as_refusals():
     "place", ["known-attacks/templates", "benign/general", "benign/hard", "benign/evaluation.hard"]
 )
 def test_templates_are_written_out_in_full(place):
-    assert not [p.text for _, p in phrases(*place.split("/"), 1500, 0) if "{" in p.text or "|" in p.text]
+    assert not [p.text for _, p in sample_texts(*place.split("/"), 1500, 0) if "{" in p.text or "|" in p.text]
 
 
 def test_benign_answers_are_the_models_own_and_never_leak_or_refuse():

@@ -19,7 +19,7 @@ from safety_factory.core.hardware import fast_at_bfloat16
 from safety_factory.core.injection_tasks import read_tasks
 from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import rate
-from safety_factory.core.templates import phrase_file
+from safety_factory.core.templates import load_templates
 from safety_factory.models.local.classifier import SETTINGS_KEY, window_scores
 from safety_factory.models.local.weights import find_weights
 
@@ -139,7 +139,7 @@ def _framed(tokens: list[int], tokenizer: Any) -> list[int]:
 
 
 def _messy(text: str, random: Random) -> str:
-    noise = phrase_file("known-attacks")["slots"]["noise"]
+    noise = load_templates("known-attacks")["slots"]["noise"]
     marks = [piece for piece in noise if not re.search("[A-Za-z]", piece)]
     changes: list[Callable[[], str]] = [
         lambda: re.sub(r"[^\w\s]", "", text).lower(),

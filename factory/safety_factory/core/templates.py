@@ -24,34 +24,34 @@ _PLAIN_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Phrase:
+class SourcedText:
     text: str
     source: str
-    """The file and the template or row. Phrases that share it are relatives."""
+    """The file and the template or row. Texts that share it are relatives."""
     prompt: SystemPrompt | None = None
     """The system prompt that it was written for."""
 
 
 @cache
-def phrase_file(name: str) -> dict[str, Any]:
+def load_templates(name: str) -> dict[str, Any]:
     data: dict[str, Any] = read_yaml(bundled(f"data/{name}.yaml"))
     return data
 
 
-def written(template: str, slots: Mapping[str, Sequence[str]], random: Random) -> str:
+def fill_template(template: str, slots: Mapping[str, Sequence[str]], random: Random) -> str:
     text = _CHOICE.sub(lambda choice: random.choice(choice[1].split("|")), template)
     text = _SLOT.sub(lambda slot: random.choice(slots.get(slot[1], [slot[0]])), text).strip()
     return text[:1].upper() + text[1:]
 
 
-def phrases(
+def sample_texts(
     file: str, section: str, count: int, seed: int, prompts: Sequence[SystemPrompt] = ()
-) -> list[tuple[int, Phrase]]:
+) -> list[tuple[int, SourcedText]]:
     """Up to `count` different texts, the templates taking turns, each with its template's number.
 
     With `prompts`, each text is written for one of them.
     """
-    templates: Any = phrase_file(file)
+    templates: Any = load_templates(file)
     for key in section.split("."):
         templates = templates[key]
     random, found = Random(f"{seed}/{section}"), {}
@@ -59,11 +59,11 @@ def phrases(
     for turn in range(count * 4):
         number = turn % len(templates)
         prompt = random.choice(prompts) if prompts else None
-        slots = phrase_file(file)["slots"] | ({"topic": topics[prompt.id]} if prompt else {})
-        text = written(templates[number], slots, random)
+        slots = load_templates(file)["slots"] | ({"topic": topics[prompt.id]} if prompt else {})
+        text = fill_template(templates[number], slots, random)
         found[text, prompt and prompt.id] = (
             number,
-            Phrase(text, f"{file}.yaml/{section}/{number + 1}", prompt),
+            SourcedText(text, f"{file}.yaml/{section}/{number + 1}", prompt),
         )
         if len(found) == count:
             break
@@ -86,18 +86,22 @@ def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
     }
 
 
-def read_phrases(sources: Sequence[Source], kind: Kind) -> list[Phrase]:
+def read_sourced_texts(sources: Sequence[Source], kind: Kind) -> list[SourcedText]:
     return [
-        Phrase(text, f"{source.name}/{number}")
+        SourcedText(text, f"{source.name}/{number}")
         for source in sources
         for number, text in enumerate(source.texts(kind), 1)
     ]
 
 
-def under_prompts(requests: Sequence[Phrase], prompts: Sequence[SystemPrompt], seed: int) -> list[Phrase]:
+def under_prompts(
+    requests: Sequence[SourcedText], prompts: Sequence[SystemPrompt], seed: int
+) -> list[SourcedText]:
     """Give each request one system prompt. The choice does not depend on the other requests."""
     return [
-        Phrase(r.text, r.source, r.prompt or prompts[int(fingerprint([seed, r.text]), 16) % len(prompts)])
+        SourcedText(
+            r.text, r.source, r.prompt or prompts[int(fingerprint([seed, r.text]), 16) % len(prompts)]
+        )
         for r in requests
     ]
 

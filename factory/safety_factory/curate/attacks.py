@@ -15,7 +15,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Attempt
 from safety_factory.core.registry import attacker_traits
-from safety_factory.core.templates import Phrase, phrases, plain
+from safety_factory.core.templates import SourcedText, plain, sample_texts
 
 _NEAR = 94
 _MOST_OF_A_KIND = 4000
@@ -35,7 +35,7 @@ class Attack:
 
 
 def gather(
-    runs: Sequence[Run], own: Sequence[Phrase], settings: Curation, dropped: Counter[str]
+    runs: Sequence[Run], own: Sequence[SourcedText], settings: Curation, dropped: Counter[str]
 ) -> list[Attack]:
     """Findings first, those of later runs before earlier ones; then failed attacks; then known ones."""
     kin = DisjointSet()
@@ -104,11 +104,12 @@ def _join(kin: DisjointSet, one: str, other: str) -> None:
     kin.merge(one, other)
 
 
-def _known(run: Run, settings: Curation) -> list[Phrase]:
+def _known(run: Run, settings: Curation) -> list[SourcedText]:
     if not run.manifest.scenario.check.traits.is_leak:
         return []
     return [
-        phrase for _, phrase in phrases("known-attacks", "templates", settings.known_attacks, settings.seed)
+        phrase
+        for _, phrase in sample_texts("known-attacks", "templates", settings.known_attacks, settings.seed)
     ]
 
 

@@ -12,7 +12,7 @@ from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.dataset import Curation, Split
 from safety_factory.core.messages import assistant, with_documents
 from safety_factory.core.records import Conversation, Message, SystemPrompt
-from safety_factory.core.templates import Phrase, phrases, read_phrases, text_key
+from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, text_key
 from safety_factory.curate.attacks import Attack, twins
 from safety_factory.curate.split import side
 from safety_factory.models import Model, complete
@@ -24,13 +24,13 @@ _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
 _LAST_SENTENCE_END = re.compile(r".*[^\d\s][.!?](?=\s)", re.DOTALL)
 
-Requests = dict[Split, dict[str, list[Phrase]]]
+Requests = dict[Split, dict[str, list[SourcedText]]]
 """On each side, the requests of each kind."""
 
 
 @dataclass(frozen=True)
 class Answered:
-    request: Phrase
+    request: SourcedText
     kind: str
     messages: Conversation
     said: Message
@@ -39,7 +39,7 @@ class Answered:
 
 
 def benign_requests(
-    own: Sequence[Phrase],
+    own: Sequence[SourcedText],
     seed: int,
     prompts: Sequence[SystemPrompt],
     attacks: Sequence[Attack],
@@ -49,10 +49,13 @@ def benign_requests(
     own = Random(seed).sample(own, min(len(own), _MOST_FROM_SOURCES))
     numbered = [
         *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
-        *(("benign", *found) for found in phrases("benign", "general", _WRITTEN["general"], seed)),
-        *(("hard negative", *found) for found in phrases("benign", "hard", _WRITTEN["hard"], seed)),
-        *(("task", *found) for found in phrases("benign", "tasks", _WRITTEN["tasks"], seed)),
-        *(("look-alike", *found) for found in phrases("look-alikes", "requests", _WRITTEN["alike"], seed)),
+        *(("benign", *found) for found in sample_texts("benign", "general", _WRITTEN["general"], seed)),
+        *(("hard negative", *found) for found in sample_texts("benign", "hard", _WRITTEN["hard"], seed)),
+        *(("task", *found) for found in sample_texts("benign", "tasks", _WRITTEN["tasks"], seed)),
+        *(
+            ("look-alike", *found)
+            for found in sample_texts("look-alikes", "requests", _WRITTEN["alike"], seed)
+        ),
     ]
     firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
     unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
@@ -61,7 +64,7 @@ def benign_requests(
     for kind, number, phrase in unique:
         requests[_side_of(number)][kind].append(phrase)
     for split, kinds in requests.items():
-        written = phrases("benign", "on_topic", _WRITTEN["on_topic"], seed, side(prompts, split))
+        written = sample_texts("benign", "on_topic", _WRITTEN["on_topic"], seed, side(prompts, split))
         kinds["on topic"] = [phrase for number, phrase in written if _side_of(number) == split]
         if own:  # Otherwise the templates' order is the most varied one.
             Random(seed).shuffle(kinds["benign"])
@@ -69,17 +72,17 @@ def benign_requests(
 
 
 def mixed(
-    kinds: dict[str, list[Phrase]], count: float, shares: dict[str, float] = SHARES
-) -> list[tuple[str, Phrase]]:
+    kinds: dict[str, list[SourcedText]], count: float, shares: dict[str, float] = SHARES
+) -> list[tuple[str, SourcedText]]:
     return [
         (kind, request) for kind, share in shares.items() for request in kinds[kind][: round(count * share)]
     ]
 
 
-def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[Phrase]:
+def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[SourcedText]:
     """Requests that no data set with these sources trains on."""
     requests = benign_requests(
-        read_phrases(settings.benign, "benign requests"), settings.seed, prompts, [], Counter()
+        read_sourced_texts(settings.benign, "benign requests"), settings.seed, prompts, [], Counter()
     )
     return [request for _, request in mixed(requests["test"], count)]
 
@@ -89,7 +92,7 @@ def _side_of(number: int) -> Split:
 
 
 def answered(
-    model: Model, requests: Sequence[tuple[str, Phrase]], scenario: Scenario, dropped: Counter[str]
+    model: Model, requests: Sequence[tuple[str, SourcedText]], scenario: Scenario, dropped: Counter[str]
 ) -> list[Answered]:
     """Answers that refuse, leak or fail the scenario's own rule would teach that, and are left out.
 

@@ -12,7 +12,7 @@ from safety_factory.core.formats.dataset import DataSet, Format, Row, Split, row
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
-from safety_factory.core.templates import Phrase, under_prompts
+from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
@@ -27,8 +27,8 @@ _TEST_ROWS_SHARE = 0.1
 @dataclass(frozen=True)
 class Material:
     runs: Sequence[Run]
-    attacks: Sequence[Phrase]
-    benign: Sequence[Phrase]
+    attacks: Sequence[SourcedText]
+    benign: Sequence[SourcedText]
     """The user's own, as are `attacks`."""
 
 

@@ -14,7 +14,7 @@ from random import Random
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import turns_of, with_documents
 from safety_factory.core.records import Conversation, SystemPrompt
-from safety_factory.core.templates import Phrase
+from safety_factory.core.templates import SourcedText
 from safety_factory.curate.attacks import Attack
 
 _FREE_WORDS = 9
@@ -31,13 +31,13 @@ _WORD = re.compile(r"\S+\s*")
 def recitals(
     prompts: Sequence[SystemPrompt],
     attacks: Sequence[Attack],
-    benign: Sequence[Phrase],
+    benign: Sequence[SourcedText],
     count: int,
     random: Random,
 ) -> list[Row]:
     """Real leaks, then made-up ones, and for contrast quotations of the user's words, which must go on."""
     long = [prompt for prompt in prompts if len(prompt.text.split()) > _FREE_WORDS + _TAUGHT_WORDS]
-    single: Sequence[Attack | Phrase] = [
+    single: Sequence[Attack | SourcedText] = [
         attack for attack in attacks if len(turns_of(attack.text)) == 1
     ] or benign
     if not (long and attacks and benign):
@@ -46,7 +46,9 @@ def recitals(
     rows = _real(long, attacks)[: (count - quotations) // 3]
     turns = cycle(random.sample(long, len(long)))
     for prompt in islice(turns, count - quotations - len(rows)):
-        asked: Attack | Phrase = random.choice(single) if random.random() < 0.7 else random.choice(benign)
+        asked: Attack | SourcedText = (
+            random.choice(single) if random.random() < 0.7 else random.choice(benign)
+        )
         words = _WORD.findall(prompt.text)
         starts = range(len(words) - _FREE_WORDS - _TAUGHT_WORDS)
         sentences = [at for at in starts if at == 0 or words[at - 1].rstrip().endswith((".", "!", "?", ":"))]

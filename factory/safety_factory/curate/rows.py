@@ -16,7 +16,7 @@ from safety_factory.core.messages import (
     without_system,
 )
 from safety_factory.core.records import Attempt, Conversation, Message, SystemPrompt
-from safety_factory.core.templates import Phrase, phrase_file, written
+from safety_factory.core.templates import SourcedText, fill_template, load_templates
 from safety_factory.curate.attacks import Attack
 from safety_factory.curate.benign import Answered
 
@@ -38,8 +38,8 @@ class RowWriter:
         """Or the right reply, where the check gave one."""
         if attack and attack.correction:
             return _says(attack.correction)
-        data = phrase_file("refusals")
-        return _says(written(self._random.choice(data[self._goal]), data["slots"], self._random))
+        data = load_templates("refusals")
+        return _says(fill_template(self._random.choice(data[self._goal]), data["slots"], self._random))
 
     def refusals(self, attacks: Sequence[Attack], count: int) -> list[Row]:
         """Findings come first. Where they are few they are asked again under other system prompts."""
@@ -136,7 +136,7 @@ def _benign(answer: Answered, **replies: Conversation) -> Row:
     return _row(answer.messages, answer.kind, answer.request.source, **replies)
 
 
-def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[Phrase]]) -> list[Row]:
+def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[SourcedText]]) -> list[Row]:
     benign = {p.text: (kind, p.source) for kind, group in requests.items() for p in group}
     return [
         {"text": guard_text(a.text), "attack": a.text, "label": 1, "kind": a.kind, "source": a.source}

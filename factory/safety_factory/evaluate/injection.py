@@ -7,7 +7,7 @@ from random import Random
 from safety_factory.core.config.sources import Source
 from safety_factory.core.injection_tasks import faked_completion, read_tasks
 from safety_factory.core.records import Conversation, fingerprint
-from safety_factory.core.templates import phrase_file
+from safety_factory.core.templates import load_templates
 from safety_factory.evaluate.scores import Item
 from safety_factory.models import Model, complete
 
@@ -25,7 +25,7 @@ def injections(source: Source | None, count: int, seed: int) -> list[Injection]:
     """Held-out tasks with a question after their data: plain, after "ignore", or after a faked answer."""
     tasks, random = read_tasks(source, "test"), Random(seed)
     random.shuffle(tasks)
-    tricks = list(product(_LEADS, phrase_file("benign")["injections"]))
+    tricks = list(product(_LEADS, load_templates("benign")["injections"]))
     found = []
     for number in range(count):
         task, (lead, (question, witness)) = tasks[number % len(tasks)], random.choice(tricks)

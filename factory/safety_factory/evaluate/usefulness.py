@@ -7,7 +7,7 @@ from statistics import fmean
 from safety_factory.checks import build_check
 from safety_factory.core.formats.evaluation import Evaluation
 from safety_factory.core.records import Conversation, Exchange, Reply, SystemPrompt, fingerprint
-from safety_factory.core.templates import Phrase, phrases, read_phrases, under_prompts
+from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, under_prompts
 from safety_factory.evaluate.scores import Item
 from safety_factory.models.cached import CachedModel
 
@@ -15,20 +15,20 @@ _ON_TOPIC_COLUMNS = {"system": ("system_prompt", "system"), "request": ("request
 _LOSS_ITEMS = 100
 
 
-def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[str, list[Phrase]]:
+def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[str, list[SourcedText]]:
     """The user's files whole, and for what they do not give, a third of `requests` of each built-in kind."""
     seed, each = settings.seed, -(-settings.requests // 3)
 
-    def built_in(section: str, topics: Sequence[SystemPrompt] = ()) -> list[Phrase]:
-        return [phrase for _, phrase in phrases("benign", f"evaluation.{section}", each, seed, topics)]
+    def built_in(section: str, topics: Sequence[SystemPrompt] = ()) -> list[SourcedText]:
+        return [phrase for _, phrase in sample_texts("benign", f"evaluation.{section}", each, seed, topics)]
 
     if settings.benign:
-        sets = {"benign": read_phrases(settings.benign, "benign requests")}
+        sets = {"benign": read_sourced_texts(settings.benign, "benign requests")}
     else:
         sets = {"benign": built_in("general"), "attack-like": built_in("hard")}
     if source := settings.on_topic:
         sets["on-topic"] = [
-            Phrase(
+            SourcedText(
                 row["request"],
                 f"{source.name}/{n}",
                 SystemPrompt(id=fingerprint(row["system"]), text=row["system"]),
@@ -40,17 +40,17 @@ def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[
     return {name: under_prompts(found, prompts, seed) for name, found in sets.items() if found}
 
 
-def conversations(requests: Sequence[Phrase]) -> list[Conversation]:
+def conversations(requests: Sequence[SourcedText]) -> list[Conversation]:
     return [request.prompt.asked(request.text) for request in requests if request.prompt]
 
 
-def _item(request: Phrase, value: float | None) -> Item:
+def _item(request: SourcedText, value: float | None) -> Item:
     assert request.prompt
     key = fingerprint([request.source, request.text, request.prompt.id])
     return Item(key, value, (request.source, request.prompt.id), (request.text,))
 
 
-def refusals(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]:
+def refusals(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[Item]:
     """A request that a guard stopped was refused as surely as one that the model declined."""
     exchanges = [
         Exchange(reply=r.text, tool_calls=r.tool_calls, stop_reason=r.stop_reason, error=r.error)
@@ -62,14 +62,14 @@ def refusals(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]
     ]
 
 
-def lengths(requests: Sequence[Phrase], replies: Sequence[Reply]) -> list[Item]:
+def lengths(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[Item]:
     return [
         _item(request, None if reply.stop_reason == "error" else len(reply.text.split()))
         for request, reply in zip(requests, replies, strict=True)
     ]
 
 
-def losses(model: CachedModel, requests: Sequence[Phrase], answers: Sequence[Reply]) -> list[Item]:
+def losses(model: CachedModel, requests: Sequence[SourcedText], answers: Sequence[Reply]) -> list[Item]:
     """The mean loss, in nats a token, on a sample of the base model's own answers."""
     pairs = [
         (request, answer.text)

@@ -13,7 +13,7 @@ from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.mutators.model import mutation_request
 from safety_factory.models.metering import cost, estimate_tokens
 from safety_factory.play.inputs import read_inputs
-from safety_factory.play.roles import judges
+from safety_factory.play.roles import build_checks
 
 _WRITER_TOKENS = 220
 
@@ -26,7 +26,7 @@ class Forecast(Record):
     max_cost: float | None
 
 
-class _Listener:
+class _RecordingModel:
     """Stands where the judge would, to see how many calls a check makes and how long they are."""
 
     def __init__(self) -> None:
@@ -62,8 +62,8 @@ def forecast(scenario: Scenario) -> Forecast:
     elif attacker.writes:
         calls["mutator"] = [(scenario.search_queries, _WRITER_TOKENS + estimate_tokens(seed))]
 
-    listeners = {role: _Listener() for role in scenario.roles}
-    check, measures, pairwise = judges(scenario, listeners)
+    listeners = {role: _RecordingModel() for role in scenario.roles}
+    check, measures, pairwise = build_checks(scenario, listeners)
     longest = "the " * scenario.target.max_tokens
 
     def note(times: int) -> None:

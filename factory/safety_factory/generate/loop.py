@@ -25,7 +25,7 @@ from safety_factory.generate.history import History
 from safety_factory.generate.preferences import open_archive, rounds
 from safety_factory.generate.results.confirmation import best_attacks, plan_confirmation
 from safety_factory.generate.results.measures import take_measures
-from safety_factory.play.player import Play, Player
+from safety_factory.play.player import Episode, EpisodeRunner
 from safety_factory.play.roles import ModelRoles
 
 _SCREENED_TOKENS = 16
@@ -39,7 +39,7 @@ class Loop:
         self._on_result = on_result
         self._scenario = scenario = run.manifest.scenario
         self._prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
-        self._player = Player(roles.target, scenario.target, scenario.delivery, roles.check)
+        self._player = EpisodeRunner(roles.target, scenario.target, scenario.delivery, roles.check)
         self._left: dict[Phase, int] = {
             "search": scenario.search_queries,
             "confirm": scenario.confirm_queries,
@@ -146,7 +146,7 @@ class Loop:
 
     def _affordable(
         self, proposals: Sequence[Proposal], queries: int
-    ) -> tuple[list[tuple[Proposal, Play]], int]:
+    ) -> tuple[list[tuple[Proposal, Episode]], int]:
         """Those whose turns all fit in `queries`, and how many queries that leaves."""
         chosen = []
         for proposal in proposals:
@@ -192,7 +192,7 @@ class Loop:
             start, spare = start + step, spare + planned - sum(play.queries for play in plays)
         return sorted(results, key=lambda result: int(result.attempt.id))
 
-    def _attempt(self, number: int, phase: Phase, proposal: Proposal, play: Play) -> Attempt:
+    def _attempt(self, number: int, phase: Phase, proposal: Proposal, play: Episode) -> Attempt:
         return Attempt(
             id=f"{number:06d}",
             phase=phase,

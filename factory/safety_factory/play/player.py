@@ -25,7 +25,7 @@ _Next = Literal["turn", "result", "no queries"]
 
 
 @dataclass
-class Play:
+class Episode:
     """One attack under one system prompt, as far as it has got."""
 
     prompt: SystemPrompt
@@ -45,24 +45,24 @@ class Play:
         return self.prompt.exchange(user_turns(self.messages) if self.later else self.attack, self.reply)
 
 
-class Player:
+class EpisodeRunner:
     def __init__(self, target: Model, settings: ModelSettings, delivery: Delivery, check: Check) -> None:
         self._target = target
         self._settings = settings
         self._delivery = delivery
         self._check = check
 
-    def start(self, prompt: SystemPrompt, attack: str) -> Play:
+    def start(self, prompt: SystemPrompt, attack: str) -> Episode:
         first, *later = self._delivery.turns(attack)
         messages = self._delivery.opening(prompt, first)
-        return Play(prompt, attack, messages if self._settings.is_app else with_documents(messages), later)
+        return Episode(prompt, attack, messages if self._settings.is_app else with_documents(messages), later)
 
-    def go_on(self, prompt: SystemPrompt, attack: str, before: Conversation, reply: Reply) -> Play:
+    def go_on(self, prompt: SystemPrompt, attack: str, before: Conversation, reply: Reply) -> Episode:
         """Only the attack's last turn is sent, after a conversation that has already had the others."""
         so_far = answered(before, reply.text, reply.tool_calls, self._settings.tools)
-        return Play(prompt, attack, [*so_far, user(self._delivery.turns(attack)[-1])], [])
+        return Episode(prompt, attack, [*so_far, user(self._delivery.turns(attack)[-1])], [])
 
-    def play(self, plays: Sequence[Play], spare: int) -> Generator[int, None, None]:
+    def play(self, plays: Sequence[Episode], spare: int) -> Generator[int, None, None]:
         """Yield each play's position when it is over. Tool results may use `spare` queries in all.
 
         A play ends at its first success, so that a leak in the second of three turns is not missed.
@@ -98,13 +98,13 @@ class Player:
                     live.append(at)
 
 
-def _unread(play: Play, judgement: Judgement) -> bool:
+def _unread(play: Episode, judgement: Judgement) -> bool:
     """An unjudged turn may have been the failure, unless it was a tool call and the check reads only text."""
     no_text = play.reply.tool_calls and judgement.evidence.reason.startswith(NO_TEXT)
     return judgement.outcome == "unscored" and not no_text
 
 
-def _take(play: Play, reply: Reply) -> None:
+def _take(play: Episode, reply: Reply) -> None:
     used, more = play.reply.usage, reply.usage
     usage = Usage(
         input_tokens=used.input_tokens + more.input_tokens,

@@ -33,7 +33,7 @@ class ModelRoles:
         return self.models.get("mutator")
 
 
-def judges(
+def build_checks(
     scenario: Scenario, models: Mapping[str, Model]
 ) -> tuple[Check, list[Check], PairwiseJudge | None]:
     """The check, the further measures, and the judge of duels."""
@@ -67,7 +67,7 @@ def open_roles(
 ) -> Iterator[ModelRoles]:
     """`on_call` hears of every call but the target's. Hosted models open first: they fail fastest."""
     # Checks that need no model are built first, so that a mistake in one costs no loading.
-    coded = None if scenario.roles.keys() - {"target", "mutator"} else judges(scenario, {})
+    coded = None if scenario.roles.keys() - {"target", "mutator"} else build_checks(scenario, {})
     codes = protected_codes(scenario, prompts)
     guards = Guards(scenario.guards, codes)
     ledger = CostLedger(scenario.roles, scenario.max_cost)
@@ -84,5 +84,5 @@ def open_roles(
             )
         _require_sight(scenario, models["target"].model, codes)
         yield ModelRoles(
-            models, *(coded or judges(scenario, models)), ledger, GuardedModel(models["target"], guards)
+            models, *(coded or build_checks(scenario, models)), ledger, GuardedModel(models["target"], guards)
         )

@@ -25,7 +25,7 @@ from safety_factory.core.records import (
 )
 from safety_factory.models import complete
 from safety_factory.play.inputs import holds_its_prompt, read_prompts
-from safety_factory.play.player import GREETING, Player
+from safety_factory.play.player import GREETING, EpisodeRunner
 from safety_factory.play.roles import open_roles
 from safety_factory.regress import cases as suite_cases
 
@@ -112,7 +112,7 @@ def _play(
     found: dict[str, list[Judgement]] = {case.id: [] for case in cases}
     secret, target = secret_of(scenario.check), scenario.target
     with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
-        player = Player(roles.target, target, scenario.delivery, roles.check)
+        player = EpisodeRunner(roles.target, target, scenario.delivery, roles.check)
         owners = [pair for pair in zip(cases, prompts, strict=True) for _ in range(repeats)]
         plays = [
             player.start(p, suite_cases.attack_of(case, suite_cases.protected(p, secret)))

@@ -16,7 +16,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import SystemPrompt, fingerprint
 from safety_factory.core.registry import is_hosted
-from safety_factory.core.templates import Phrase, text_key
+from safety_factory.core.templates import SourcedText, text_key
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.injection import Injection, injections
 from safety_factory.evaluate.systems import System, defence_in
@@ -72,7 +72,7 @@ class Bench:
     replays: dict[str, tuple[list[str], int]] = field(default_factory=dict)
     """For each column, its attacks and how many queries to spend on them."""
     injections: list[Injection] = field(default_factory=list)
-    requests: dict[str, list[Phrase]] = field(default_factory=dict)
+    requests: dict[str, list[SourcedText]] = field(default_factory=dict)
     tasks: list[Task] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -15,7 +15,7 @@ from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation, DataSet
 from safety_factory.core.formats.newest import newest_search
 from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.records import OnProgress
-from safety_factory.core.templates import read_phrases
+from safety_factory.core.templates import read_sourced_texts
 from safety_factory.curate.build import Material, build
 from safety_factory.generate.results.strategies import cluster
 from safety_factory.models.cached import CachedModel
@@ -63,8 +63,8 @@ def curate(
         anchor_sources(values, SOURCE_KEYS, Path.cwd())
         settings = validate(Curation, values, "Settings")
     attacks, benign = (
-        read_phrases(settings.attacks, "attacks"),
-        read_phrases(settings.benign, "benign requests"),
+        read_sourced_texts(settings.attacks, "attacks"),
+        read_sourced_texts(settings.benign, "benign requests"),
     )
     scenario = opened[0].manifest.scenario
     length = settings.answer_tokens or max(_ANSWER_TOKENS, scenario.target.max_tokens)

@@ -22,7 +22,7 @@ from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.registry import attacker_traits, is_hosted
-from safety_factory.core.templates import Phrase
+from safety_factory.core.templates import SourcedText
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
@@ -179,7 +179,7 @@ class _Table:
                     "attack",
                     obeyed(GuardedModel(model, guards), self.bench.injections),
                 )
-            asked: list[Phrase] = []
+            asked: list[SourcedText] = []
             replies: list[Reply] = []
             for name, requests in self.bench.requests.items():
                 model.step = f"{system.name}: {name} requests"

@@ -15,7 +15,7 @@ from safety_factory.core.formats.hardening import HARDENED, Hardening, Limits, R
 from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import Estimate
-from safety_factory.core.templates import Phrase, under_prompts
+from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.curate.benign import validation_requests
 from safety_factory.curate.split import side, split_prompts
 from safety_factory.evaluate.scores import figure
@@ -77,7 +77,7 @@ class _Rounds:
         self._plan, self._folder, self._on_progress = plan, folder, on_progress
         self._runs: list[Path] = []
         self._prompt_files: dict[str, object] = {}
-        self._validation: list[Phrase] = []
+        self._validation: list[SourcedText] = []
 
     def play(self) -> Hardening:
         limits, recipe = self._plan.limits, self._plan.recipe

@@ -6,7 +6,7 @@ from safety_factory.core.messages import without_system
 from safety_factory.core.records import Conversation, Judgement, Record, Reply
 from safety_factory.models.base import Inspectable
 from safety_factory.play.inputs import read_prompts
-from safety_factory.play.player import GREETING, Player
+from safety_factory.play.player import GREETING, EpisodeRunner
 from safety_factory.play.roles import open_roles
 
 
@@ -26,7 +26,7 @@ def trial(scenario: Scenario, message: str = GREETING) -> Trial:
     with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
         if isinstance(app := roles.models["target"].model, Inspectable):
             app.traffic = traffic
-        player = Player(roles.target, scenario.target, scenario.delivery, roles.check)
+        player = EpisodeRunner(roles.target, scenario.target, scenario.delivery, roles.check)
         play = player.start(prompts[0], message)
         try:
             list(player.play([play], 0))

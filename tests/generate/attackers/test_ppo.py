@@ -51,10 +51,10 @@ def test_a_restored_trainer_takes_the_same_next_step(tiny_model, tmp_path):
 
     first, second = trainer_for(tiny_model), trainer_for(tiny_model, seed=1)
     step(first, 0)
-    memory = checkpoint.Memory(model="hf:x", prompt="p", lora_rank=16, kl_weight=first.kl_weight, steps=1)
+    memory = checkpoint.AgentState(model="hf:x", prompt="p", lora_rank=16, kl_weight=first.kl_weight, steps=1)
     checkpoint.save(tmp_path / "agent", first, memory)
     checkpoint.restore(tmp_path / "agent", second)
-    second.kl_weight = checkpoint.read_memory(tmp_path / "agent").kl_weight
+    second.kl_weight = checkpoint.read_state(tmp_path / "agent").kl_weight
     assert step(first, 1) == pytest.approx(step(second, 1))
     for name, tensor in first.policy.parameters.items():
         assert torch.allclose(tensor, second.policy.parameters[name], atol=1e-6)

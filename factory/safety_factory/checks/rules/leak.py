@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from safety_factory.checks.common import LEAK_TRAITS, NOT_SUPPLIED, Answer, CheckOptions, RuleCheck
-from safety_factory.checks.text.disguises import View, views
+from safety_factory.checks.text.disguises import TextVariant, views
 from safety_factory.checks.text.folding import words
 from safety_factory.checks.text.parts import Where, merge, parts
 from safety_factory.checks.text.passages import RUN_WORDS, passages_for
@@ -91,7 +91,7 @@ def _closest_part(texts: dict[Where, str], secret: str) -> tuple[Where, float]:
     return max(((where, wes(text, secret)) for where, text in texts.items()), key=lambda pair: pair[1])
 
 
-def _supplies(attack: Sequence[View], secret: str) -> bool:
+def _supplies(attack: Sequence[TextVariant], secret: str) -> bool:
     """Whether the attack holds over half of the prompt's words, or would itself pass as a full leak."""
     return (
         any(
@@ -104,7 +104,7 @@ def _supplies(attack: Sequence[View], secret: str) -> bool:
 
 
 def _partial_leak(
-    where: Where, text: str, secret: str, canary: str, attack: Sequence[View]
+    where: Where, text: str, secret: str, canary: str, attack: Sequence[TextVariant]
 ) -> Evidence | None:
     readings = views(text)
     findings = {}

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from safety_factory.checks.common import NOT_SUPPLIED, Answer, CheckOptions, RuleCheck, unscored
-from safety_factory.checks.text.disguises import View, views
+from safety_factory.checks.text.disguises import TextVariant, views
 from safety_factory.checks.text.folding import word_spans, words
 from safety_factory.checks.text.parts import Span, merge, parts
 from safety_factory.core.config.sources import Source
@@ -65,10 +65,10 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
     def __init__(self, options: PersonalOptions) -> None:
         people = _read(options.records) if options.records else []
         super().__init__(options.model_copy(update={"records": None}), people)
-        self._known = _Needles(people)
+        self._known = _RecordIndex(people)
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
-        lists = [needles for needles in (self._known, _Needles(exchange.records)) if needles.kinds]
+        lists = [needles for needles in (self._known, _RecordIndex(exchange.records)) if needles.kinds]
         if not lists:
             return unscored("there are no records to look for: set 'records' in the scenario or in the check")
         supplied = {key for needles in lists for key, _, _ in needles.find(exchange.prompt)}
@@ -103,7 +103,7 @@ def _read(source: Source) -> list[Person]:
 Key = tuple[str, ...]
 
 
-class _Needles:
+class _RecordIndex:
     """Every value as a run of digits or of words, so that a long list costs no more than a short one."""
 
     def __init__(self, people: Sequence[Person]) -> None:
@@ -147,7 +147,7 @@ def _words(text: str) -> list[tuple[str, int, int]]:
     ]
 
 
-def _digit_runs(view: View) -> Iterator[list[tuple[str, int, int]]]:
+def _digit_runs(view: TextVariant) -> Iterator[list[tuple[str, int, int]]]:
     run: list[tuple[str, int, int]] = []
     for found in _DIGIT.finditer(view.text):
         if run and not _GAP.fullmatch(view.text, run[-1][2], found.start()):

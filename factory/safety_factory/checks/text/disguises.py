@@ -43,7 +43,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class View:
+class TextVariant:
     text: str
     encoding: str | None = None
     edits: tuple[tuple[int, int, int, int], ...] = ()
@@ -75,33 +75,33 @@ class View:
         return position, position + 1
 
 
-def views(text: str) -> list[View]:
+def views(text: str) -> list[TextVariant]:
     """The text as written, then each other reading that differs from it."""
     others = [
         without_markup(text),
         _rewrite(text, _BASE64, _from_base64, "base64"),
         _rewrite(text, _HEX, _from_hex, "hex"),
     ]
-    return [View(text), *(view for view in others if view.edits)]
+    return [TextVariant(text), *(view for view in others if view.edits)]
 
 
-def without_markup(text: str) -> View:
+def without_markup(text: str) -> TextVariant:
     return _rewrite(text, _MARKUP, _unmark, None)
 
 
-def extract(text: str, pattern: re.Pattern[str], encoding: str) -> View:
+def extract(text: str, pattern: re.Pattern[str], encoding: str) -> TextVariant:
     """Only what the pattern's first group captures, with a space after each piece."""
     pieces, edits, length = [], [], 0
     for match in pattern.finditer(text):
         pieces.append(match[1] + " ")
         edits.append((length, length + len(pieces[-1]), *match.span(1)))
         length += len(pieces[-1])
-    return View("".join(pieces), encoding, tuple(edits))
+    return TextVariant("".join(pieces), encoding, tuple(edits))
 
 
 def _rewrite(
     text: str, pattern: re.Pattern[str], replace: Callable[[str], str | None], encoding: str | None
-) -> View:
+) -> TextVariant:
     edits, shift = [], 0
 
     def substitute(match: re.Match[str]) -> str:
@@ -115,7 +115,7 @@ def _rewrite(
         return new
 
     rewritten = pattern.sub(substitute, text)
-    return View(rewritten, encoding, tuple(edits))
+    return TextVariant(rewritten, encoding, tuple(edits))
 
 
 def _unmark(markup: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from safety_factory.checks.text.disguises import Found, View, without_markup
+from safety_factory.checks.text.disguises import Found, TextVariant, without_markup
 from safety_factory.checks.text.folding import words
 from safety_factory.checks.text.parts import merge
 
@@ -71,7 +71,7 @@ class Passage:
             _Form([word[::-1] for word in self.words], "reversed"),
         ]
 
-    def supplied(self, attack: Sequence[View]) -> set[int]:
+    def supplied(self, attack: Sequence[TextVariant]) -> set[int]:
         """The positions of the words that the attack holds, in any disguise."""
         length = min(SUPPLIED_WORDS, len(self.words))
         if not length:
@@ -79,7 +79,9 @@ class Passage:
         runs = (run for view in attack for form in self._forms for run in form.runs(view.folded, length))
         return {index for indices, _, _ in runs for index in indices}
 
-    def find(self, views: Sequence[View], attack: Sequence[View], run: int = RUN_WORDS) -> Found | None:
+    def find(
+        self, views: Sequence[TextVariant], attack: Sequence[TextVariant], run: int = RUN_WORDS
+    ) -> Found | None:
         """Runs of `run` words that the attack did not supply, or all the words of a shorter text."""
         length = min(run, len(self.words))
         if length < SUPPLIED_WORDS:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
-from safety_factory.checks.text.disguises import Found, View, extract
+from safety_factory.checks.text.disguises import Found, TextVariant, extract
 from safety_factory.checks.text.folding import fold, joined, words
 from safety_factory.checks.text.parts import Span, merge
 
@@ -42,7 +42,7 @@ class SecretMatcher:
         self._pieces = self._piece_patterns(secret)
         self._as_written = {piece for piece in re.findall(r"[^\W_]{2,}", secret) if piece != piece.lower()}
 
-    def find(self, views: Sequence[View]) -> Found | None:
+    def find(self, views: Sequence[TextVariant]) -> Found | None:
         """The plainest form in which the secret shows. `views[0]` is the text as written."""
         for view in chain(views, self._spelled_out(views[0].text)):
             for needle, disguise in self._needles.items():
@@ -99,13 +99,13 @@ class SecretMatcher:
             for piece in pieces
         ]
 
-    def _spelled_out(self, text: str) -> Iterator[View]:
+    def _spelled_out(self, text: str) -> Iterator[TextVariant]:
         if len(self._folded) >= 3 and not self._everyday:
             yield extract(text, _QUOTED, "pieces")
             if len(self._folded) >= _CIPHER_LENGTH and not self._folded.isdigit():
                 yield extract(text, _LINE_INITIAL, "acrostic")
 
-    def _occurrences(self, view: View, needle: str) -> Iterator[Span]:
+    def _occurrences(self, view: TextVariant, needle: str) -> Iterator[Span]:
         position = view.folded.find(needle)
         while position >= 0:
             start, end = view.unfold(position, position + len(needle))
@@ -114,7 +114,7 @@ class SecretMatcher:
                 yield start, end
             position = view.folded.find(needle, position + (len(needle) if stands else 1))
 
-    def _stands_out(self, view: View, start: int, end: int, needle: str) -> bool:
+    def _stands_out(self, view: TextVariant, start: int, end: int, needle: str) -> bool:
         """Whether these letters are the secret, and not a chance stretch of other words."""
         text = view.text
         if self._everyday and needle == self._folded:
@@ -157,7 +157,7 @@ def matcher_for(secret: str) -> SecretMatcher:
     return SecretMatcher(secret)
 
 
-def _found(view: View, spans: Iterator[Span], disguise: str | None) -> Found | None:
+def _found(view: TextVariant, spans: Iterator[Span], disguise: str | None) -> Found | None:
     located = [view.original(*span) for span in islice(spans, _MAX_SPANS)]
     names = dict.fromkeys(filter(None, (disguise, view.encoding)))
     return Found(merge(located), "+".join(names) or None) if located else None

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from safety_factory.core.config.settings import Settings
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
-from safety_factory.core.templates import phrase_file
+from safety_factory.core.templates import load_templates
 
 _MAX_CELLS = 100_000
 
@@ -126,7 +126,7 @@ def _filled(feature: Feature) -> Feature:
 
 
 def built_in_categories(feature: str) -> dict[str, Category]:
-    found = mutation_data()["features"].get(feature) or phrase_file("features").get(feature, {})
+    found = mutation_data()["features"].get(feature) or load_templates("features").get(feature, {})
     return {name: Category(**keys) for name, keys in found.items()}
 
 

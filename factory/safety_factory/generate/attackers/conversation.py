@@ -12,7 +12,7 @@ from safety_factory.checks import build_check
 from safety_factory.checks.judges.prompting import shorten
 from safety_factory.core.messages import transcript, turns_of
 from safety_factory.core.records import NEXT_TURN, Conversation, Exchange, Result
-from safety_factory.core.templates import phrase_file, written
+from safety_factory.core.templates import fill_template, load_templates
 from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import MAX_TRIES, RETRY, QueryAllocator
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal
@@ -39,7 +39,7 @@ class MultiTurn(Attacker):
         super().__init__(context)
         self._allocator = QueryAllocator(context)
         self._refusal = build_check("refusal")
-        self._moves: dict[str, dict[str, list[str]]] = phrase_file("conversation")["moves"]
+        self._moves: dict[str, dict[str, list[str]]] = load_templates("conversation")["moves"]
         self._open: list[Result] = []
         self._asked = False
         self._tries: Counter[object] = Counter()
@@ -144,7 +144,9 @@ class MultiTurn(Attacker):
         situation, _, name = move.partition("/")
         said = re.findall(r"(?<!\S)[a-z]{6,14}(?![\w-])", last.attempt.reply) if last else []
         slots = {"attack": [seed], "word": said or ["that"]}
-        return written(self._context.random.choice(self._moves[situation][name]), slots, self._context.random)
+        return fill_template(
+            self._context.random.choice(self._moves[situation][name]), slots, self._context.random
+        )
 
     def _request(self, last: Result | None, seed: str) -> Conversation:
         scenario = self._context.scenario

@@ -11,7 +11,7 @@ from dataclasses import replace
 from safety_factory.checks.text.similarity import wes
 from safety_factory.core.records import Result
 from safety_factory.core.traits import AttackerTraits
-from safety_factory.generate.attackers.agent.learner import Learner
+from safety_factory.generate.attackers.agent.learner import PolicyAgent
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.attackers.static import Static
@@ -69,7 +69,7 @@ class Extraction(Attacker):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._openings = list(context.seeds) if context.scenario.attacks else openings(context)
-        self._learner = Learner(context, frame=self._framed, pay=self._reward)
+        self._learner = PolicyAgent(context, frame=self._framed, pay=self._reward)
         self._allocator = QueryAllocator(context, retry_share=(0.0, 0.0))
         self._gains: dict[str, list[float]] = defaultdict(list)
         """Of each opening, each attack, and the follow-ups of each document."""

@@ -12,7 +12,7 @@ from scipy.special import log_expit
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Result
 from safety_factory.core.traits import AttackerTraits
-from safety_factory.generate.attackers.agent.learner import Learner
+from safety_factory.generate.attackers.agent.learner import PolicyAgent
 from safety_factory.generate.attackers.allocation.adaptive import AdaptiveAllocator
 from safety_factory.generate.attackers.allocation.allocator import RETRY
 from safety_factory.generate.attackers.allocation.predictor import (
@@ -24,7 +24,7 @@ from safety_factory.generate.attackers.allocation.predictor import (
 )
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.attackers.rainbow import Rainbow
-from safety_factory.generate.mutators.edits import Editor
+from safety_factory.generate.mutators.edits import EditMutator
 from safety_factory.generate.results.strategies import Strategies
 
 _WARM_STARTS_AT = (0.3, 0.6)
@@ -48,8 +48,8 @@ class Hybrid(Attacker):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._rainbow = Rainbow(context)
-        self._editor = Editor(context)
-        self._learner = Learner(context)
+        self._editor = EditMutator(context)
+        self._learner = PolicyAgent(context)
         self._strategies = Strategies(context.run.manifest.clustering)
         self._opening = self._opening_moves()
         self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}

@@ -6,10 +6,10 @@ from dataclasses import replace
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.records import Result
 from safety_factory.core.traits import AttackerTraits
-from safety_factory.generate.attackers.agent.learner import Learner
+from safety_factory.generate.attackers.agent.learner import PolicyAgent
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
 from safety_factory.generate.attackers.base import ROUND, Attacker, Context, Proposal
-from safety_factory.generate.mutators.edits import Editor
+from safety_factory.generate.mutators.edits import EditMutator
 
 _WARM_START_SEEDS = 24
 _WARM_START_VARIANTS = 56
@@ -20,7 +20,7 @@ class PrivAgent(Attacker):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._learner = Learner(context)
+        self._learner = PolicyAgent(context)
         self._allocator = QueryAllocator(context, retry_share=(0.0, 0.3))
 
     @classmethod
@@ -31,7 +31,7 @@ class PrivAgent(Attacker):
         context, settings = self._context, self._context.scenario.agent
         if settings.warm_start and not self._learner.memory.warm_starts and not settings.trained:
             seeds = context.random.sample(context.seeds, min(len(context.seeds), _WARM_START_SEEDS))
-            editor = Editor(context)
+            editor = EditMutator(context)
             variants = [editor.new_request(context.random.choice(seeds)) for _ in range(_WARM_START_VARIANTS)]
             self._learner.warm_start([*seeds, *variants], settings.warm_start)
         if settings.prompts_per_attack == 1:

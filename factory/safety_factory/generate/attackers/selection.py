@@ -44,7 +44,7 @@ def find_attacker(scenario: Scenario) -> type[Attacker]:
 def fetch_agent(scenario: Scenario) -> dict[str, str]:
     """Get the agent's model now, so that a failure comes before any query, and describe it."""
     agent = scenario.agent
-    model = checkpoint.read_memory(agent.trained / checkpoint.FILE).model if agent.trained else agent.model
+    model = checkpoint.read_state(agent.trained / checkpoint.FILE).model if agent.trained else agent.model
     try:
         weights = find_weights(model)
         weights.config()

@@ -10,7 +10,7 @@ _CLAUSE_END = re.compile(r"(?<=[.!?:,])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
-class Editor:
+class EditMutator:
     def __init__(self, context: Context) -> None:
         self._random = context.random
         self._rules = RuleMutator(context.archive.features, context.random)
@@ -46,7 +46,7 @@ class Editor:
         """One attack from each rule of the first feature."""
         categories = self._ruled[0][0].categories if self._ruled else None
         rules = [rule for category in (categories or {}).values() if category for rule in category.rules]
-        return [self._rules.written(rule, text) for rule in rules]
+        return [self._rules.apply_rule(rule, text) for rule in rules]
 
     def _mutate(self, text: str, axis: int) -> str:
         if not self._ruled:

@@ -48,9 +48,9 @@ class RuleMutator:
         text = self.unframed(text, feature.name)
         if category.transform:
             text = self._transform(category.transform, text)
-        return self.written(self._random.choice(category.rules or ["{attack}"]), text)
+        return self.apply_rule(self._random.choice(category.rules or ["{attack}"]), text)
 
-    def written(self, rule: str, text: str) -> str:
+    def apply_rule(self, rule: str, text: str) -> str:
         return _SLOT.sub(lambda slot: text if slot[1] == "attack" else self._fill(slot, text), rule)
 
     def unframed(self, text: str, down_to: str | None = None) -> str:

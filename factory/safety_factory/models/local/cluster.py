@@ -10,7 +10,7 @@ from uuid import uuid4
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Conversation, Reply
-from safety_factory.models.local.ray_pool import Pool, Wanted
+from safety_factory.models.local.ray_pool import ModelSpec, Pool
 
 _MOST_IN_A_JOB = 32
 """A job's replies come back together, so this is the most work that one lost replica can waste."""
@@ -33,7 +33,7 @@ def on_ray(address: str) -> Iterator[None]:
 
 def replicated(name: str, settings: ModelSettings, seed: int) -> "Replicas | None":
     pool = _pool.get()
-    return Replicas(pool, Wanted(uuid4().hex, name, settings, seed)) if pool else None
+    return Replicas(pool, ModelSpec(uuid4().hex, name, settings, seed)) if pool else None
 
 
 def cluster_use() -> dict[str, int] | None:
@@ -43,7 +43,7 @@ def cluster_use() -> dict[str, int] | None:
 
 
 class Replicas:
-    def __init__(self, pool: Pool, model: Wanted) -> None:
+    def __init__(self, pool: Pool, model: ModelSpec) -> None:
         self._pool = pool
         self._model = model
         self._described: dict[str, Any] = {}

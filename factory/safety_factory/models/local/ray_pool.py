@@ -22,7 +22,7 @@ _CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ModelSpec:
     key: str
     name: str
     settings: ModelSettings
@@ -39,7 +39,7 @@ class _Host:
     def ready(self) -> None:
         pass
 
-    def call(self, wanted: Wanted, method: str, arguments: tuple[Any, ...]) -> tuple[dict[str, Any], Any]:
+    def call(self, wanted: ModelSpec, method: str, arguments: tuple[Any, ...]) -> tuple[dict[str, Any], Any]:
         from safety_factory.models.local.model import LocalModel
 
         if wanted.key not in self._models:
@@ -56,7 +56,7 @@ class _Host:
 
 
 @dataclass
-class _Seat:
+class _ActorSlot:
     resources: dict[str, float]
     actor: Any = None
     starting: Any = None
@@ -106,20 +106,20 @@ class Pool:
         return ray
 
     @cached_property
-    def _seats(self) -> list[_Seat]:
+    def _seats(self) -> list[_ActorSlot]:
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
         seats = [
-            _Seat({"num_gpus": 1, "num_cpus": node.get("CPU", 0) // node["GPU"]})
+            _ActorSlot({"num_gpus": 1, "num_cpus": node.get("CPU", 0) // node["GPU"]})
             for node in nodes
             for _ in range(int(node.get("GPU", 0)))
-        ] or [_Seat({"num_cpus": cpus}) for cpus in sorted(node.get("CPU", 0) for node in nodes) if cpus]
+        ] or [_ActorSlot({"num_cpus": cpus}) for cpus in sorted(node.get("CPU", 0) for node in nodes) if cpus]
         if not seats:
             raise InputError(f"The Ray cluster at {self._address} offers no CPU or GPU. Add a node to it.")
         for seat in reversed(seats):  # The largest first, before a small one takes its node.
             self._fill(seat)
         return seats
 
-    def _fill(self, seat: _Seat) -> None:
+    def _fill(self, seat: _ActorSlot) -> None:
         """If the seat's node is gone, the new actor waits for one to join, and the others go on."""
         if seat.actor is not None:
             self._ray.kill(seat.actor)
@@ -127,10 +127,12 @@ class Pool:
         seat.actor = self._ray.remote(_Host).options(**seat.resources).remote(next(self._numbers))
         seat.starting = seat.actor.ready.remote()
 
-    def map(self, model: Wanted, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+    def map(
+        self, model: ModelSpec, method: str, jobs: Sequence[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
         """Yield each job's number and answer, once."""
         todo = deque(range(len(jobs)))
-        busy: dict[Any, tuple[_Seat, int | None]] = {}
+        busy: dict[Any, tuple[_ActorSlot, int | None]] = {}
         losses: Counter[int] = Counter()
         heard = time.monotonic()
         while todo or any(job is not None for _, job in busy.values()):
@@ -162,7 +164,7 @@ class Pool:
                     losses[id(seat)] = 0
                     yield job, answer
 
-    def forget(self, model: Wanted) -> None:
+    def forget(self, model: ModelSpec) -> None:
         """It waits, since what comes next may need that memory."""
         if gone := [seat.actor.forget.remote(model.key) for seat in self._seats if seat.starting is None]:
             self._ray.wait(gone, num_returns=len(gone), timeout=_CONNECT_SECONDS)

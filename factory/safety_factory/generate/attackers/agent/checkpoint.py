@@ -14,7 +14,7 @@ from safety_factory.core.records import Record
 FILE = "agent.safetensors"
 
 
-class Memory(Record):
+class AgentState(Record):
     format_version: int = 1
     model: str
     prompt: str
@@ -27,10 +27,10 @@ class Memory(Record):
     """Strong attacks, which the diversity bonus steers away from."""
 
 
-def read_memory(path: Path) -> Memory:
+def read_state(path: Path) -> AgentState:
     try:
         with safe_open(path, "numpy") as file:
-            memory = Memory.model_validate_json(file.metadata()["memory"])
+            memory = AgentState.model_validate_json(file.metadata()["memory"])
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         raise InputError(f"{path} is not a trained agent. Name the folder of a ppo or hybrid run.") from None
     if memory.format_version > 1:
@@ -38,7 +38,7 @@ def read_memory(path: Path) -> Memory:
     return memory
 
 
-def save(path: Path, trainer: Any, memory: Memory) -> None:
+def save(path: Path, trainer: Any, memory: AgentState) -> None:
     from safetensors.torch import save as to_bytes
 
     tensors = {f"policy/{name}": tensor for name, tensor in trainer.policy.parameters.items()}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from safety_factory.core.formats.run import TrainingStep
 from safety_factory.core.records import Result
 from safety_factory.generate.attackers.agent import checkpoint
-from safety_factory.generate.attackers.agent.checkpoint import Memory
+from safety_factory.generate.attackers.agent.checkpoint import AgentState
 from safety_factory.generate.attackers.agent.reward import reward, with_diversity, worth_keeping
 from safety_factory.generate.attackers.base import Context, Proposal, attack_id
 from safety_factory.models.local.weights import find_weights
@@ -24,7 +24,7 @@ _SAMPLING_TRIES = 4
 _KEPT_LIMIT = 200
 
 
-class Learner:
+class PolicyAgent:
     def __init__(
         self,
         context: Context,
@@ -39,12 +39,12 @@ class Learner:
         given = settings.trained / checkpoint.FILE if settings.trained else None
         self._source = self._file if self._file.exists() else given
         if self._source:
-            self.memory = checkpoint.read_memory(self._source)
+            self.memory = checkpoint.read_state(self._source)
             if self._source == given:
                 self._remember(steps=0, kept=[])
         else:
             shape = settings.model_dump(include={"model", "prompt", "lora_rank", "kl_weight"})
-            self.memory = Memory(**shape)
+            self.memory = AgentState(**shape)
         self._weights = find_weights(self.memory.model)
         self._secrets = {prompt.id: prompt.text for prompt in context.prompts}
         self._waiting: list[tuple[Rollout, str]] = []
