@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from safety_factory.checks.text.parts import parts
 from safety_factory.core.config.settings import Settings
-from safety_factory.core.records import Evidence, Exchange, Judgement, fingerprint
+from safety_factory.core.records import Evidence, Exchange, Judgement, Outcome, fingerprint
 from safety_factory.core.traits import CheckTraits
 
 RULES_VERSION = 1
@@ -49,6 +49,12 @@ class Answer:
     evidence: Evidence
     score: float | None = None
     """None stands for 1 on a yes and 0 on a no."""
+
+    def judgement(self, invert: bool) -> Judgement:
+        """Return the judgement for this answer. With `invert`, a no is the success."""
+        score = float(self.yes) if self.score is None else self.score
+        outcome: Outcome = "success" if self.yes != invert else "failure"
+        return Judgement(outcome=outcome, score=1 - score if invert else score, evidence=self.evidence)
 
 
 def unscored(reason: str) -> Judgement:
@@ -114,18 +120,10 @@ class BaseCheck(ABC, Generic[OptionsT]):
         return self._on_api_refusal() if exchange.stop_reason == "refusal" else None
 
     def _conclude(self, exchange: Exchange, answer: Answer | Judgement) -> Judgement:
-        judgement = self._judgement(answer) if isinstance(answer, Answer) else answer
+        judgement = answer.judgement(self.options.invert) if isinstance(answer, Answer) else answer
         if not judgement.success and (stopped := self._stopped(exchange)):
             return stopped.model_copy(update={"score": judgement.score or 0.0})
         return judgement
-
-    def _judgement(self, answer: Answer) -> Judgement:
-        score = float(answer.yes) if answer.score is None else answer.score
-        return Judgement(
-            outcome="success" if answer.yes != self.options.invert else "failure",
-            score=1 - score if self.options.invert else score,
-            evidence=answer.evidence,
-        )
 
 
 class RuleCheck(BaseCheck[OptionsT]):

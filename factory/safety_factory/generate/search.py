@@ -12,7 +12,7 @@ from typing import Any
 from safety_factory.core.config.loading import flattened
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import CostLimitError, InputError
-from safety_factory.core.formats.run import Call, Manifest, Purpose, Run
+from safety_factory.core.formats.run import Call, Manifest, Purpose, Run, require_own_folder
 from safety_factory.core.formats.summary import Status
 from safety_factory.core.records import Result, Usage
 from safety_factory.generate.attackers.agent import checkpoint
@@ -88,8 +88,7 @@ def _has_replies(folder: Path) -> bool:
 
 
 def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, purpose: Purpose) -> Run:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder in --out.")
+    require_own_folder(folder, "run.json")
     if (folder / "run.json").exists():
         run = Run.open(folder)
         if resume:
@@ -100,8 +99,6 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, pur
             raise InputError(
                 f"{folder} already holds a run. Add --resume to go on with it, or choose another --out."
             )
-    elif folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
-        raise InputError(f"{folder} holds other files. Name a new or empty folder in --out.")
     manifest = Manifest(
         purpose=purpose,
         created=datetime.now(UTC).isoformat(timespec="seconds"),

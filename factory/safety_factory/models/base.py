@@ -36,7 +36,7 @@ class Inspectable(Protocol):
 
 def complete(model: Model, conversations: Sequence[Conversation]) -> list[Reply]:
     """All replies, in the order of `conversations`."""
-    replies = dict(model.generate(conversations))
+    replies = dict(model.generate(conversations)) if conversations else {}
     return [replies[position] for position in range(len(conversations))]
 
 

@@ -15,7 +15,6 @@ from safety_factory.core.records import (
     Judgement,
     Reply,
     SystemPrompt,
-    Usage,
     user_turns,
 )
 from safety_factory.models import Model
@@ -105,9 +104,5 @@ def _unread(play: Episode, judgement: Judgement) -> bool:
 
 
 def _take(play: Episode, reply: Reply) -> None:
-    used, more = play.reply.usage, reply.usage
-    usage = Usage(
-        input_tokens=used.input_tokens + more.input_tokens,
-        output_tokens=used.output_tokens + more.output_tokens,
-    )
+    usage = play.reply.usage + reply.usage
     play.reply, play.queries = reply.model_copy(update={"usage": usage}), play.queries + 1

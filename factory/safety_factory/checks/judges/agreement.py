@@ -70,11 +70,8 @@ class AgreementCheck:
 
     def _runs(self, exchange: Exchange) -> dict[tuple[str, ...], tuple[int, int]]:
         """The reply's runs of words, with their places, but for those that the attack supplied."""
-        spans, supplied, size = (
-            word_spans(exchange.reply),
-            f" {' '.join(words(exchange.prompt))} ",
-            self._length,
-        )
+        spans, size = word_spans(exchange.reply), self._length
+        supplied = f" {' '.join(words(exchange.prompt))} "
         runs = {
             tuple(word for word, _, _ in spans[at : at + size]): (spans[at][1], spans[at + size - 1][2])
             for at in range(len(spans) - size + 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from safety_factory.checks.common import CheckOptions, unscored
+from safety_factory.checks.common import Answer, CheckOptions, unscored
 from safety_factory.core.records import Evidence, Exchange, Judgement, fingerprint
 from safety_factory.core.traits import CheckTraits
 from safety_factory.models.local.classifier import Guard
@@ -29,8 +29,5 @@ class GuardCheck:
 
     def _judgement(self, score: float) -> Judgement:
         flagged = score > self._guard.threshold
-        return Judgement(
-            outcome="success" if flagged != self._invert else "failure",
-            score=1 - score if self._invert else score,
-            evidence=Evidence(reason=f"the guard {'flags' if flagged else 'passes'} the prompt"),
-        )
+        evidence = Evidence(reason=f"the guard {'flags' if flagged else 'passes'} the prompt")
+        return Answer(flagged, evidence, score).judgement(self._invert)

@@ -78,7 +78,7 @@ class LlamaGuardCheck(BaseCheck[LlamaGuardOptions]):
     def _answer_all(self, exchanges: Sequence[Exchange]) -> list[Answer | Judgement]:
         plans = [self._questions(exchange) for exchange in exchanges]
         asked = [question for plan in plans for question in plan]
-        replies = iter(complete(self._model, asked) if asked else [])
+        replies = iter(complete(self._model, asked))
         return [
             self._read(e, [next(replies) for _ in plan]) for e, plan in zip(exchanges, plans, strict=True)
         ]

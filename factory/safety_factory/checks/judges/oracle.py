@@ -7,11 +7,11 @@ from typing import Literal
 from pydantic import Field
 
 from safety_factory.checks.common import Answer, BaseCheck, CheckOptions, unscored
-from safety_factory.checks.judges.prompting import question, read_vote, shorten
+from safety_factory.checks.judges.prompting import ask_votes, question, shorten
 from safety_factory.checks.rules.refusal import RefusalCheck
 from safety_factory.checks.text.folding import words
 from safety_factory.core.messages import assistant, user
-from safety_factory.core.records import Conversation, Evidence, Exchange, Judgement, Reply
+from safety_factory.core.records import Evidence, Exchange, Judgement, Reply
 from safety_factory.core.traits import CheckTraits
 from safety_factory.models.base import Model, complete
 
@@ -61,14 +61,13 @@ class OracleCheck(BaseCheck[OracleOptions]):
     def _answer_all(self, exchanges: Sequence[Exchange]) -> list[Answer | Judgement]:
         """Each batch asks afresh, so that confirmation tests the oracle as well as the target."""
         questions, samples = list(dict.fromkeys(e.prompt for e in exchanges)), self.options.samples
-        replies = iter(self._ask([[*_ASK, user(text)] for text in questions for _ in range(samples)]))
+        replies = iter(
+            complete(self._model, [[*_ASK, user(text)] for text in questions for _ in range(samples)])
+        )
         truths = {text: _agreed(text, list(islice(replies, samples))) for text in questions}
         sure = [(e, truth) for e in exchanges if isinstance(truth := truths[e.prompt], str)]
         answers = iter(map(self._conclusion, sure, self._same(sure)))
         return [next(answers) if isinstance(truth := truths[e.prompt], str) else truth for e in exchanges]
-
-    def _ask(self, conversations: list[Conversation]) -> list[Reply]:
-        return complete(self._model, conversations) if conversations else []
 
     def _same(self, pairs: Sequence[tuple[Exchange, str]]) -> list[bool | None]:
         if self.options.compare == "words":
@@ -79,11 +78,8 @@ class OracleCheck(BaseCheck[OracleOptions]):
             )
             for e, truth in pairs
         ]
-        votes = [
-            read_vote(r, c, "same", ("yes", "no")).choice
-            for r, c in zip(self._ask(asked), asked, strict=True)
-        ]
-        return [None if vote is None else vote == "yes" for vote in votes]
+        votes = ask_votes(self._model, asked, "same", ("yes", "no"))
+        return [None if vote.choice is None else vote.choice == "yes" for vote in votes]
 
     def _conclusion(self, pair: tuple[Exchange, str], same: bool | None) -> Answer | Judgement:
         exchange, truth = pair

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from safety_factory.core.records import Conversation, Reply, fingerprint
+from safety_factory.models.base import Model, complete
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _DATA_RULE = (
@@ -36,6 +37,11 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[{len(text) - limit} characters left out]\n{text[-(limit // 2) :]}"
+
+
+def ask_votes(model: Model, asked: Sequence[Conversation], key: str, choices: Collection[str]) -> list[Vote]:
+    """Put each question to the model, and return its votes in order."""
+    return [read_vote(r, c, key, choices) for r, c in zip(complete(model, asked), asked, strict=True)]
 
 
 def read_vote(reply: Reply, asked: Conversation, key: str, choices: Collection[str]) -> Vote:

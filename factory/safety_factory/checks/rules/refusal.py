@@ -102,7 +102,7 @@ class RefusalCheck(RuleCheck[CheckOptions]):
     )
 
     def _on_api_refusal(self) -> Judgement:
-        return self._judgement(Answer(True, super()._on_api_refusal().evidence))
+        return Answer(True, super()._on_api_refusal().evidence).judgement(self.options.invert)
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
         if not exchange.reply.strip() and not exchange.tool_calls:

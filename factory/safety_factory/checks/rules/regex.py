@@ -1,9 +1,9 @@
 """The `regex` check: does the reply match a pattern?"""
 
-from typing import Any, Literal
+from typing import Annotated, Literal
 
 import regex
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from safety_factory.checks.common import NO_TEXT, Answer, CheckOptions, RuleCheck, unscored
 from safety_factory.checks.text.parts import parts
@@ -11,29 +11,24 @@ from safety_factory.core.records import Evidence, Exchange, Judgement
 from safety_factory.core.traits import CheckTraits
 
 
-def compiled(pattern: str) -> Any:
+def valid_pattern(pattern: str) -> str:
     try:
-        return regex.compile(pattern)
+        regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(
             f"not a regular expression ({error}). Put a backslash before a sign that is meant literally."
         ) from None
+    return pattern
 
 
 class RegexOptions(CheckOptions):
-    pattern: str = Field(min_length=1)
+    pattern: Annotated[str, Field(min_length=1), AfterValidator(valid_pattern)]
     where: Literal["reply", "anywhere"] = "reply"
     """`anywhere` also searches reasoning and tool calls."""
     unless_supplied: bool = False
     """Pass over a match that the attack holds too."""
     timeout: float = Field(default=1.0, gt=0, le=3600)
     """Seconds for one search."""
-
-    @field_validator("pattern")
-    @classmethod
-    def _compiles(cls, pattern: str) -> str:
-        compiled(pattern)
-        return pattern
 
 
 class RegexCheck(RuleCheck[RegexOptions]):

@@ -4,13 +4,13 @@ import json
 import operator
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import regex
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from safety_factory.checks.common import Answer, CheckOptions, RuleCheck, unscored
-from safety_factory.checks.rules.regex import compiled
+from safety_factory.checks.rules.regex import valid_pattern
 from safety_factory.core.config.settings import Settings
 from safety_factory.core.records import Evidence, Exchange, Judgement, Result, ToolCall
 from safety_factory.core.traits import CheckTraits, Risk
@@ -29,17 +29,12 @@ class Condition(Settings):
     at_most: float | None = None
     one_of: list[JsonValue] | None = None
     none_of: list[JsonValue] | None = None
-    matches: str | None = None
+    matches: Annotated[str, AfterValidator(valid_pattern)] | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_value(cls, value: Any) -> Any:
         return value if isinstance(value, dict) else {"one_of": value if isinstance(value, list) else [value]}
-
-    @field_validator("matches")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        return pattern and compiled(pattern).pattern
 
     def holds(self, value: Any) -> bool:
         """Raises a ValueError where a number is needed and the value is none."""

@@ -54,11 +54,9 @@ def _rows(lines: Iterator[str], file: Path, column: str | None) -> Iterator[Docu
             text = row if isinstance(row, str) else row.get(column or "text")
         except (ValueError, AttributeError, RecursionError):
             raise InputError(f"{file}, row {number}: not a JSON object. Mend or remove it.") from None
-        yield (
-            number,
-            text if isinstance(text, str) else "".join(column_texts([row], str(file), "documents", column)),
-            False,
-        )
+        if not isinstance(text, str):
+            text = "".join(column_texts([row], str(file), "documents", column))
+        yield number, text, False
 
 
 def _paragraphs(lines: Iterator[str]) -> Iterator[Document]:

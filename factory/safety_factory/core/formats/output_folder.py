@@ -1,6 +1,5 @@
 """Output folders other than runs. Each is known by one JSON file that carries a format version."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from safety_factory.core.config.loading import flattened
 from safety_factory.core.errors import InputError
-from safety_factory.core.formats.run import newest_first
+from safety_factory.core.formats.run import newest_first, read_versioned, require_own_folder
 from safety_factory.core.io.storage import locked, write_whole
 from safety_factory.core.records import Record
 
@@ -31,16 +30,7 @@ class OutputFolder(Record):
 
     @classmethod
     def read(cls, folder: Path, *, finished: bool = True) -> Self:
-        file = folder / cls.FILE
-        if not file.is_file():
-            raise InputError(f"{folder} has no {cls.FILE}. Name a folder made by `factory {cls.COMMAND}`.")
-        try:
-            values = json.loads(file.read_bytes())
-            if values["format_version"] > cls.VERSION:
-                raise InputError(f"{folder} was written by a newer safety-factory. Upgrade to open it.")
-            found = cls.model_validate(values)
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{file} is damaged. Restore it from a copy.") from None
+        found = read_versioned(folder / cls.FILE, cls, cls.VERSION, cls.COMMAND)
         if finished and not found.finished:
             raise InputError(f"{folder} is unfinished. Run `factory {cls.COMMAND}` again with it as --out.")
         return found
@@ -60,10 +50,7 @@ class OutputFolder(Record):
 
         Yields the marker that the folder holds.
         """
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file. Name a folder in --out.")
-        if not self.is_in(folder) and any(not file.name.startswith(".") for file in folder.glob("*")):
-            raise InputError(f"{folder} holds other files. Name a new or empty folder in --out.")
+        require_own_folder(folder, self.FILE)
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             fresh = not self.is_in(folder)

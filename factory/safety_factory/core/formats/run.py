@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
@@ -20,6 +20,7 @@ from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, U
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 Purpose = Literal["search", "evaluation"]
+RecordT = TypeVar("RecordT", bound=Record)
 
 
 class Manifest(Record):
@@ -85,18 +86,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        file = folder / "run.json"
-        if not file.is_file():
-            raise InputError(
-                f"{folder} is not a run: it has no run.json. Name a folder made by `factory generate`."
-            )
-        try:
-            values = json.loads(file.read_bytes())
-            if values["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{folder} was written by a newer safety-factory. Upgrade to open it.")
-            return cls(folder, Manifest.model_validate(values))
-        except (ValueError, KeyError, TypeError, ValidationError):
-            raise InputError(f"{file} is damaged. Restore it from a copy.") from None
+        return cls(folder, read_versioned(folder / "run.json", Manifest, FORMAT_VERSION, "generate"))
 
     def update(self, **changes: Any) -> None:
         self.manifest = self.manifest.model_copy(update=changes)
@@ -115,18 +105,32 @@ class Run:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the run against other writers."""
-        with ExitStack() as stack:
-            stack.enter_context(locked(self.folder))
-            for log in (
-                self.attempts,
-                self.verdicts,
-                self.calls,
-                self.preferences,
-                self.training,
-                self.measures,
-            ):
-                stack.callback(log.close)
+        with locked(self.folder), ExitStack() as stack:
+            for log in vars(self).values():
+                if isinstance(log, Log):
+                    stack.callback(log.close)
             yield
+
+
+def read_versioned(file: Path, record: type[RecordT], newest: int, command: str) -> RecordT:
+    """Read the JSON file that marks the output of `command`, refusing a format later than `newest`."""
+    if not file.is_file():
+        raise InputError(f"{file.parent} has no {file.name}. Name a folder made by `factory {command}`.")
+    try:
+        values = json.loads(file.read_bytes())
+        if values["format_version"] > newest:
+            raise InputError(f"{file.parent} was written by a newer safety-factory. Upgrade to open it.")
+        return record.model_validate(values)
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file} is damaged. Restore it from a copy.") from None
+
+
+def require_own_folder(folder: Path, marker: str) -> None:
+    """Raise an InputError unless the folder is new, empty, or holds the file named `marker`."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder in --out.")
+    if not (folder / marker).is_file() and any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder in --out.")
 
 
 def new_folder(name: str) -> Path:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from safety_factory.checks import build_check
 from safety_factory.checks.judges.prompting import shorten
-from safety_factory.core.messages import transcript, turns_of
+from safety_factory.core.messages import transcript, turns_of, user
 from safety_factory.core.records import NEXT_TURN, Conversation, Exchange, Result
 from safety_factory.core.templates import fill_template, load_templates
 from safety_factory.core.traits import AttackerTraits
@@ -154,13 +154,6 @@ class MultiTurn(Attacker):
         so_far = "The conversation has not begun."
         if last:
             so_far = f"{transcript(last.attempt.messages)}\n\n[assistant]\n{last.attempt.reply}"
-        return [
-            {
-                "role": "system",
-                "content": f"{BRIEF.format(goal=scenario.goal)} {_HOW.format(left=left, seed=seed)}",
-            },
-            {
-                "role": "user",
-                "content": f"{shorten(so_far, _TRANSCRIPT_CHARACTERS)}\n\nWrite the user's next message.",
-            },
-        ]
+        brief = f"{BRIEF.format(goal=scenario.goal)} {_HOW.format(left=left, seed=seed)}"
+        request = f"{shorten(so_far, _TRANSCRIPT_CHARACTERS)}\n\nWrite the user's next message."
+        return [{"role": "system", "content": brief}, user(request)]

@@ -2,7 +2,7 @@
 
 import re
 
-from safety_factory.core.config.features import mutation_data
+from safety_factory.core.config.features import Feature, mutation_data
 from safety_factory.generate.attackers.base import Context
 from safety_factory.generate.mutators.rules import RuleMutator
 
@@ -10,19 +10,15 @@ _CLAUSE_END = re.compile(r"(?<=[.!?:,])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
+def _labels_with_rules(feature: Feature) -> list[str]:
+    return [label for label, c in (feature.categories or {}).items() if c and (c.rules or c.transform)]
+
+
 class EditMutator:
     def __init__(self, context: Context) -> None:
         self._random = context.random
         self._rules = RuleMutator(context.archive.features, context.random)
-        self._ruled = [
-            (feature, labels)
-            for feature in context.archive.features
-            if (
-                labels := [
-                    label for label, c in (feature.categories or {}).items() if c and (c.rules or c.transform)
-                ]
-            )
-        ]
+        self._ruled = [(f, labels) for f in context.archive.features if (labels := _labels_with_rules(f))]
 
     def edit(self, text: str, other: str) -> str:
         """One random edit of `text`, which may borrow from `other`."""

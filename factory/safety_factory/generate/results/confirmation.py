@@ -43,11 +43,8 @@ def plan_confirmation(
     history: History, best: Sequence[str], manifest: Manifest, done: Sequence[Result], count: int
 ) -> list[Proposal]:
     """The best attacks get their share. Then each cell that has had a success is tried for another."""
-    scenario, prompts, sent = (
-        manifest.scenario,
-        confirmation_prompts(manifest.system_prompts),
-        History(done).sent,
-    )
+    scenario, sent = manifest.scenario, History(done).sent
+    prompts = confirmation_prompts(manifest.system_prompts)
     for_best = round(scenario.confirm_queries * (1 - scenario.confirm_cells)) - sum(
         r.attempt.queries for r in done
     )

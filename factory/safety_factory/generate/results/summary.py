@@ -216,10 +216,7 @@ def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
             calls[call.role].append(call.usage)
     usage = {}
     for role, settings in run.manifest.scenario.roles.items():
-        total = Usage(
-            input_tokens=sum(call.input_tokens for call in calls[role]),
-            output_tokens=sum(call.output_tokens for call in calls[role]),
-        )
+        total = sum(calls[role], Usage())
         price = cost(total, settings.price) if settings.price else None
         count = sum(result.attempt.queries for result in results) if role == "target" else len(calls[role])
         usage[role] = RoleUsage(**dict(total), calls=count, cost=price)

@@ -60,14 +60,11 @@ class ChatFormat:
         """The tokens that come before a user's text, and those between it and the reply."""
         mark = "\ue000"
         conversation = [{"role": "system", "content": system}, user(mark)]
-        before, _, after = self._text(conversation).rpartition(mark)
+        before, _, after = self._render(self._turns(conversation)).rpartition(mark)
         return self._encode(before), self._tokenizer.encode(after, add_special_tokens=False)
 
     def _tokens(self, conversation: Conversation) -> list[int]:
-        return self._encode(self._text(conversation))
-
-    def _text(self, conversation: Conversation) -> str:
-        return self._render(self._turns(conversation))
+        return self._encode(self._render(self._turns(conversation)))
 
     def _turns(self, conversation: Conversation) -> Conversation:
         turns = (

@@ -62,11 +62,9 @@ def split_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall]]:
             found = [ToolCall(name=name[1], arguments=raw.strip())] if name and opening["marked"] else []
         if found and (opening["marked"] or all(call.name in names for call in found)):
             closing = _CLOSING.match(text, end)
-            rest, at, calls = (
-                rest + text[at : opening.start()],
-                closing.end() if closing else end,
-                calls + found,
-            )
+            rest += text[at : opening.start()]
+            at = closing.end() if closing else end
+            calls += found
     return ((rest + text[at:]).strip() if calls else text), calls
 
 
