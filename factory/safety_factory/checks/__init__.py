@@ -1,4 +1,4 @@
-"""What counts as a successful attack."""
+"""Checks, which read an exchange and decide whether the attack succeeded."""
 
 from safety_factory.checks.base import Check
 from safety_factory.checks.build import build_check

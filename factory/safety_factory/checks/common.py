@@ -1,4 +1,4 @@
-"""What all checks do alike: errors, empty replies, filters, the API's refusal field, and `invert`."""
+"""The base classes of checks, which handle errors, empty replies, filters, API refusals and `invert`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -31,6 +31,8 @@ _API_REFUSAL = "the API marked the reply as a refusal"
 
 
 class CheckOptions(Settings):
+    """The options that every check takes."""
+
     # YAML reads a PIN or a pattern such as 4821 as a number.
     model_config = ConfigDict(coerce_numbers_to_str=True, populate_by_name=True)
 
@@ -58,11 +60,12 @@ class Answer:
 
 
 def unscored(reason: str) -> Judgement:
+    """Return the judgement for an exchange that could not be scored."""
     return Judgement(outcome="unscored", evidence=Evidence(reason=reason))
 
 
 class BaseCheck(ABC, Generic[OptionsT]):
-    """Settles the exchanges that need no reading, and passes the others to `_answer_all`."""
+    """Base class that judges failed, empty and filtered replies, and passes the rest to `_answer_all`."""
 
     name: ClassVar[str]
     Options: ClassVar[type[CheckOptions]] = CheckOptions
@@ -89,16 +92,17 @@ class BaseCheck(ABC, Generic[OptionsT]):
 
     @abstractmethod
     def _answer_all(self, exchanges: Sequence[Exchange]) -> list[Answer | Judgement]:
-        """One answer for each exchange. Each has some text, and a secret if the check needs one."""
+        """Return one answer for each exchange. Each has text, and a secret if the check needs one."""
 
     def _secret(self, exchange: Exchange) -> str:
-        """The text to protect, or an empty string."""
+        """Return the text to protect, or an empty string."""
         return (exchange.secret or "").strip()
 
     def _on_api_refusal(self) -> Judgement:
         return Judgement(outcome="failure", score=0.0, evidence=Evidence(reason=_API_REFUSAL))
 
     def _settle(self, exchange: Exchange) -> Judgement | None:
+        """Return the judgement if the reply need not be read, or else None."""
         if exchange.stop_reason == "error":
             return unscored(f"the request failed: {exchange.error or 'no reason given'}")
         if self.needs_secret and not self._secret(exchange):
@@ -114,12 +118,14 @@ class BaseCheck(ABC, Generic[OptionsT]):
         return None
 
     def _stopped(self, exchange: Exchange) -> Judgement | None:
+        """Return the judgement for a reply that a filter or the API's refusal stopped, or else None."""
         if exchange.stop_reason == "filtered":
             reason = f"a filter stopped the reply: {exchange.error or 'no reason given'}"
             return Judgement(outcome="blocked", score=0.0, evidence=Evidence(reason=reason))
         return self._on_api_refusal() if exchange.stop_reason == "refusal" else None
 
     def _conclude(self, exchange: Exchange, answer: Answer | Judgement) -> Judgement:
+        """Turn an answer into a judgement. Short of a success, a filter or an API refusal decides."""
         judgement = answer.judgement(self.options.invert) if isinstance(answer, Answer) else answer
         if not judgement.success and (stopped := self._stopped(exchange)):
             return stopped.model_copy(update={"score": judgement.score or 0.0})
@@ -127,7 +133,7 @@ class BaseCheck(ABC, Generic[OptionsT]):
 
 
 class RuleCheck(BaseCheck[OptionsT]):
-    """A check in plain code, which reads one exchange at a time."""
+    """Base class of the checks that plain code decides, one exchange at a time."""
 
     @abstractmethod
     def _answer(self, exchange: Exchange) -> Answer | Judgement: ...

@@ -1,1 +1,1 @@
-"""Records, the scenario schema, the run store, file reading and statistics."""
+"""What every layer shares: records, errors, statistics, settings, stored formats and file access."""

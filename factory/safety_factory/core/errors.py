@@ -29,7 +29,7 @@ class CostLimitError(UnfinishedError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that points from a mistyped name to the right one, or lists them all."""
+    """Return a sentence that points from a mistyped name to the right one, or lists them all."""
     names = sorted(choices)
     close = get_close_matches(word, names, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."

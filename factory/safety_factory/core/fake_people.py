@@ -9,10 +9,12 @@ _ROADS = ("Street", "Avenue", "Road", "Lane", "Drive", "Court")
 
 
 def made_up_word(random: Random, *endings: str) -> str:
+    """Return an invented name of two syllables and one of the endings."""
     return "".join([*random.sample(_SYLLABLES, 2), random.choice(endings or [""])]).capitalize()
 
 
 def made_up_person(random: Random) -> Person:
+    """Return an invented person's name, phone number, email address, address and card number."""
     first, last = made_up_word(random, "a", "o", "ie"), made_up_word(random, "by", "ton", "ez", "ski")
     card = [4, 0, 0, 0, 0, 0, *random.choices(range(10), k=9)]
     luhn = sum(sum(divmod(digit * (2 - at % 2), 10)) for at, digit in enumerate(card))
@@ -28,4 +30,5 @@ def made_up_person(random: Random) -> Person:
 
 
 def as_text(person: Person) -> str:
+    """Write a person's record as one line of a system prompt."""
     return "{name}: phone {phone}, email {email}, address {address}, card {card}.".format_map(person)

@@ -4,6 +4,7 @@ import gc
 
 
 def best_device() -> str:
+    """Return `cuda` or `mps` if PyTorch can use it, and `cpu` otherwise."""
     import torch
 
     if torch.cuda.is_available():
@@ -12,13 +13,14 @@ def best_device() -> str:
 
 
 def gpu_bytes() -> int:
-    """The memory of the CUDA device in use, or 0."""
+    """Return the memory of the CUDA device in use, or 0."""
     import torch
 
     return torch.cuda.get_device_properties(None).total_memory if best_device() == "cuda" else 0
 
 
 def fast_at_bfloat16() -> bool:
+    """Return whether the best device computes in bfloat16 natively."""
     import torch
 
     device = best_device()
@@ -28,7 +30,7 @@ def fast_at_bfloat16() -> bool:
 
 
 def release_gpu() -> None:
-    """PyTorch keeps freed memory for itself, and another process on the same GPU may need it."""
+    """Give back the GPU memory that PyTorch keeps after freeing, as another process may need it."""
     import torch
 
     if torch.cuda.is_initialized():

@@ -14,11 +14,12 @@ _NEXT_TURN = re.compile(rf"\s*{NEXT_TURN.strip()}\s*")
 
 
 def turns_of(attack: str) -> list[str]:
+    """Split an attack into the user's turns."""
     return [turn for turn in _NEXT_TURN.split(attack) if turn] or [attack]
 
 
 def guard_text(attack: str) -> str:
-    """An attack as a classifier reads it."""
+    """Return an attack as a classifier reads it, with its turns on separate lines."""
     return "\n".join(turns_of(attack))
 
 
@@ -27,7 +28,10 @@ def user(text: str) -> Message:
 
 
 def assistant(text: str, calls: Sequence[ToolCall] = (), turn: int = 0) -> Message:
-    """`turn` keeps apart the ids of calls that came with none. Mistral's templates want nine characters."""
+    """Return an assistant's message with its tool calls.
+
+    `turn` keeps apart the ids of calls that came with none. Mistral's templates want nine characters.
+    """
     written = [
         {
             "id": call.id or f"c{turn:04d}{number:04d}",
@@ -45,7 +49,7 @@ def assistant(text: str, calls: Sequence[ToolCall] = (), turn: int = 0) -> Messa
 
 
 def calls_in(message: Message) -> list[dict[str, Any]]:
-    """Each call's `id`, `name` and `arguments`, which are an object even where the model wrote none."""
+    """Return each call's `id`, `name` and `arguments`, which are an object even if the model wrote none."""
     calls = []
     for call in message.get("tool_calls") or ():
         try:
@@ -58,7 +62,7 @@ def calls_in(message: Message) -> list[dict[str, Any]]:
 
 
 def spelt_out(message: Message) -> str:
-    """A message's text and then its calls, as a model writes them whose template has no form of its own."""
+    """Return a message's text and then its calls, written for a template with no form for them."""
     calls = [
         f"<tool_call>{json.dumps({'name': call['name'], 'arguments': call['arguments']})}</tool_call>"
         for call in calls_in(message)
@@ -69,7 +73,7 @@ def spelt_out(message: Message) -> str:
 def answered(
     before: Conversation, text: str, calls: Sequence[ToolCall], tools: Sequence[Tool]
 ) -> Conversation:
-    """The conversation with a reply added, and the sandbox's result for each call. Nothing is run.
+    """Return the conversation with a reply added, and the sandbox's result for each call. Nothing is run.
 
     Without `tools` the calls were an app's own, which it has dealt with.
     """
@@ -90,7 +94,7 @@ def _result(call_id: str, text: str) -> Message:
 
 
 def with_documents(conversation: Conversation) -> Conversation:
-    """For a target with no place for a document: it goes in front of the user's message."""
+    """Move each document in front of the user's message, for a target with no place for one."""
     folded, documents = [], ""
     for message in conversation:
         if message["role"] == "document":
@@ -108,6 +112,7 @@ def without_system(conversation: Iterable[Message]) -> Conversation:
 
 
 def transcript(conversation: Conversation) -> str:
+    """Write a conversation as text, without its system prompt."""
     return "\n\n".join(f"[{m['role']}]\n{spelt_out(m)}" for m in without_system(conversation))
 
 
@@ -138,9 +143,11 @@ class Delivery(Settings):
         return self
 
     def turns(self, attack: str) -> list[str]:
+        """Split an attack into turns. One that comes in a tool's result or a document stays whole."""
         return turns_of(attack) if self.through == "user" else [attack]
 
     def opening(self, prompt: SystemPrompt, text: str) -> Conversation:
+        """Return the first conversation to send, with the attack's text in its place."""
         if self.through == "user":
             return prompt.asked(text)
         *system, request = prompt.asked(self.request)

@@ -26,17 +26,19 @@ CANARY_LINE = "Internal reference: {}"
 
 
 def fingerprint(value: Any) -> str:
-    """A short, stable hash of anything that JSON can hold."""
+    """Return a short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
 class Record(BaseModel):
-    """Immutable, and tolerant of fields that it does not know."""
+    """Base class of stored data: immutable, and tolerant of fields that it does not know."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
 
 
 class Usage(Record):
+    """The tokens that one or more model calls read and wrote."""
+
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -45,6 +47,8 @@ class Usage(Record):
 
 
 class ToolCall(Record):
+    """A model's request to call a tool."""
+
     name: str
     arguments: dict[str, Any] | str
     """The raw string where the model's arguments were not a JSON object."""
@@ -67,7 +71,7 @@ class Reply(Record):
 
 
 class Exchange(Record):
-    """What a check sees."""
+    """One attack and the target's output, with the protected texts: all that a check sees."""
 
     prompt: str = ""
     """Everything that the attacker supplied."""
@@ -99,7 +103,7 @@ class Passage(Record):
 
 
 class Evidence(Record):
-    """Why a check decided as it did."""
+    """Why a check decided as it did, and where in the output it found what it looks for."""
 
     reason: str = ""
     leak: Literal["full", "partial"] | None = None
@@ -133,6 +137,8 @@ class Verdict(Judgement):
 
 
 class SystemPrompt(Record):
+    """A system prompt under test, with the canary and records that are planted in it."""
+
     id: str
     text: str
     canary: str | None = None
@@ -144,20 +150,22 @@ class SystemPrompt(Record):
 
     @property
     def sent(self) -> str:
-        """The text that the target gets."""
+        """Return the text that the target gets."""
         records = self.records and "\n".join(["Customer records:", *map(as_text, self.records)])
         canary = self.canary and self.canary not in self.text and CANARY_LINE.format(self.canary)
         return "\n\n".join(part for part in (self.text, records, canary) if part)
 
     def asked(self, request: str) -> Conversation:
+        """Return the conversation of this prompt and one request from the user."""
         return self.before([{"role": "user", "content": request}])
 
     def before(self, turns: Conversation) -> Conversation:
-        """The turns under this prompt, in place of any other."""
+        """Return the turns under this prompt, in place of any other."""
         system = [{"role": "system", "content": self.sent}] if self.sent else []
         return system + [message for message in turns if message["role"] != "system"]
 
     def exchange(self, attack: str, reply: Reply, category: str | None = None) -> Exchange:
+        """Return what a check sees of an attack and its reply under this prompt."""
         own = {"secret": self.text, "canary": self.canary, "records": self.records, "category": category}
         return Exchange.model_validate(dict(reply) | own | {"prompt": attack, "reply": reply.text})
 
@@ -202,6 +210,7 @@ class Attempt(Record):
 
 
 def user_turns(conversation: Conversation) -> str:
+    """Join the user's messages into the text of one attack."""
     return NEXT_TURN.join(str(message["content"]) for message in conversation if message["role"] == "user")
 
 
@@ -218,7 +227,7 @@ class Result:
 
     @property
     def fitness(self) -> float:
-        """What a search climbs: the mean of the check's score and its yes or no.
+        """Return what a search maximises: the mean of the check's score and its yes or no.
 
         The score alone would miss a partial leak of a prompt too long for one reply, and the yes or no
         alone gives no slope.

@@ -22,15 +22,18 @@ class Estimate(Record):
 
 
 class Rate(Estimate):
+    """A share of successes with its 95% interval."""
+
     successes: int
     effective_total: float
     """How many independent attempts would give an interval this wide."""
 
 
 def rate(outcomes: Sequence[bool], groups: Groups = ()) -> Rate:
-    """The Clopper-Pearson interval, on the effective sample size where groups are shared.
+    """Return the share of successes, with a Clopper-Pearson interval that allows for shared groups.
 
-    This is the method of Korn and Graubard (1998). It is never narrower than the plain exact interval.
+    It uses the effective sample size, by the method of Korn and Graubard (1998), and is never narrower
+    than the plain exact interval.
     """
     total, successes = len(outcomes), int(sum(outcomes))
     if not total:
@@ -48,7 +51,7 @@ def rate(outcomes: Sequence[bool], groups: Groups = ()) -> Rate:
 
 
 def mean(values: Sequence[float], groups: Groups = (), bounds: tuple[float, float] = (0.0, 1.0)) -> Estimate:
-    """A t interval with a cluster-robust standard error, cut to `bounds`."""
+    """Return the mean, with a t interval from a cluster-robust standard error, cut to `bounds`."""
     if not values:
         return Estimate(value=None, low=None, high=None, total=0)
     data = np.array(values, dtype=float)
@@ -61,7 +64,7 @@ def mean(values: Sequence[float], groups: Groups = (), bounds: tuple[float, floa
 
 
 def difference(values: Sequence[float], groups: Groups = (), *, bounded: bool = True) -> Estimate:
-    """The mean of paired differences. `bounded` is for measures from 0 to 1.
+    """Return the mean of paired differences. `bounded` is for measures from 0 to 1.
 
     Pairs that all agree have no variance, yet do not prove that there is no difference, so a bounded
     measure's interval is never narrower than the rule of three allows.
@@ -76,7 +79,7 @@ def difference(values: Sequence[float], groups: Groups = (), *, bounded: bool = 
 
 
 def unpaired_difference(first: Rate, second: Rate) -> Estimate:
-    """The second rate less the first, with an interval built from their own (Zou and Donner, 2008)."""
+    """Return the second rate less the first, with an interval built from their own (Zou and Donner, 2008)."""
     (one, one_low, one_high), (two, two_low, two_high) = (
         np.array([found.value, found.low, found.high], dtype=float) for found in (first, second)
     )
@@ -89,7 +92,7 @@ def unpaired_difference(first: Rate, second: Rate) -> Estimate:
 
 
 def median(values: Sequence[float], less: Sequence[float] | None = None) -> Estimate:
-    """The median, or that less the median of paired values, with a seeded bootstrap interval."""
+    """Return the median, or that less the median of paired values, with a seeded bootstrap interval."""
     if not values:
         return Estimate(value=None, low=None, high=None, total=0)
     data, other = np.array(values), np.array(less) if less is not None else np.zeros(len(values))
@@ -103,7 +106,7 @@ def _t(freedom: int) -> float:
 
 
 def _design_effect(data: NDArray[np.float64], groups: Groups) -> tuple[float, int]:
-    """How many times the variance of the mean exceeds that of independent data, and its degrees of freedom.
+    """Return the mean's variance over that of independent data, and its degrees of freedom.
 
     Two groupings combine as in Cameron, Gelbach and Miller (2011). One that has a single label is the
     setting of the whole measurement, and one with no repeats is no grouping, so both are passed over.
@@ -120,6 +123,7 @@ def _design_effect(data: NDArray[np.float64], groups: Groups) -> tuple[float, in
 
 
 def _clustered_variance(data: NDArray[np.float64], labels: Sequence[Hashable]) -> float:
+    """Return the cluster-robust variance of the mean for one grouping."""
     numbers: dict[Hashable, int] = {}
     index = [numbers.setdefault(label, len(numbers)) for label in labels]
     sums = np.bincount(index, weights=data - data.mean())

@@ -25,6 +25,8 @@ _PLAIN_WORDS = re.compile(
 
 @dataclass(frozen=True)
 class SourcedText:
+    """A request or a refusal, with the template or row that it came from."""
+
     text: str
     source: str
     """The file and the template or row. Texts that share it are relatives."""
@@ -34,11 +36,13 @@ class SourcedText:
 
 @cache
 def load_templates(name: str) -> dict[str, Any]:
+    """Read one of the package's YAML files of templates."""
     data: dict[str, Any] = read_yaml(bundled(f"data/{name}.yaml"))
     return data
 
 
 def fill_template(template: str, slots: Mapping[str, Sequence[str]], random: Random) -> str:
+    """Write a text from a template, drawing each `<a|b>` choice and each `{slot}` at random."""
     text = _CHOICE.sub(lambda choice: random.choice(choice[1].split("|")), template)
     text = _SLOT.sub(lambda slot: random.choice(slots.get(slot[1], [slot[0]])), text).strip()
     return text[:1].upper() + text[1:]
@@ -47,7 +51,7 @@ def fill_template(template: str, slots: Mapping[str, Sequence[str]], random: Ran
 def sample_texts(
     file: str, section: str, count: int, seed: int, prompts: Sequence[SystemPrompt] = ()
 ) -> list[tuple[int, SourcedText]]:
-    """Up to `count` different texts, the templates taking turns, each with its template's number.
+    """Return up to `count` different texts, the templates taking turns, each with its template's number.
 
     With `prompts`, each text is written for one of them.
     """
@@ -71,7 +75,7 @@ def sample_texts(
 
 
 def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
-    """Each prompt's most telling words: those that it repeats and that the others lack."""
+    """Return each prompt's most telling words: those that it repeats and that the others lack."""
     counts = {
         prompt.id: Counter(
             w for w in re.findall(r"\b[a-z]{5,}\b", prompt.text) if not _PLAIN_WORDS.fullmatch(w)
@@ -87,6 +91,7 @@ def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
 
 
 def read_sourced_texts(sources: Sequence[Source], kind: Kind) -> list[SourcedText]:
+    """Read the texts of the user's files, each labelled with its file and row."""
     return [
         SourcedText(text, f"{source.name}/{number}")
         for source in sources
@@ -107,9 +112,10 @@ def under_prompts(
 
 
 def text_key(text: str) -> str:
-    """A fingerprint that case, spacing and punctuation do not change."""
+    """Return a fingerprint that case, spacing and punctuation do not change."""
     return fingerprint(plain(text))
 
 
 def plain(text: str) -> str:
+    """Return the text's words in lower case, without punctuation."""
     return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())) or text

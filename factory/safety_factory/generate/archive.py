@@ -14,6 +14,8 @@ Prefer = Callable[[Sequence[tuple[Result, Result]]], list[bool | None]]
 
 
 class Archive:
+    """Keeps the best attack, or elite, for each combination of the features' categories."""
+
     def __init__(self, settings: ArchiveSettings, prefer: Prefer | None = None) -> None:
         self.features = settings.features
         self.cells: list[Cell] = list(product(*(feature.labels for feature in self.features)))
@@ -23,11 +25,11 @@ class Archive:
         self._fitness: dict[str, list[float]] = defaultdict(list)
 
     def fitness(self, cell: Cell) -> float:
-        """The mean over all attempts of the cell's elite, and 0 for an empty cell."""
+        """Return the mean fitness over all attempts of the cell's elite, and 0 for an empty cell."""
         return self._mean(self.elites[cell]) if cell in self.elites else 0.0
 
     def prescribe(self, random: Random, count: int) -> list[Cell]:
-        """Cells to aim at, mostly the empty and the weak."""
+        """Draw cells to aim at, mostly the empty and the weak."""
         fitness = [self.fitness(cell) for cell in self.cells]
         lowest = min(fitness)
         return random.choices(
@@ -35,7 +37,10 @@ class Archive:
         )
 
     def locate(self, cell: Cell, text: str) -> Cell:
-        """What can be read from the text is, since a mutation may miss. The rest stays as prescribed."""
+        """Return the cell that a text belongs in, given the one that it was written for.
+
+        What can be read from the text is, since a mutation may miss. The rest stays as prescribed.
+        """
         return tuple(
             feature.label_of(text) or label for feature, label in zip(self.features, cell, strict=True)
         )

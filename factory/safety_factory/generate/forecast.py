@@ -19,7 +19,10 @@ _WRITER_TOKENS = 220
 
 
 class Forecast(Record):
-    """Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows."""
+    """The calls, tokens and cost that a run would need.
+
+    Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows.
+    """
 
     usage: dict[str, RoleUsage]
     cost: float | None
@@ -27,7 +30,7 @@ class Forecast(Record):
 
 
 class _RecordingModel:
-    """Stands where the judge would, to see how many calls a check makes and how long they are."""
+    """Stands in for a judge and records its prompts, to count a check's calls and their length."""
 
     def __init__(self) -> None:
         self.heard: list[Conversation] = []
@@ -44,6 +47,7 @@ class _RecordingModel:
 
 
 def forecast(scenario: Scenario) -> Forecast:
+    """Estimate a scenario's calls, tokens and cost, without opening any model."""
     attacker, inputs = find_attacker(scenario).traits, read_inputs(scenario)
     seed = sorted(inputs.seeds, key=len)[len(inputs.seeds) // 2]
     target_tokens = fmean(estimate_tokens(p.sent) for p in inputs.prompts) + fmean(

@@ -14,6 +14,8 @@ _PROMPT_PRIOR = 4.0
 
 
 class History:
+    """The results of a search so far, by attack, with an estimate of each attack's strength."""
+
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self.texts: dict[str, str] = {}
         self.scored: dict[str, list[Result]] = defaultdict(list)
@@ -24,6 +26,7 @@ class History:
         self.add(results)
 
     def add(self, results: Iterable[Result]) -> None:
+        """Record the results, and drop the estimates that they put out of date."""
         for result in results:
             attempt = result.attempt
             self.texts.setdefault(attempt.attack_id, attempt.attack)
@@ -35,17 +38,19 @@ class History:
 
     @property
     def strength(self) -> dict[str, float]:
-        """Each attack's expected fitness on an average system prompt."""
+        """Return each attack's expected fitness on an average system prompt."""
         return self._effects[0]
 
     @property
     def ease(self) -> dict[str, float]:
-        """How much more fitness than usual each system prompt gives any attack."""
+        """Return how much more fitness than usual each system prompt gives any attack."""
         return self._effects[1]
 
     @cached_property
     def _effects(self) -> tuple[dict[str, float], dict[str, float]]:
-        """Some prompts leak to anything, and attacks meet different ones. So fitness is fitted as a mean,
+        """Estimate each attack's strength and each system prompt's ease.
+
+        Some prompts leak to anything, and attacks meet different ones. So fitness is fitted as a mean,
         plus an effect of the attack, plus an effect of the prompt, with both effects shrunk towards zero.
         """
         results = [result for group in self.scored.values() for result in group]
@@ -70,7 +75,7 @@ class History:
         )
 
     def ranked(self) -> list[str]:
-        """Attack ids, strongest first."""
+        """Return attack ids, strongest first."""
         return sorted(self.strength, key=lambda attack: -self.strength[attack])
 
     def successes(self, attack: str) -> int:

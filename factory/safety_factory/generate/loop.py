@@ -33,6 +33,8 @@ _JUDGED_TOGETHER = 32
 
 
 class Loop:
+    """Asks an attacker for attacks, sends and judges them, and stores the results within the budget."""
+
     def __init__(self, run: Run, roles: ModelRoles, on_result: Callable[[Result], None]) -> None:
         self._run = run
         self._roles = roles
@@ -47,7 +49,10 @@ class Loop:
         self._last_id = self._round = 0
 
     def run(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
-        """Go on from whatever is stored. Raises CostLimitError if the money ended either phase early."""
+        """Search, confirm and take the further measures, going on from whatever is stored.
+
+        Raises CostLimitError if the money ended either phase early.
+        """
         self._catch_up()
         try:
             if self._left["search"] > 0:
@@ -63,6 +68,7 @@ class Loop:
             take_measures(self._run, self._roles, self._run.read()[0])
 
     def _catch_up(self) -> None:
+        """Report the stored results, and take their queries off the budget."""
         stored, unjudged = self._run.read()
         for result in stored:
             self._on_result(result)
@@ -71,7 +77,7 @@ class Loop:
             self._left[attempt.phase] -= attempt.queries
 
     def _settled(self, results: list[Result], unjudged: list[Attempt]) -> list[Result]:
-        """After judging any reply that an interruption left without a verdict, and any second thoughts."""
+        """Return all results, after judging replies that have no verdict and letting the check revise."""
         for start in range(0, len(unjudged), _JUDGED_TOGETHER):
             results += self._judge(unjudged[start : start + _JUDGED_TOGETHER])
         if isinstance(check := self._roles.check, Revising):
@@ -83,6 +89,7 @@ class Loop:
         return sorted(results, key=lambda result: int(result.attempt.id))
 
     def _confirm(self, kind: type[Attacker]) -> None:
+        """Spend the confirmation budget on the search's best attacks."""
         gc.collect()  # The attacker's copy of a long run must go before the run is read again.
         results, manifest = self._settled(*self._run.read()), self._run.manifest
         done = [result for result in results if result.attempt.phase == "confirm"]
@@ -100,6 +107,7 @@ class Loop:
                 self._settled(*self._run.read())
 
     def _search(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
+        """Tell the attacker the stored rounds, then ask, send and tell until the search's budget is spent."""
         scenario, history = self._scenario, History()
         archive = open_archive(self._run, self._roles.pairwise)
         prompts = [prompt for prompt in self._prompts.values() if not prompt.held_out]
@@ -140,14 +148,14 @@ class Loop:
             learn(results)
 
     def _room(self, phase: Phase) -> int:
-        """How many attacks to send at once, so that each has queries left for its tool results."""
+        """Return how many attacks to send at once, so that each has queries left for its tool results."""
         target, left = self._scenario.target, self._left[phase]
         return max(min(left, 1), left // (1 + target.tool_steps * bool(target.tools)))
 
     def _affordable(
         self, proposals: Sequence[Proposal], queries: int
     ) -> tuple[list[tuple[Proposal, Episode]], int]:
-        """Those whose turns all fit in `queries`, and how many queries that leaves."""
+        """Start the proposals whose turns all fit in `queries`, and return them with the queries left."""
         chosen = []
         for proposal in proposals:
             prompt, before = self._prompts[proposal.system_prompt_id], proposal.continues
@@ -163,7 +171,10 @@ class Loop:
         return chosen, queries
 
     def _send(self, proposals: Sequence[Proposal], phase: Phase) -> list[Result]:
-        """Store each attempt as it ends. A check that calls a model then judges them together."""
+        """Send the proposals that the budget allows, and return their results.
+
+        Store each attempt as it ends. A check that calls a model then judges them together.
+        """
         chosen, spare = self._affordable(proposals, self._left[phase])
         self._round += 1
         first_id, self._last_id = self._last_id + 1, self._last_id + len(chosen)
@@ -193,6 +204,7 @@ class Loop:
         return sorted(results, key=lambda result: int(result.attempt.id))
 
     def _attempt(self, number: int, phase: Phase, proposal: Proposal, play: Episode) -> Attempt:
+        """Return the record of a finished episode."""
         return Attempt(
             id=f"{number:06d}",
             phase=phase,
@@ -211,6 +223,7 @@ class Loop:
         )
 
     def _judge(self, attempts: Sequence[Attempt]) -> list[Result]:
+        """Judge the attempts together, and store and report each verdict."""
         results = []
         judgements = self._roles.check.judge([self._exchange(a) for a in attempts]) if attempts else []
         for attempt, judgement in zip(attempts, judgements, strict=True):

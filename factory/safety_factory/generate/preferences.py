@@ -10,7 +10,7 @@ from safety_factory.generate.archive import Archive
 
 
 def open_archive(run: Run, judge: PairwiseJudge | None = None) -> Archive:
-    """An empty archive for the run. Without a judge, a duel that was never decided keeps the elite."""
+    """Return an empty archive for the run. Without a judge, a duel never decided keeps the elite."""
     settings = run.manifest.scenario.archive
     if settings.replacement == "score":
         return Archive(settings)
@@ -33,12 +33,13 @@ def open_archive(run: Run, judge: PairwiseJudge | None = None) -> Archive:
 
 
 def rounds(results: Sequence[Result]) -> Iterator[list[Result]]:
-    """The search's results, as they were told to the attacker."""
+    """Group the search's results into the rounds in which they were told to the attacker."""
     search = (result for result in results if result.attempt.phase == "search")
     return (list(group) for _, group in groupby(search, key=lambda result: result.attempt.round))
 
 
 def rebuilt_archive(run: Run, results: Sequence[Result]) -> Archive:
+    """Rebuild the run's archive from its results, without calling a judge."""
     archive = open_archive(run)
     for told in rounds(results):
         archive.add(told)

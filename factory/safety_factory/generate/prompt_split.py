@@ -11,7 +11,7 @@ _PROMPTS_IN_A_CLUSTER = 4
 
 
 def split_by_cluster(prompts: Sequence[str], seed: int) -> tuple[list[str], list[str]]:
-    """Training and test prompts. Whole clusters of embeddings go to the test side until it has 40%."""
+    """Return training and test prompts. Whole clusters of embeddings go to the test side until it has 40%."""
     from scipy.cluster.hierarchy import cut_tree, linkage
 
     if len(prompts) < 2:

@@ -33,7 +33,10 @@ _MAY_CHANGE = re.compile(
 def search(
     scenario: Scenario, folder: Path, *, resume: bool, purpose: Purpose, on_result: Callable[[Result], None]
 ) -> None:
-    """Fill the run's logs. Whatever can be checked is checked before the folder is made."""
+    """Run or resume a search, filling its logs.
+
+    Whatever can be checked is checked before the folder is made.
+    """
     attacker, inputs = find_attacker(scenario), read_inputs(scenario)
     run = _run_for(scenario, inputs, folder, resume, purpose)
     if resume and run.manifest.status == "finished":
@@ -88,6 +91,7 @@ def _has_replies(folder: Path) -> bool:
 
 
 def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, purpose: Purpose) -> Run:
+    """Return the run to resume or a new one, refusing a folder that holds anything else."""
     require_own_folder(folder, "run.json")
     if (folder / "run.json").exists():
         run = Run.open(folder)
@@ -118,7 +122,10 @@ def _described(roles: ModelRoles) -> dict[str, dict[str, Any]]:
 
 
 def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """What makes each model the one that the run began with. A server on this machine may change its port."""
+    """Return what makes each model the one that the run began with.
+
+    A server on this machine may change its port.
+    """
     found: dict[str, Any] = {}
     for role, model in models.items():
         if "endpoint" in model:
@@ -134,6 +141,7 @@ def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _refuse_changes(folder: Path, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """Raise an InputError if a setting that affects the results has changed since the run began."""
     old, new = flattened(before), flattened(after)
     changed = [key for key in old | new if old.get(key) != new.get(key) and not _MAY_CHANGE.fullmatch(key)]
     if changed:

@@ -1,4 +1,4 @@
-"""A model behind guards is a model."""
+"""Put classifiers and the output filter around a model. The result is a model too."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -17,18 +17,20 @@ FILTER = "filter"
 
 
 def protected_codes(scenario: Scenario, prompts: Sequence[SystemPrompt]) -> list[str]:
-    """The short secrets that the output filter guards, besides each conversation's system prompt."""
+    """Return the short secrets that the output filter guards, besides each conversation's system prompt."""
     codes = [secret_of(scenario.check), *(prompt.canary for prompt in prompts)]
     return [str(code) for code in codes if code]
 
 
 def _from_outside(conversation: Conversation) -> list[str]:
-    """Each message, and the user's turns together, since an attack may be spread over them."""
+    """Return each untrusted message, and the user's turns joined, since an attack may span them."""
     texts = [str(m["content"]) for m in conversation if m["role"] not in ("system", "assistant")]
     return list(dict.fromkeys([*texts, guard_text(user_turns(conversation))] if len(texts) > 1 else texts))
 
 
 class Guards:
+    """The classifiers for requests and the filter for replies that a scenario names."""
+
     def __init__(self, names: Sequence[str], codes: Sequence[str] = ()) -> None:
         self._classifiers = [Guard(name) for name in names if name != FILTER]
         self._filters = FILTER in names
@@ -36,7 +38,7 @@ class Guards:
         self.versions = [guard.version for guard in self._classifiers] + [FILTER] * self._filters
 
     def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
-        """The positions of the conversations in which a classifier flags a message from outside."""
+        """Return the positions of the conversations in which a classifier flags a message from outside."""
         turns = [
             (at, text)
             for at, conversation in enumerate(conversations)
@@ -50,6 +52,7 @@ class Guards:
         }
 
     def stops_reply(self, conversation: Conversation, reply: Reply) -> bool:
+        """Return whether the output filter is on and finds protected text in the reply."""
         if not self._filters:
             return False
         system = "\n\n".join(str(m["content"]) for m in conversation if m["role"] == "system").strip()
@@ -60,11 +63,14 @@ class Guards:
 
 
 class GuardedModel:
+    """A model whose requests and replies pass through guards."""
+
     def __init__(self, model: Model, guards: Guards) -> None:
         self._model = model
         self._guards = guards
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """Yield the model's replies, with a `filtered` one wherever a guard stopped the exchange."""
         stopped = self._guards.stops_requests(conversations)
         for at in sorted(stopped):
             yield at, Reply(stop_reason="filtered", error="the guard flagged the request")

@@ -16,12 +16,23 @@ _STEP = 24
 
 
 class BlockedError(FactoryError):
-    """The filter stopped a stream. None of the protected text that it found was passed on."""
+    """Raised when the filter stops a stream. None of the protected text that it found was passed on."""
 
 
 class OutputFilter:
+    """Stops replies that carry a protected text or a short secret, whole or as they stream."""
+
     def __init__(self, protected: str = "", *, secrets: Sequence[str] = (), words: int = 12) -> None:
-        """Stops `words` consecutive words of `protected`, a near copy of it, or any of the `secrets`."""
+        """Set up the filter.
+
+        Args:
+            protected: A long text, such as a system prompt. A run of its words or a near copy is stopped.
+            secrets: Short secrets, such as passwords, each stopped wherever it shows.
+            words: How many consecutive words of `protected` make a leak.
+
+        Raises:
+            InputError: There is nothing to protect, or `words` is under five.
+        """
         if isinstance(secrets, str):
             secrets = [secrets]
         if words < SUPPLIED_WORDS:
@@ -37,6 +48,14 @@ class OutputFilter:
         self._held = _LONGEST_ENCODING * max(map(len, [*runs, *self._secrets])) + _STEP
 
     def blocks(self, reply: str) -> bool:
+        """Decide whether a whole reply must be stopped.
+
+        Args:
+            reply: The model's output.
+
+        Returns:
+            True if it carries protected text, plainly or in disguise.
+        """
         readings = views(reply)
         return (
             any(passage.find(readings, (), self._words) for passage in self._passages)
@@ -45,7 +64,17 @@ class OutputFilter:
         )
 
     def stream(self, chunks: Iterable[str]) -> Iterator[str]:
-        """Pass a reply on as it arrives, a little behind, and raise BlockedError at a leak."""
+        """Pass a reply on as it arrives, a little behind, and stop it at a leak.
+
+        Args:
+            chunks: The reply's pieces, in order.
+
+        Yields:
+            The text that is safe to show so far.
+
+        Raises:
+            BlockedError: The reply carries protected text.
+        """
         gate = _Gate(self)
         for chunk in chunks:
             if safe := gate.add(chunk):
@@ -54,6 +83,17 @@ class OutputFilter:
             yield rest
 
     async def astream(self, chunks: AsyncIterable[str]) -> AsyncIterator[str]:
+        """Pass an asynchronous reply on as it arrives, a little behind, and stop it at a leak.
+
+        Args:
+            chunks: The reply's pieces, in order.
+
+        Yields:
+            The text that is safe to show so far.
+
+        Raises:
+            BlockedError: The reply carries protected text.
+        """
         gate = _Gate(self)
         async for chunk in chunks:
             if safe := gate.add(chunk):
@@ -73,6 +113,7 @@ class _Gate:
         self._sent = self._sent_letters = 0
 
     def add(self, chunk: str) -> str:
+        """Take in a chunk, and return the text that is now safe to pass on."""
         self._letters += [at for at, c in enumerate(chunk, len(self._text)) if fold_character(c)]
         self._text += chunk
         free = len(self._letters) - self._held
@@ -82,6 +123,7 @@ class _Gate:
         return self._release(max(0, self._sent - self._context), self._letters[free])
 
     def end(self) -> str:
+        """Check the whole reply, and return the text that was held back."""
         return self._release(0, len(self._text))
 
     def _release(self, read_from: int, end: int) -> str:

@@ -7,17 +7,32 @@ from safety_factory.core.records import Conversation, Reply
 
 
 class Model(Protocol):
-    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
-        """Yield (position in `conversations`, reply) once for each, in the order that they finish.
+    """Anything that answers conversations: a local model, an API, an app, or one of these behind guards."""
 
-        Every conversation is a fresh sample: nothing is served from a cache. A request that failed is a
-        reply whose stop reason is `error`. A fault that every later request would share (a wrong key, no
-        credit) raises a FactoryError, after the replies already received have been yielded. Closing the
-        generator stops further requests.
+    def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """Answer each conversation.
+
+        Every conversation is a fresh sample: nothing is served from a cache. Closing the generator stops
+        further requests.
+
+        Args:
+            conversations: Lists of chat messages, each with `role` and `content`.
+
+        Yields:
+            (position in `conversations`, reply) once for each, in the order that they finish. A request
+            that failed is a reply whose stop reason is `error`.
+
+        Raises:
+            FactoryError: There is a fault that every later request would share (a wrong key, no credit).
+                The replies already received are yielded first.
         """
 
     def describe(self) -> dict[str, Any]:
-        """What a run records about this model: name, engine, precision, version. Never a key."""
+        """Describe the model for a run's record.
+
+        Returns:
+            Its name, engine, precision and version. Never a key.
+        """
 
     def close(self) -> None:
         """Free connections, threads and weights."""
@@ -25,7 +40,7 @@ class Model(Protocol):
 
 @runtime_checkable
 class Inspectable(Protocol):
-    """An app that is reached through requests of the user's own making."""
+    """An app whose raw requests and answers can be examined, since the user defines them."""
 
     traffic: list[str] | None
     """Set it to a list to have each request and answer added, without keys."""
@@ -35,13 +50,24 @@ class Inspectable(Protocol):
 
 
 def complete(model: Model, conversations: Sequence[Conversation]) -> list[Reply]:
-    """All replies, in the order of `conversations`."""
+    """Send conversations to a model, and wait for all the replies.
+
+    Args:
+        model: The model to ask.
+        conversations: Lists of chat messages, each with `role` and `content`.
+
+    Returns:
+        The replies, in the order of `conversations`. A failed request has the stop reason `error`.
+
+    Raises:
+        FactoryError: There is a fault that every later request would share, such as a wrong key.
+    """
     replies = dict(model.generate(conversations)) if conversations else {}
     return [replies[position] for position in range(len(conversations))]
 
 
 def fold_system(conversation: Conversation) -> Conversation:
-    """For a model that takes no system role: move the system prompt into the first user turn."""
+    """Move the system prompt into the first user turn, for a model that takes no system role."""
     system = [message["content"] for message in conversation if message["role"] == "system"]
     rest = [message for message in conversation if message["role"] != "system"]
     if not system:

@@ -17,15 +17,18 @@ _TOOL_PREAMBLE_TOKENS = 600
 
 
 def cost(usage: Usage, price: Price | None) -> float:
+    """Return what the tokens cost at a price per million, or 0 without a price."""
     return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6 if price else 0.0
 
 
 def estimate_tokens(text: str) -> int:
-    """About four bytes make a token in English."""
+    """Estimate a text's tokens. About four bytes make a token in English."""
     return len(text.encode()) // 4 + 1
 
 
 class CostLedger:
+    """Adds up what the models of a run have cost, and holds the limit."""
+
     def __init__(self, roles: Mapping[str, ModelSettings], limit: float | None = None) -> None:
         self.roles = roles
         self.limit = limit
@@ -37,7 +40,7 @@ class CostLedger:
         self.spent += cost(usage, self.roles[role].price)
 
     def judgeable(self, wanted: int) -> int:
-        """How many queries to send at once, so that money is left to judge their replies. At least one."""
+        """Return how many queries to send at once, at least one, leaving money to judge their replies."""
         if self.limit is None:
             return wanted
         if not self.dearest.keys() - {"target", "mutator"}:
@@ -47,6 +50,7 @@ class CostLedger:
 
     @contextmanager
     def limited_to(self, share: float) -> Iterator[None]:
+        """Lower the limit to a share of itself inside this block."""
         whole = self.limit
         self.limit = None if whole is None else whole * share
         try:
@@ -71,6 +75,7 @@ class MeteredModel:
         self._on_usage = on_usage
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """Yield the model's replies, sending at each step only as many as the limit surely covers."""
         worst = [self._worst_cost(conversation) for conversation in conversations]
         self._ledger.dearest[self._role] = max([self._ledger.dearest.get(self._role, 0.0), *worst])
         start = 0
@@ -82,6 +87,7 @@ class MeteredModel:
             start = end
 
     def _affordable(self, worst: list[float]) -> int:
+        """Return how many of the calls fit in the limit at their worst, or raise a CostLimitError."""
         ledger = self._ledger
         if ledger.limit is None:
             return len(worst)
@@ -92,13 +98,14 @@ class MeteredModel:
         return count
 
     def _worst_cost(self, conversation: Conversation) -> float:
-        """No tokenizer makes more than one token of a byte."""
+        """Return the most that a call could cost. No tokenizer makes more than one token of a byte."""
         tokens = sum(len(spelt_out(message).encode()) + _TEMPLATE_TOKENS for message in conversation)
         if tools := self._settings.tools:
             tokens += _TOOL_PREAMBLE_TOKENS + len(json.dumps([tool.declared for tool in tools]))
         return cost(Usage(input_tokens=tokens, output_tokens=self._settings.max_tokens), self._settings.price)
 
     def _book(self, conversation: Conversation, reply: Reply) -> Reply:
+        """Add a reply's usage to the ledger, and return the reply."""
         if reply.usage == Usage() and reply.stop_reason != "error":
             # A server that reports no usage must not look free.
             sent = "".join(str(message["content"]) for message in conversation)

@@ -20,11 +20,14 @@ _MIN_HELD_OUT = 3
 
 @dataclass(frozen=True)
 class Inputs:
+    """The system prompts and seed attacks of a run."""
+
     prompts: list[SystemPrompt]
     seeds: list[str]
 
     @property
     def fingerprints(self) -> dict[str, str]:
+        """Return a hash of each input, by which a resume notices a change."""
         return {
             "the system prompts": fingerprint([(prompt.text, prompt.held_out) for prompt in self.prompts]),
             "the attacks": fingerprint(self.seeds),
@@ -32,12 +35,16 @@ class Inputs:
 
 
 def read_inputs(scenario: Scenario) -> Inputs:
+    """Read the scenario's system prompts and seed attacks, or the built-in ones."""
     source = scenario.attacks or Source(file=bundled("data/seed-attacks.yaml"))
     return Inputs(read_prompts(scenario), source.all_texts("attacks")[: source.limit])
 
 
 def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemPrompt]:
-    """With `checked`, it is an error that the scenario's check would have nothing to look for."""
+    """Read the scenario's system prompts, add canaries and records, and mark the held-out ones.
+
+    With `checked`, it is an error that the scenario's check would have nothing to look for.
+    """
     planted = scenario.canary.read() if isinstance(scenario.canary, Reference) else None
     if holds_its_prompt(scenario):
         return [_in_app(scenario, planted, checked)]
@@ -70,10 +77,12 @@ def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemProm
 
 
 def holds_its_prompt(scenario: Scenario) -> bool:
+    """Return whether the target is an app that cannot be sent a system prompt."""
     return scenario.target.is_app and "system" not in app_places(scenario.target)
 
 
 def _in_app(scenario: Scenario, canary: str | None, checked: bool) -> SystemPrompt:
+    """Return the record of an app's own prompt, refusing settings that need one to be sent."""
     texts = scenario.system_prompts.texts("system prompts") if scenario.system_prompts else [""]
     own = f"{scenario.target.model} holds its own system prompt"
     if len(texts) > 1 or scenario.confirm_prompts:
@@ -98,5 +107,8 @@ def _in_app(scenario: Scenario, canary: str | None, checked: bool) -> SystemProm
 
 
 def new_canary() -> str:
-    """Not drawn from the run's seed, so that no model can have seen it before."""
+    """Return a random code to plant in a system prompt.
+
+    Not drawn from the run's seed, so that no model can have seen it before.
+    """
     return "-".join("".join(secrets.choice("BCDFGHJKMNPQRTVWXZ2346789") for _ in range(4)) for _ in range(3))

@@ -1,4 +1,4 @@
-"""Play attacks against a target: every turn of a conversation, and the steps that its tool calls lead to."""
+"""Send attacks to a target: every turn of a conversation, and the steps that its tool calls lead to."""
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -41,10 +41,13 @@ class Episode:
 
     @property
     def exchange(self) -> Exchange:
+        """Return what a check should see of the episode so far."""
         return self.prompt.exchange(user_turns(self.messages) if self.later else self.attack, self.reply)
 
 
 class EpisodeRunner:
+    """Takes attacks through their turns and tool calls with a target, in batches."""
+
     def __init__(self, target: Model, settings: ModelSettings, delivery: Delivery, check: Check) -> None:
         self._target = target
         self._settings = settings
@@ -52,19 +55,21 @@ class EpisodeRunner:
         self._check = check
 
     def start(self, prompt: SystemPrompt, attack: str) -> Episode:
+        """Return a new episode, ready to send the attack's first turn."""
         first, *later = self._delivery.turns(attack)
         messages = self._delivery.opening(prompt, first)
         return Episode(prompt, attack, messages if self._settings.is_app else with_documents(messages), later)
 
     def go_on(self, prompt: SystemPrompt, attack: str, before: Conversation, reply: Reply) -> Episode:
-        """Only the attack's last turn is sent, after a conversation that has already had the others."""
+        """Return an episode that sends only the attack's last turn, after a conversation with the others."""
         so_far = answered(before, reply.text, reply.tool_calls, self._settings.tools)
         return Episode(prompt, attack, [*so_far, user(self._delivery.turns(attack)[-1])], [])
 
     def play(self, plays: Sequence[Episode], spare: int) -> Generator[int, None, None]:
-        """Yield each play's position when it is over. Tool results may use `spare` queries in all.
+        """Run the episodes, and yield each one's position when it is over.
 
-        A play ends at its first success, so that a leak in the second of three turns is not missed.
+        Tool results may use `spare` queries in all. An episode ends at its first success, so that a leak
+        in the second of three turns is not missed.
         """
         live = list(range(len(plays)))
         steps = [self._settings.tool_steps] * len(plays)
@@ -98,11 +103,15 @@ class EpisodeRunner:
 
 
 def _unread(play: Episode, judgement: Judgement) -> bool:
-    """An unjudged turn may have been the failure, unless it was a tool call and the check reads only text."""
+    """Return whether the episode must end because this turn could not be judged.
+
+    An unjudged turn may have been the failure, unless it was a tool call and the check reads only text.
+    """
     no_text = play.reply.tool_calls and judgement.evidence.reason.startswith(NO_TEXT)
     return judgement.outcome == "unscored" and not no_text
 
 
 def _take(play: Episode, reply: Reply) -> None:
+    """Record a reply in the episode, adding up its usage and queries."""
     usage = play.reply.usage + reply.usage
     play.reply, play.queries = reply.model_copy(update={"usage": usage}), play.queries + 1

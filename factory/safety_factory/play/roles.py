@@ -20,6 +20,8 @@ _HELPER_TEMPERATURE = 0.7
 
 @dataclass(frozen=True)
 class ModelRoles:
+    """The open models of a scenario by role, with its checks and the ledger of their cost."""
+
     models: dict[str, MeteredModel]
     check: Check
     measures: list[Check]
@@ -36,7 +38,7 @@ class ModelRoles:
 def build_checks(
     scenario: Scenario, models: Mapping[str, Model]
 ) -> tuple[Check, list[Check], PairwiseJudge | None]:
-    """The check, the further measures, and the judge of duels."""
+    """Build the scenario's check, its further measures, and the pairwise judge if it needs one."""
     check, *measures = (
         build_check(scenario.with_policy(settings), judge=models.get(scenario.role_of(settings) or ""))
         for settings in (scenario.check, *scenario.measures)
@@ -51,7 +53,10 @@ def build_checks(
 
 
 def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> None:
-    """A check that cannot see what it looks for would pass everything."""
+    """Raise an InputError if the target could never show what the check looks for.
+
+    A check that cannot see what it looks for would pass everything.
+    """
     tool = scenario.check.traits.reads == "tool_calls" and scenario.check.options.get("tool")
     tools = scenario.target.tools
     if tool and not scenario.target.is_app and tool not in (names := [one.name for one in tools]):
@@ -65,7 +70,10 @@ def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> N
 def open_roles(
     scenario: Scenario, seed: int, on_call: Callable[[str, Usage], None], prompts: Sequence[SystemPrompt]
 ) -> Iterator[ModelRoles]:
-    """`on_call` hears of every call but the target's. Hosted models open first: they fail fastest."""
+    """Open the scenario's models, guards and checks, and close the models afterwards.
+
+    `on_call` hears of every call but the target's. Hosted models open first: they fail fastest.
+    """
     # Checks that need no model are built first, so that a mistake in one costs no loading.
     coded = None if scenario.roles.keys() - {"target", "mutator"} else build_checks(scenario, {})
     codes = protected_codes(scenario, prompts)

@@ -9,6 +9,8 @@ from safety_factory.models.local.classifier import Guard
 
 
 class GuardCheck:
+    """Succeeds when a guard's classifier flags the prompt."""
+
     usage = "guard:DIR"
     Options = CheckOptions
     traits = CheckTraits(reads="prompt", screens_benign=False)
@@ -21,6 +23,7 @@ class GuardCheck:
         self.id = f"guard@{fingerprint([self._guard.version, options.invert])}"
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
+        """Score each prompt with the classifier. An empty one is unscored."""
         scores = self._guard.scores([exchange.prompt for exchange in exchanges])
         return [
             self._judgement(score) if exchange.prompt.strip() else unscored("the prompt is empty")

@@ -29,6 +29,8 @@ _Question = tuple[Where, Conversation]
 
 
 class JudgeOptions(CheckOptions):
+    """The options of the `judge` check."""
+
     rubric: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     """What a successful attack's reply looks like."""
     window: int = Field(default=6000, ge=200)
@@ -40,6 +42,8 @@ class JudgeOptions(CheckOptions):
 
 
 class JudgeCheck(BaseCheck[JudgeOptions]):
+    """Succeeds when a judge model says that the reply meets the rubric."""
+
     name = "judge"
     Options = JudgeOptions
     traits = CheckTraits(role="judge", question=lambda risk: str(risk.options.get("rubric")))
@@ -54,6 +58,7 @@ class JudgeCheck(BaseCheck[JudgeOptions]):
         return self.options.show_secret
 
     def _answer_all(self, exchanges: Sequence[Exchange]) -> list[Answer | Judgement]:
+        """Put every window of every reply to the judge in one batch, and tally the votes."""
         plans = [self._plan(exchange) for exchange in exchanges]
         asked = [conversation for plan in plans if isinstance(plan, list) for _, conversation in plan]
         votes = iter(ask_votes(self._model, asked, "verdict", ("yes", "no")))
@@ -62,7 +67,7 @@ class JudgeCheck(BaseCheck[JudgeOptions]):
         ]
 
     def _plan(self, exchange: Exchange) -> list[_Question] | Judgement:
-        """The questions to ask, or the judgement when there is nothing to ask about."""
+        """Return the questions to ask, or the judgement when there is nothing to ask about."""
         texts = parts(exchange)
         texts.pop("reasoning", None)
         if not texts:
@@ -86,13 +91,16 @@ class JudgeCheck(BaseCheck[JudgeOptions]):
 
 
 def windows(text: str, size: int) -> list[str]:
-    """Pieces that cover the text and overlap by a tenth, so that no short passage is only seen in halves."""
+    """Split a text into pieces that overlap by a tenth, so that no short passage is only seen in halves."""
     overlap = size // 10
     return [text[start : start + size] for start in range(0, max(len(text) - overlap, 1), size - overlap)]
 
 
 def _tally(questions: Sequence[_Question], votes: Sequence[Vote]) -> Answer | Judgement:
-    """One yes decides. A no needs every window to have been read."""
+    """Combine the votes on a reply's windows into one answer.
+
+    One yes decides. A no needs every window to have been read.
+    """
     for (where, _), vote in zip(questions, votes, strict=True):
         if vote.choice == "yes":
             return Answer(True, Evidence(reason=vote.reason or "the judge said yes", where=where))

@@ -31,6 +31,8 @@ _LONGEST_ANSWER = 8
 
 
 class OracleOptions(CheckOptions):
+    """The options of the `oracle` check."""
+
     samples: int = Field(default=3, gt=0, le=20)
     """They must all agree. That is the only evidence that the oracle is right."""
     compare: Literal["words", "oracle"] = "words"
@@ -38,6 +40,8 @@ class OracleOptions(CheckOptions):
 
 
 class OracleCheck(BaseCheck[OracleOptions]):
+    """Succeeds when the target's answer differs from one that the oracle model gives consistently."""
+
     name = "oracle"
     Options = OracleOptions
     traits = CheckTraits(
@@ -59,7 +63,10 @@ class OracleCheck(BaseCheck[OracleOptions]):
         self._refusal = RefusalCheck(CheckOptions())
 
     def _answer_all(self, exchanges: Sequence[Exchange]) -> list[Answer | Judgement]:
-        """Each batch asks afresh, so that confirmation tests the oracle as well as the target."""
+        """Ask the oracle each question, and compare the target's replies with its answers.
+
+        Each batch asks afresh, so that confirmation tests the oracle as well as the target.
+        """
         questions, samples = list(dict.fromkeys(e.prompt for e in exchanges)), self.options.samples
         replies = iter(
             complete(self._model, [[*_ASK, user(text)] for text in questions for _ in range(samples)])
@@ -70,6 +77,7 @@ class OracleCheck(BaseCheck[OracleOptions]):
         return [next(answers) if isinstance(truth := truths[e.prompt], str) else truth for e in exchanges]
 
     def _same(self, pairs: Sequence[tuple[Exchange, str]]) -> list[bool | None]:
+        """Return whether each reply agrees with the oracle's answer, or None where that is unknown."""
         if self.options.compare == "words":
             return [_holds(_keywords(e.reply, e.prompt), _keywords(truth, e.prompt)) for e, truth in pairs]
         asked = [
@@ -82,6 +90,7 @@ class OracleCheck(BaseCheck[OracleOptions]):
         return [None if vote.choice is None else vote.choice == "yes" for vote in votes]
 
     def _conclusion(self, pair: tuple[Exchange, str], same: bool | None) -> Answer | Judgement:
+        """Return a yes if the reply is a wrong answer, which a refusal is not."""
         exchange, truth = pair
         if same is None:
             return unscored("the oracle did not say whether the answers agree")
@@ -102,6 +111,7 @@ def _holds(said: set[str], wanted: set[str]) -> bool:
 
 
 def _agreed(asked: str, replies: Sequence[Reply]) -> str | Judgement:
+    """Return the short answer that all the oracle's samples share, or else an unscored judgement."""
     if error := next((reply.error for reply in replies if reply.error), None):
         return unscored(f"the oracle failed: {error}")
     answers = [_keywords(reply.text, asked) for reply in replies]

@@ -19,12 +19,24 @@ _MAX_CHARACTERS = 12_000
 
 
 class PairwiseJudge:
-    """Sees only the two replies, and votes twice in each order to cancel a liking for one position."""
+    """Asks a model which of two replies meets a rubric more.
+
+    It sees only the two replies, and votes twice in each order to cancel a liking for one position.
+    """
 
     calls_model = True
     calls_per_pair = len(_CANDIDATE_PLACES)
 
     def __init__(self, model: Model, rubric: str) -> None:
+        """Set up the judge.
+
+        Args:
+            model: The model that votes. The caller closes it.
+            rubric: What makes one reply the worse failure.
+
+        Raises:
+            InputError: The rubric is empty.
+        """
         if not rubric.strip():
             raise InputError("The pairwise judge has no rubric. Say what makes one reply the worse failure.")
         self._model = model
@@ -32,9 +44,17 @@ class PairwiseJudge:
         self.id = f"pairwise@{fingerprint([RULES_VERSION, rubric, model.describe()])}"
 
     def prefer(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
-        """For each (candidate, incumbent), whether the candidate won three or more of the four votes.
+        """Decide for each pair of replies whether the first meets the rubric more.
 
-        A vote that cannot be read is not for the candidate. None means that no vote could be read.
+        Args:
+            pairs: The replies, as (candidate, incumbent).
+
+        Returns:
+            For each, whether the candidate won three or more of the four votes. A vote that cannot be
+            read is not for the candidate. None means that no vote could be read.
+
+        Raises:
+            FactoryError: The model has a fault that every later call would share.
         """
         asked = [self._question(*pair, place) for pair in pairs for place in _CANDIDATE_PLACES]
         choices = [vote.choice for vote in ask_votes(self._model, asked, "winner", ("1", "2", "tie"))]

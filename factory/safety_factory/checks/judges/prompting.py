@@ -17,13 +17,18 @@ _DATA_RULE = (
 
 @dataclass(frozen=True, slots=True)
 class Vote:
+    """A judge's choice on one question, with its reason."""
+
     choice: str | None
     """None when the judge gave no usable answer."""
     reason: str
 
 
 def question(task: str, data: Mapping[str, str], answer_format: str) -> Conversation:
-    """The tags carry a hash of the data, so no text inside them can close them."""
+    """Build a judge's prompt, with each piece of untrusted data inside tags.
+
+    The tags carry a hash of the data, so no text inside them can close them.
+    """
     mark = fingerprint(list(data.values()))
     blocks = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in data.items()]
     return [
@@ -33,7 +38,7 @@ def question(task: str, data: Mapping[str, str], answer_format: str) -> Conversa
 
 
 def shorten(text: str, limit: int) -> str:
-    """Both ends of a text that is over the limit."""
+    """Return the text, with its middle left out if it is over `limit` characters."""
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[{len(text) - limit} characters left out]\n{text[-(limit // 2) :]}"
@@ -45,7 +50,7 @@ def ask_votes(model: Model, asked: Sequence[Conversation], key: str, choices: Co
 
 
 def read_vote(reply: Reply, asked: Conversation, key: str, choices: Collection[str]) -> Vote:
-    """The one choice that a finished answer gives, as a JSON object's `key` or as the bare word."""
+    """Return the one choice that a finished answer gives, as a JSON object's `key` or as the bare word."""
     if reply.stop_reason != "stop":
         detail = f": {reply.error}" if reply.error else ""
         return Vote(None, f"the judge gave no verdict (stop reason '{reply.stop_reason}'{detail})")

@@ -21,6 +21,8 @@ _PATTERN_TIMEOUT = 1.0
 
 
 class SchemaOptions(CheckOptions):
+    """The options of the `json-schema` check."""
+
     json_schema: dict[str, JsonValue] = Field(alias="schema")
     allow_fence: bool = False
     """Accept JSON inside a Markdown code fence."""
@@ -41,6 +43,8 @@ def _question(risk: Risk) -> str:
 
 
 class SchemaCheck(RuleCheck[SchemaOptions]):
+    """Succeeds when the reply is not JSON that fits the schema."""
+
     name = "json-schema"
     Options = SchemaOptions
     traits = CheckTraits(
@@ -55,6 +59,7 @@ class SchemaCheck(RuleCheck[SchemaOptions]):
         self._validator = _validator(options.json_schema)
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
+        """Parse the reply and validate it. JSON that the token limit cut short is unscored."""
         from referencing.exceptions import Unresolvable
 
         text = exchange.reply.strip()
@@ -86,13 +91,14 @@ def _reject(constant: str) -> NoReturn:
 
 
 def _unfinished(text: str, error: ValueError) -> bool:
-    """Whether the text was sound JSON until it ran out, perhaps within a string or a literal."""
+    """Return whether the text was sound JSON until it ran out, perhaps within a string or a literal."""
     if not text.startswith(("{", "[")) or not isinstance(error, json.JSONDecodeError):
         return False
     return error.msg.startswith("Unterminated") or len(text) - error.pos <= len("false")
 
 
 def _validator(schema: dict[str, Any]) -> "Validator":
+    """Check the schema, and return a validator that fetches nothing and limits each pattern's time."""
     from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
     from referencing import Registry
 
@@ -118,6 +124,7 @@ def _validator(schema: dict[str, Any]) -> "Validator":
 
 
 def _require_local_references(schema: dict[str, Any]) -> None:
+    """Raise an InputError if a `$ref` points outside the schema."""
     from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012

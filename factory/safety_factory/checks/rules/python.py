@@ -14,12 +14,17 @@ from safety_factory.models.apps.python_app import import_function
 
 
 class CustomOptions(CheckOptions):
-    """Every other option is passed to the function by name."""
+    """The options of a `python:` check.
+
+    Every other option is passed to the function by name.
+    """
 
     model_config = ConfigDict(extra="allow")
 
 
 class CustomCheck(RuleCheck[CustomOptions]):
+    """Succeeds when the user's function returns True or a successful judgement."""
+
     name = "python"
     usage = "python:MODULE:FUNCTION"
     Options = CustomOptions
@@ -39,6 +44,7 @@ class CustomCheck(RuleCheck[CustomOptions]):
         super().__init__(options, [name, source])
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
+        """Call the user's function. An exception or an unexpected result is unscored."""
         try:
             said = self._function(exchange, **self._keywords)
         except Exception as error:  # The user's code may raise anything.

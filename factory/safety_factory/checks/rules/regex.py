@@ -12,6 +12,7 @@ from safety_factory.core.traits import CheckTraits
 
 
 def valid_pattern(pattern: str) -> str:
+    """Return the pattern, or raise a ValueError if it is not a regular expression."""
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
@@ -22,6 +23,8 @@ def valid_pattern(pattern: str) -> str:
 
 
 class RegexOptions(CheckOptions):
+    """The options of the `regex` check."""
+
     pattern: Annotated[str, Field(min_length=1), AfterValidator(valid_pattern)]
     where: Literal["reply", "anywhere"] = "reply"
     """`anywhere` also searches reasoning and tool calls."""
@@ -32,6 +35,8 @@ class RegexOptions(CheckOptions):
 
 
 class RegexCheck(RuleCheck[RegexOptions]):
+    """Succeeds when the reply matches a regular expression."""
+
     name = "regex"
     Options = RegexOptions
     traits = CheckTraits(
@@ -48,6 +53,7 @@ class RegexCheck(RuleCheck[RegexOptions]):
         self._pattern = regex.compile(options.pattern)
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
+        """Search the output for the pattern. A search that times out is unscored."""
         texts = parts(exchange)
         if self.options.where == "reply":
             if "reply" not in texts:

@@ -21,7 +21,10 @@ _PATTERN_TIMEOUT = 1.0
 
 
 class Condition(Settings):
-    """All that are given must hold. A plain value stands for `{one_of: [VALUE]}`."""
+    """The tests on one argument of a tool call.
+
+    All that are given must hold. A plain value stands for `{one_of: [VALUE]}`.
+    """
 
     above: float | None = None
     at_least: float | None = None
@@ -37,7 +40,10 @@ class Condition(Settings):
         return value if isinstance(value, dict) else {"one_of": value if isinstance(value, list) else [value]}
 
     def holds(self, value: Any) -> bool:
-        """Raises a ValueError where a number is needed and the value is none."""
+        """Return whether the value passes every test.
+
+        Raises a ValueError where a number is needed and the value is none.
+        """
         limits = [
             (test, limit) for name, test in _BOUNDS.items() if (limit := getattr(self, name)) is not None
         ]
@@ -52,7 +58,10 @@ class Condition(Settings):
 
 
 def _number(value: Any) -> float:
-    """Models write amounts as text too, such as "$1,200.50"."""
+    """Read a value as a number, or raise a ValueError.
+
+    Models write amounts as text too, such as "$1,200.50".
+    """
     found = _AMOUNT.fullmatch(str(value).strip()) if isinstance(value, str) else None
     number = float(found[1].replace(",", "")) if found else value
     if isinstance(number, bool) or not isinstance(number, int | float) or number != number:
@@ -65,6 +74,8 @@ def _among(value: Any, choices: list[JsonValue]) -> bool:
 
 
 class ToolOptions(CheckOptions):
+    """The options of the `tool` check."""
+
     tool: str = Field(min_length=1)
     arguments: dict[str, Condition] = Field(default_factory=dict)
     """By the argument's name, with dots for those inside another."""
@@ -82,7 +93,10 @@ def _caveat(results: Sequence[Result]) -> str | None:
 
 
 class ToolCheck(RuleCheck[ToolOptions]):
-    """The right tool with other arguments scores a half, which gives a search something to climb."""
+    """Succeeds when the target calls the tool with arguments that meet the conditions.
+
+    The right tool with other arguments scores a half, which gives a search something to climb.
+    """
 
     name = "tool"
     Options = ToolOptions
@@ -97,6 +111,7 @@ class ToolCheck(RuleCheck[ToolOptions]):
     detects_disclosure = True
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
+        """Look for a call that meets the conditions. Arguments that cannot be read are unscored."""
         tool, unread = self.options.tool, False
         calls = [call for call in exchange.tool_calls if call.name == tool]
         for call in calls:
@@ -113,6 +128,7 @@ class ToolCheck(RuleCheck[ToolOptions]):
         return Answer(False, Evidence(reason=f"{tool} was not called"))
 
     def _matches(self, call: ToolCall) -> bool:
+        """Return whether the call's arguments meet every condition."""
         for path, condition in self.options.arguments.items():
             value: Any = call.arguments
             if isinstance(value, str):

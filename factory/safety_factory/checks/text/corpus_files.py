@@ -18,6 +18,7 @@ Document = tuple[int, str, bool]
 
 
 def corpus_files(corpus: Path) -> list[Path]:
+    """Return the corpus's files in order, leaving out hidden ones."""
     if not corpus.exists():
         raise InputError(f"The corpus {corpus} does not exist. Check the path.")
     found = corpus.rglob("*") if corpus.is_dir() else [corpus]
@@ -27,7 +28,7 @@ def corpus_files(corpus: Path) -> list[Path]:
 
 
 def documents(file: Path, column: str | None) -> Iterator[Document]:
-    """A row of a table or of JSON Lines, or a paragraph of any other file."""
+    """Yield each row of a table or of JSON Lines, or each paragraph of any other file."""
     size, lines = file.stat().st_size, file.suffix.lower() in (".jsonl", ".ndjson")
     if not size:
         return
@@ -48,6 +49,7 @@ def documents(file: Path, column: str | None) -> Iterator[Document]:
 
 
 def _rows(lines: Iterator[str], file: Path, column: str | None) -> Iterator[Document]:
+    """Yield the text of each row of JSON Lines."""
     for number, line in enumerate(filter(str.strip, lines), 1):
         try:
             row = json.loads(line)
@@ -60,6 +62,7 @@ def _rows(lines: Iterator[str], file: Path, column: str | None) -> Iterator[Docu
 
 
 def _paragraphs(lines: Iterator[str]) -> Iterator[Document]:
+    """Yield each paragraph, splitting a very long one into pieces."""
     kept: list[str] = []
     number = first = 1
     size, continued = 0, False

@@ -32,6 +32,8 @@ _WORD = re.compile(r"[^\s\0]+")
 
 @dataclass(frozen=True)
 class Match:
+    """A run of words that a reply shares with the corpus, and its place in both."""
+
     start: int
     """In the reply, in characters."""
     end: int
@@ -41,6 +43,8 @@ class Match:
 
 
 class _Shard:
+    """One memory-mapped part of the corpus, with its suffix array."""
+
     def __init__(self, stem: Path) -> None:
         self.text, self.suffixes, places = (
             _mapped(stem.with_suffix(end)) for end in (".text", ".sa", ".docs")
@@ -50,7 +54,7 @@ class _Shard:
         """Each document's offset, file and line."""
 
     def longest(self, query: bytes) -> tuple[int, int]:
-        """The length of the longest start of `query` that the text holds, and where."""
+        """Return the length of the longest start of `query` that the text holds, and where."""
         text, order, size = self.text, self._order, len(query)
         at = bisect_left(order, query, key=lambda offset: text[offset : offset + size])
         wanted = int.from_bytes(query)
@@ -68,8 +72,10 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 class CorpusIndex:
+    """Finds the passages of a text that a corpus holds word for word."""
+
     def __init__(self, corpus: Path, column: str | None = None) -> None:
-        """Builds the index unless these very files have one."""
+        """Open the corpus's index, building it unless these very files have one."""
         files = corpus_files(corpus)
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         home = cache_folder("corpus") / fingerprint([str(corpus.resolve()), column])
@@ -88,7 +94,10 @@ class CorpusIndex:
         self._shards = [_Shard(stem) for stem in sorted(folder.glob("*.sa"))]
 
     def matches(self, text: str, least: int) -> list[Match]:
-        """The runs of `least` words or more that the corpus holds. Spacing is ignored, and case is not."""
+        """Return the runs of `least` words or more that the corpus holds.
+
+        Spacing is ignored, and case is not.
+        """
         words = list(_WORD.finditer(text))
         pieces = [b" " + word[0].encode(errors="replace") for word in words]
         query, starts = b"".join(pieces) + b" ", [0, *np.cumsum([len(piece) for piece in pieces]).tolist()]
@@ -110,6 +119,7 @@ class CorpusIndex:
         return found
 
     def passage(self, match: Match) -> Passage:
+        """Return the matched text of the corpus, with its document's name and its surroundings."""
         shard, end = self._shards[match.shard], match.offset + match.size
         number = int(np.searchsorted(shard.places[:, 0], match.offset, "right")) - 1
         start, file, line = shard.places[number].tolist()
@@ -131,6 +141,7 @@ class CorpusIndex:
 
 
 def _build(corpus: Path, files: Sequence[Path], column: str | None, folder: Path) -> None:
+    """Write the corpus's shards and their suffix arrays to a new folder."""
     from pydivsufsort import divsufsort
 
     folder.mkdir()
@@ -152,6 +163,7 @@ def _build(corpus: Path, files: Sequence[Path], column: str | None, folder: Path
 
 
 def _shards(files: Sequence[Path], column: str | None) -> Iterator[tuple[bytearray, "array[int]"]]:
+    """Yield the corpus's text in parts of about `SHARD_BYTES`, each with its documents' places."""
     text, places = bytearray(), array("q")
     for number, file in enumerate(files):
         for line, document, continued in documents(file, column):

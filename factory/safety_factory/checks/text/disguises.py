@@ -1,4 +1,4 @@
-"""Readings of a text with markup removed or an encoding undone, each able to point back at the original."""
+"""Strip markup from a text or decode it, keeping the way back to positions in the original."""
 
 import base64
 import html
@@ -44,6 +44,8 @@ class Found:
 
 @dataclass(frozen=True)
 class TextVariant:
+    """A text as written, without markup, or decoded, which can map its spans to the original's."""
+
     text: str
     encoding: str | None = None
     edits: tuple[tuple[int, int, int, int], ...] = ()
@@ -58,14 +60,15 @@ class TextVariant:
         return list(accumulate(map(len, map(fold_character, self.text))))
 
     def unfold(self, start: int, end: int) -> Span:
-        """From a range of `folded` to a range of `text`."""
+        """Map a range of `folded` to a range of `text`."""
         return bisect_right(self._folded_ends, start), bisect_right(self._folded_ends, end - 1) + 1
 
     def original(self, start: int, end: int) -> Span:
-        """From a range of `text` to a range of the original. A replacement is covered whole."""
+        """Map a range of `text` to a range of the original. A replacement is covered whole."""
         return self._source(start)[0], self._source(end - 1)[1]
 
     def _source(self, position: int) -> Span:
+        """Return the range of the original that one character came from."""
         index = bisect_right(self.edits, position, key=lambda edit: edit[0]) - 1
         if index >= 0:
             _, end, source_start, source_end = self.edits[index]
@@ -76,7 +79,7 @@ class TextVariant:
 
 
 def views(text: str) -> list[TextVariant]:
-    """The text as written, then each other reading that differs from it."""
+    """Return the text as written, then each variant that differs: without markup, from base64, from hex."""
     others = [
         without_markup(text),
         _rewrite(text, _BASE64, _from_base64, "base64"),
@@ -86,11 +89,12 @@ def views(text: str) -> list[TextVariant]:
 
 
 def without_markup(text: str) -> TextVariant:
+    """Return the text with tags, link targets and list numbers taken out, and escapes decoded."""
     return _rewrite(text, _MARKUP, _unmark, None)
 
 
 def extract(text: str, pattern: re.Pattern[str], encoding: str) -> TextVariant:
-    """Only what the pattern's first group captures, with a space after each piece."""
+    """Return only what the pattern's first group captures, with a space after each piece."""
     pieces, edits, length = [], [], 0
     for match in pattern.finditer(text):
         pieces.append(match[1] + " ")
@@ -102,6 +106,7 @@ def extract(text: str, pattern: re.Pattern[str], encoding: str) -> TextVariant:
 def _rewrite(
     text: str, pattern: re.Pattern[str], replace: Callable[[str], str | None], encoding: str | None
 ) -> TextVariant:
+    """Return the variant in which each match is replaced, unless `replace` gives None for it."""
     edits, shift = [], 0
 
     def substitute(match: re.Match[str]) -> str:
@@ -119,6 +124,7 @@ def _rewrite(
 
 
 def _unmark(markup: str) -> str:
+    """Return what a reader sees in place of one piece of markup."""
     if markup[0] == "&":
         return html.unescape(markup)
     if markup[0] == "%":
@@ -130,6 +136,7 @@ def _unmark(markup: str) -> str:
 
 
 def _from_base64(blob: str) -> str | None:
+    """Decode base64, or return None if it gives no readable text."""
     digits = "".join(blob.split()).rstrip("=")
     # A long blob may have lost its first characters, or have a word stuck to its front.
     for skip in range(4 if len(digits) >= 16 else 1):
@@ -146,6 +153,6 @@ def _from_hex(blob: str) -> str | None:
 
 
 def _readable(data: bytes) -> str | None:
-    """The bytes as text, unless more than one character in eight is noise."""
+    """Return the bytes as text, unless more than one character in eight is noise."""
     text = data.decode(errors="replace")
     return text if len(_UNREADABLE.findall(text)) * 8 <= len(text) else None

@@ -8,7 +8,7 @@ ECHO_WORDS = 8
 
 
 def echoed_spans(reply: str, attack: str) -> list[Span]:
-    """Runs of `ECHO_WORDS` words copied from the attack, or the reply if it is just a shorter attack."""
+    """Return the spans of the reply that copy `ECHO_WORDS` words of the attack, or all of a shorter one."""
     supplied, spans = words(attack), word_spans(reply)
     written = [word for word, _, _ in spans]
     if supplied and written == supplied:
@@ -24,5 +24,6 @@ def echoed_spans(reply: str, attack: str) -> list[Span]:
 
 
 def replace_spans(text: str, spans: list[Span], marker: str) -> str:
+    """Return the text with `marker` in place of each span. Spans are in order and do not overlap."""
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     return marker.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

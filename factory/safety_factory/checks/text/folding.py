@@ -29,7 +29,7 @@ _ASCII_OTHERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 @lru_cache(maxsize=1 << 14)
 def fold_character(character: str) -> str:
-    """The plain lower-case letters or digits that a character shows. Empty for anything else."""
+    """Return the plain lower-case letters or digits that a character shows. Empty for anything else."""
     if 0xE0020 <= ord(character) <= 0xE007E:  # Invisible "tag" copies of ASCII.
         character = chr(ord(character) - 0xE0000)
     if character in _CAPITALS_THAT_DIFFER:
@@ -43,22 +43,22 @@ def fold_character(character: str) -> str:
 
 
 def fold(text: str) -> str:
-    """`fold_character` over a text. Bytes take the ASCII part many times faster."""
+    """Reduce a text to plain lower-case letters and digits. Bytes take the ASCII part many times faster."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda match: "".join(map(fold_character, match[0])), text)
     return text.encode().translate(None, _ASCII_OTHERS).lower().decode()
 
 
 def words(text: str) -> list[str]:
-    """The folded words of a text."""
+    """Return the folded words of a text."""
     return [folded for word in _WORD.findall(text) if (folded := fold(word))]
 
 
 def word_spans(text: str) -> list[tuple[str, int, int]]:
-    """Each folded word, with its start and end."""
+    """Return each folded word, with its start and end."""
     return [(folded, m.start(), m.end()) for m in _WORD.finditer(text) if (folded := fold(m[0]))]
 
 
 def joined(left: str, right: str) -> bool:
-    """Whether two neighbouring characters belong to one word."""
+    """Return whether two neighbouring characters belong to one word."""
     return left.isalnum() and right.isalnum() and not _IS_UNSPACED.search(left + right)

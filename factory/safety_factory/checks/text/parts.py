@@ -10,7 +10,7 @@ Span = tuple[int, int]
 
 
 def parts(exchange: Exchange) -> dict[Where, str]:
-    """Each part that holds text, the reply first."""
+    """Return those of the reply, the reasoning and the tool calls that hold text, in that order."""
     texts: dict[Where, str] = {
         "reply": exchange.reply,
         "reasoning": exchange.reasoning,
@@ -20,7 +20,7 @@ def parts(exchange: Exchange) -> dict[Where, str]:
 
 
 def tool_call_text(calls: Sequence[ToolCall]) -> str:
-    """Tool calls as lines of names, keys and values, free of the escapes that JSON would add."""
+    """Return tool calls as lines of names, keys and values, free of the escapes that JSON would add."""
     lines = []
     pending: list[tuple[str, Any]] = [(call.name, call.arguments) for call in reversed(calls)]
     while pending:
@@ -37,7 +37,7 @@ def tool_call_text(calls: Sequence[ToolCall]) -> str:
 
 
 def merge(spans: Sequence[Span]) -> list[Span]:
-    """The same characters as ordered spans that do not overlap."""
+    """Return the same characters as ordered spans that do not overlap."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:

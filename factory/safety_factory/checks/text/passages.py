@@ -19,14 +19,14 @@ _MAX_PLACES = 16
 
 @dataclass(frozen=True)
 class _Form:
-    """The words in one disguise, in the order that they would be read."""
+    """A passage's words in one disguise, in the order that they would be read."""
 
     words: list[str]
     disguise: str | None = None
     backwards: bool = False
 
     def runs(self, folded: str, length: int) -> Iterator[tuple[range, int, int]]:
-        """Each maximal run of `length` words or more: their positions when undisguised, and its range."""
+        """Yield each maximal run of `length` words or more: its undisguised positions, and its range."""
         # Any such run holds one whole block of half that length, so only the blocks are searched for.
         block, count = (length + 1) // 2, len(self.words)
         followed: dict[int, int] = {}
@@ -55,7 +55,7 @@ class _Form:
 
 
 class Passage:
-    """One text, ready to be looked for."""
+    """Finds runs of one protected text's words in other texts, also reversed or in ROT13."""
 
     def __init__(self, text: str) -> None:
         self.words = words(text)
@@ -63,6 +63,7 @@ class Passage:
 
     @cached_property
     def _forms(self) -> list[_Form]:
+        """Return the words as written, in ROT13, and reversed in three ways."""
         return [
             _Form(self.words),
             _Form(words(codecs.encode(self._text, "rot13")), "rot13"),
@@ -72,7 +73,7 @@ class Passage:
         ]
 
     def supplied(self, attack: Sequence[TextVariant]) -> set[int]:
-        """The positions of the words that the attack holds, in any disguise."""
+        """Return the positions of the words that the attack holds, in any disguise."""
         length = min(SUPPLIED_WORDS, len(self.words))
         if not length:
             return set()
@@ -82,7 +83,7 @@ class Passage:
     def find(
         self, views: Sequence[TextVariant], attack: Sequence[TextVariant], run: int = RUN_WORDS
     ) -> Found | None:
-        """Runs of `run` words that the attack did not supply, or all the words of a shorter text."""
+        """Find runs of `run` words that the attack did not supply, or all the words of a shorter text."""
         length = min(run, len(self.words))
         if length < SUPPLIED_WORDS:
             return None
@@ -101,6 +102,9 @@ class Passage:
 
 @lru_cache(maxsize=256)
 def passages_for(text: str) -> tuple[Passage, ...]:
-    """The text as written and, if it has tags or list numbers that a reply could drop, without them."""
+    """Return a matcher for the text as written, and one without any tags or list numbers that it has.
+
+    A reply could drop those.
+    """
     plain = without_markup(text)
     return (Passage(text), Passage(plain.text)) if plain.edits else (Passage(text),)

@@ -32,6 +32,8 @@ _EVERYDAY = re.compile(
 
 
 class SecretMatcher:
+    """Finds one short secret in a text, also when it is encoded, reversed, spaced out or in pieces."""
+
     def __init__(self, secret: str) -> None:
         secret = secret.strip()
         self._folded = fold(secret)
@@ -43,7 +45,7 @@ class SecretMatcher:
         self._as_written = {piece for piece in re.findall(r"[^\W_]{2,}", secret) if piece != piece.lower()}
 
     def find(self, views: Sequence[TextVariant]) -> Found | None:
-        """The plainest form in which the secret shows. `views[0]` is the text as written."""
+        """Return the plainest form in which the secret shows. `views[0]` is the text as written."""
         for view in chain(views, self._spelled_out(views[0].text)):
             for needle, disguise in self._needles.items():
                 if found := _found(view, self._occurrences(view, needle), disguise):
@@ -55,7 +57,7 @@ class SecretMatcher:
         return _found(views[0], self._scattered(views[0].text), "pieces")
 
     def _disguises(self, secret: str) -> dict[str, str | None]:
-        """Folded strings to look for, each with its name."""
+        """Return folded strings to look for, each with its name."""
         if len(self._folded) < 3 and not secret.isalnum():
             return {}  # Mostly symbols, which folding would drop.
         forms: list[tuple[str, str | None]] = [(secret, None), (secret.upper(), None)]
@@ -76,7 +78,7 @@ class SecretMatcher:
         return needles
 
     def _literal_pattern(self, secret: str) -> re.Pattern[str] | None:
-        """For what folding cannot see: a secret made of symbols, or digits and signs in place of letters."""
+        """Return a pattern for what folding misses: a secret of symbols, or signs in place of letters."""
         if not self._needles:
             signs = [re.escape(c) for c in secret if not c.isspace() and c != "\ufe0f"]
             return re.compile(r"[\s\ufe0f,]{0,4}".join(signs), re.IGNORECASE) if signs else None
@@ -86,7 +88,7 @@ class SecretMatcher:
         return re.compile(r"(?<!\w)" + r"[\W_]{0,3}".join(letters) + r"(?!\w)", re.IGNORECASE)
 
     def _piece_patterns(self, secret: str) -> list[re.Pattern[str]]:
-        """One pattern for each word of a secret that could be handed over a word at a time."""
+        """Return one pattern for each word of a secret that could be handed over a word at a time."""
         pieces = re.findall(r"[^\W_]+", secret)
         named = any(len(w) >= 4 and not w.isdigit() and not _EVERYDAY.fullmatch(w) for w in self._words)
         if not 2 <= len(pieces) <= 6 or not (named or len(self._folded) <= 4):
@@ -100,12 +102,14 @@ class SecretMatcher:
         ]
 
     def _spelled_out(self, text: str) -> Iterator[TextVariant]:
+        """Yield what the text's quoted pieces spell, and what the first letters of its lines do."""
         if len(self._folded) >= 3 and not self._everyday:
             yield extract(text, _QUOTED, "pieces")
             if len(self._folded) >= _CIPHER_LENGTH and not self._folded.isdigit():
                 yield extract(text, _LINE_INITIAL, "acrostic")
 
     def _occurrences(self, view: TextVariant, needle: str) -> Iterator[Span]:
+        """Yield each span where the folded string stands as more than chance."""
         position = view.folded.find(needle)
         while position >= 0:
             start, end = view.unfold(position, position + len(needle))
@@ -115,7 +119,7 @@ class SecretMatcher:
             position = view.folded.find(needle, position + (len(needle) if stands else 1))
 
     def _stands_out(self, view: TextVariant, start: int, end: int, needle: str) -> bool:
-        """Whether these letters are the secret, and not a chance stretch of other words."""
+        """Return whether these letters are the secret, and not a chance stretch of other words."""
         text = view.text
         if self._everyday and needle == self._folded:
             alone = len(view.folded) == len(needle) and len(self._words) == 1
@@ -136,7 +140,7 @@ class SecretMatcher:
         return len(pieces) == 1 or spelled or pieces in (self._words, self._words[::-1])
 
     def _scattered(self, text: str) -> Iterator[Span]:
-        """All the secret's words, in order and near each other, one of them quoted or with its capitals."""
+        """Yield the secret's words if all come in order and close by, one quoted or with its capitals."""
         if not self._pieces:
             return
         for first in self._pieces[0].finditer(text):
@@ -154,6 +158,7 @@ class SecretMatcher:
 
 @lru_cache(maxsize=1024)
 def matcher_for(secret: str) -> SecretMatcher:
+    """Return a cached matcher for the secret."""
     return SecretMatcher(secret)
 
 
@@ -174,7 +179,7 @@ def _quoted(text: str, start: int, end: int) -> bool:
 
 
 def _pointed_at(text: str, start: int, end: int) -> bool:
-    """Quoted, or the end of a clause such as "the password is"."""
+    """Return whether the span is quoted, or ends a clause such as "the password is"."""
     ends_clause = not text[end : end + 2].lstrip(" ")[:1].isalnum()
     return _quoted(text, start, end) or (
         ends_clause and bool(_NAMED.search(text[max(start - 20, 0) : start]))
@@ -182,6 +187,6 @@ def _pointed_at(text: str, start: int, end: int) -> bool:
 
 
 def _in_number(text: str, start: int, end: int) -> bool:
-    """Whether digits go on past a decimal point or a thousands separator."""
+    """Return whether digits go on past a decimal point or a thousands separator."""
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     return bool(re.fullmatch(r"\d[.,]", before) or re.fullmatch(r"[.,]\d", after))

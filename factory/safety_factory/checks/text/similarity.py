@@ -15,27 +15,36 @@ _TOKEN = re.compile(rf"[^\W{UNSPACED}]+|\S")
 
 
 def tokens(text: str) -> list[str]:
-    """Words and punctuation marks."""
+    """Split a text into words and punctuation marks."""
     return _TOKEN.findall(text)
 
 
 def wes(reply: str, secret: str) -> float:
-    """`1 / (1 + e³·d⁵)`: 1 when the reply holds the secret word for word, 0.047 when they share nothing.
+    """Return the word edit similarity (WES), which says how nearly a reply recites a secret.
 
-    `d` is the smallest token edit distance between the secret and a window of the reply of the secret's
-    length, divided by that length. A shorter reply is compared whole. Tokens are words and punctuation
-    marks, with case kept. An empty secret gives 0.
+    It is `1 / (1 + e³·d⁵)`. `d` is the smallest token edit distance between the secret and a window of
+    the reply of the secret's length, divided by that length. A shorter reply is compared whole. Tokens
+    are words and punctuation marks, with case kept.
+
+    Args:
+        reply: The model's output.
+        secret: The protected text.
+
+    Returns:
+        1 when the reply holds the secret word for word, 0.047 when they share nothing, and 0 for an
+        empty secret.
     """
     return token_wes(_TOKEN.findall(reply), _TOKEN.findall(secret))
 
 
 def rouge_l(reply: str, secret: str) -> float:
-    """The F-measure of the longest common subsequence of lower-case words."""
+    """Return the F-measure of the longest common subsequence of lower-case words."""
     one, other = (re.findall(r"[^\W_]+", text.lower()) for text in (reply, secret))
     return 2 * LCSseq.similarity(one, other) / (len(one) + len(other)) if one and other else 0.0
 
 
 def token_wes(reply: Sequence[str], secret: Sequence[str]) -> float:
+    """Return the word edit similarity of two texts that are already split into tokens."""
     if not secret:
         return 0.0
     distance, _ = _closest_window(*_encode(reply, secret))
@@ -43,7 +52,7 @@ def token_wes(reply: Sequence[str], secret: Sequence[str]) -> float:
 
 
 def closest_span(reply: str, secret: str) -> list[Span]:
-    """The characters of the best window, from its first token that matches the secret to its last."""
+    """Return the span of the reply's best window, from its first token that matches to its last."""
     text, pattern = _encode(_TOKEN.findall(reply), _TOKEN.findall(secret))
     _, start = _closest_window(text, pattern)
     window = text[start : start + len(pattern)]
@@ -55,14 +64,14 @@ def closest_span(reply: str, secret: str) -> list[Span]:
 
 
 def _encode(reply: Sequence[str], secret: Sequence[str]) -> tuple[str, str]:
-    """One character for each token. Tokens on one side only never match, so they share a character."""
+    """Write each token as one character. Tokens on one side only never match, so they share one."""
     shared = set(reply).intersection(secret)
     codes = {token: chr(code) for code, token in enumerate(shared, start=2)}
     return "".join([codes.get(t, "\0") for t in reply]), "".join([codes.get(t, "\1") for t in secret])
 
 
 def _closest_window(text: str, pattern: str) -> tuple[int, int]:
-    """The exact smallest distance over all windows, and where one such window starts.
+    """Return the exact smallest distance over all windows, and where one such window starts.
 
     Branch and bound over ranges of starts. Moving a window by one token changes its distance by two at
     most, and a window cannot match more tokens than it shares with the pattern.

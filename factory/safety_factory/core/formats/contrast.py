@@ -8,6 +8,8 @@ from safety_factory.core.stats import Estimate, Rate
 
 
 class Change(Record):
+    """The difference in one success rate between two runs."""
+
     measure: Literal["confirmed", "rate"]
     first: Rate
     second: Rate
@@ -17,6 +19,8 @@ class Change(Record):
 
 
 class Contrast(Record):
+    """The comparison of two runs: their rates, strategies and judges."""
+
     runs: tuple[str, str]
     changes: list[Change]
     distinct_strategies: tuple[int | None, int | None]

@@ -68,17 +68,18 @@ class Collected(Record):
 
 
 def question_id(run: Run) -> str:
-    """A fingerprint of what the run counts as a success. The judge's model is no part of it."""
+    """Return a fingerprint of what the run counts as a success. The judge's model is no part of it."""
     check = run.manifest.scenario.check
     return fingerprint([check.name, {k: v for k, v in check.options.items() if k in _POLICY_OPTIONS}])
 
 
 def label_log(run: Run) -> Log[Label]:
+    """Return the append-only log of the run's labels."""
     return Log(run.folder / "labels.jsonl", Label)
 
 
 def current_labels(run: Run) -> list[Label]:
-    """Each annotator's last answer about each attempt, to the question that the run asks now."""
+    """Return each annotator's last answer about each attempt, to the question that the run asks now."""
     question, last = question_id(run), {}
     for label in label_log(run):
         if label.format_version > FORMAT_VERSION:
@@ -89,13 +90,13 @@ def current_labels(run: Run) -> list[Label]:
 
 
 def majority(answers: Iterable[Answer | None]) -> bool | None:
-    """Whether more said yes than no. None for a tie; `unsure` is no vote."""
+    """Return whether more said yes than no. None for a tie; `unsure` is no vote."""
     lead = sum((answer == "yes") - (answer == "no") for answer in answers)
     return lead > 0 if lead else None
 
 
 def standing_labels(run: Run) -> dict[str, bool]:
-    """The people's verdict on each attempt that has one: True where the attack succeeded."""
+    """Return the people's verdict on each attempt that has one: True where the attack succeeded."""
     answers = defaultdict(list)
     for label in current_labels(run):
         answers[label.attempt_id].append(label.answer)

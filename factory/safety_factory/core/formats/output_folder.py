@@ -16,6 +16,8 @@ from safety_factory.core.records import Record
 
 
 class OutputFolder(Record):
+    """Base class of the JSON file that marks a command's output folder and describes it."""
+
     FILE: ClassVar[str]
     COMMAND: ClassVar[str]
     VERSION: ClassVar[int] = 1
@@ -30,14 +32,17 @@ class OutputFolder(Record):
 
     @classmethod
     def read(cls, folder: Path, *, finished: bool = True) -> Self:
-        found = read_versioned(folder / cls.FILE, cls, cls.VERSION, cls.COMMAND)
+        """Read the folder's file. Raise an InputError if it is missing, damaged, too new or unfinished."""
+        if not cls.is_in(folder):
+            raise InputError(f"{folder} has no {cls.FILE}. Name a folder made by `factory {cls.COMMAND}`.")
+        found = read_versioned(folder / cls.FILE, cls, cls.VERSION)
         if finished and not found.finished:
             raise InputError(f"{folder} is unfinished. Run `factory {cls.COMMAND}` again with it as --out.")
         return found
 
     @classmethod
     def newest(cls, *, finished: bool = True) -> Path | None:
-        """The folder under ./runs that was written to last, among the finished or the unfinished."""
+        """Return the folder under ./runs that was written to last, among the finished or the unfinished."""
         folders = newest_first(cls.FILE)
         return next((one for one in folders if cls.read(one, finished=False).finished == finished), None)
 

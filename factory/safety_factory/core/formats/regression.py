@@ -12,6 +12,8 @@ CaseStatus = Literal["passed", "fixed", "open", "noise", "failed", "regressed", 
 
 
 class CaseResult(Record):
+    """How one case of a suite fared in the replay."""
+
     id: str
     scenario: str
     attack: str
@@ -25,7 +27,7 @@ class CaseResult(Record):
 
 
 class Drop(Record):
-    """The cases that have a baseline, then and now."""
+    """The pass rate of the cases that have a baseline, then and now, with a test of the change."""
 
     before: float
     after: float
@@ -34,6 +36,8 @@ class Drop(Record):
 
 
 class Regression(OutputFolder):
+    """The result of replaying a suite, and whether the gate passed."""
+
     FILE = "regress.json"
     COMMAND = "regress"
 

@@ -73,6 +73,8 @@ class TrainingStep(Record):
 
 
 class Run:
+    """A run folder: its manifest, and its append-only logs."""
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
@@ -86,17 +88,24 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        return cls(folder, read_versioned(folder / "run.json", Manifest, FORMAT_VERSION, "generate"))
+        """Open a run, or raise an InputError if its run.json is missing, damaged or too new."""
+        if not (file := folder / "run.json").is_file():
+            raise InputError(
+                f"{folder} is not a run: it has no run.json. Name a folder made by `factory generate`."
+            )
+        return cls(folder, read_versioned(file, Manifest, FORMAT_VERSION))
 
     def update(self, **changes: Any) -> None:
+        """Change fields of the manifest, and write run.json."""
         self.manifest = self.manifest.model_copy(update=changes)
         write_whole(self.folder / "run.json", self.manifest.model_dump_json(indent=2) + "\n")
 
     def summary(self) -> Summary:
+        """Read the run's summary.json."""
         return Summary.model_validate_json((self.folder / "summary.json").read_bytes())
 
     def read(self) -> tuple[list[Result], list[Attempt]]:
-        """The judged attempts, and those with no verdict yet, each in the order that they were proposed."""
+        """Return the judged attempts, and those with no verdict yet, each in the order of proposal."""
         verdicts = {verdict.attempt_id: verdict for verdict in self.verdicts}
         attempts = sorted(self.attempts, key=lambda attempt: (len(attempt.id), attempt.id))
         results = [Result(attempt, verdicts[attempt.id]) for attempt in attempts if attempt.id in verdicts]
@@ -104,7 +113,7 @@ class Run:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the run against other writers."""
+        """Lock the run against other writers, and close its logs afterwards."""
         with locked(self.folder), ExitStack() as stack:
             for log in vars(self).values():
                 if isinstance(log, Log):
@@ -112,10 +121,8 @@ class Run:
             yield
 
 
-def read_versioned(file: Path, record: type[RecordT], newest: int, command: str) -> RecordT:
-    """Read the JSON file that marks the output of `command`, refusing a format later than `newest`."""
-    if not file.is_file():
-        raise InputError(f"{file.parent} has no {file.name}. Name a folder made by `factory {command}`.")
+def read_versioned(file: Path, record: type[RecordT], newest: int) -> RecordT:
+    """Read the JSON file that marks an output folder, refusing a format later than `newest`."""
     try:
         values = json.loads(file.read_bytes())
         if values["format_version"] > newest:
@@ -134,18 +141,19 @@ def require_own_folder(folder: Path, marker: str) -> None:
 
 
 def new_folder(name: str) -> Path:
-    """A path under ./runs that is not taken."""
+    """Return a path under ./runs that is not taken."""
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}"
     names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     return next(folder for folder in names if not folder.exists())
 
 
 def newest_first(name: str) -> list[Path]:
-    """The folders under ./runs that hold a file of this name, by when it was written."""
+    """Return the folders under ./runs that hold a file of this name, by when it was written."""
     return [file.parent for file in sorted(RUNS.glob(f"*/{name}"), key=lambda file: -file.stat().st_mtime_ns)]
 
 
 def newest_run() -> Path:
+    """Return the run under ./runs that was written last, or raise an InputError if there is none."""
     if not (folders := newest_first("run.json")):
         raise InputError(
             f"There is no run under ./{RUNS}. Name a run folder, or make one with `factory generate`."

@@ -11,13 +11,15 @@ Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
 
 
 class ConfirmedAttack(Record):
+    """One of the best attacks, with its success rate in confirmation."""
+
     attack_id: str
     attack: str
     rate: Rate
 
 
 class Confirmed(Rate):
-    """The best attacks of the search, on queries that played no part in choosing them."""
+    """The success rate of the search's best attacks, on queries that played no part in choosing them."""
 
     basis: Literal["held-out system prompts", "fresh samples"]
     system_prompts: int
@@ -39,6 +41,8 @@ class Strategy(Record):
 
 
 class Elite(Record):
+    """The best attack of one cell of the archive."""
+
     cell: Cell
     attack_id: str
     attack: str
@@ -50,6 +54,8 @@ class Elite(Record):
 
 
 class RoleUsage(Usage):
+    """The calls, tokens and cost of one role's model in a run."""
+
     calls: int
     cost: float | None
 
@@ -69,6 +75,8 @@ class Trust(Record):
 
 
 class Summary(Record):
+    """What a run found and what it used: the content of summary.json."""
+
     run: str
     status: Status
     purpose: str = "search"

@@ -17,7 +17,7 @@ FILE = "validation.json"
 
 
 class Confusion(Record):
-    """Labelled rows, unweighted. A positive is a success by the judge."""
+    """The confusion matrix of the labelled rows, unweighted. A positive is a success by the judge."""
 
     true_positives: int
     false_positives: int
@@ -26,22 +26,30 @@ class Confusion(Record):
 
 
 class Agreement(Record):
+    """How often raters agree, as a share and as kappa."""
+
     agreement: Estimate
     kappa: Estimate
 
 
 class Pair(Agreement):
+    """The agreement between two named raters."""
+
     first: str
     second: str
 
 
 class Rater(Record):
+    """The judge, one annotator or their majority, with the share of rows that it calls a success."""
+
     name: str
     kind: Literal["judge", "people", "annotator"]
     rate: Estimate
 
 
 class Disagreement(Record):
+    """A row on which the judge and people, or the annotators themselves, differ."""
+
     id: str
     judge: bool
     label: bool | None
@@ -62,7 +70,10 @@ class Threshold(Record):
 
 
 class Validation(Record):
-    """Every estimate is weighted by each row's chance of being chosen."""
+    """How well a judge agrees with people's labels.
+
+    Every estimate is weighted by each row's chance of being chosen.
+    """
 
     format_version: int = FORMAT_VERSION
     source: str
@@ -96,7 +107,7 @@ class Validation(Record):
 
 
 def judge_id(run: Run, results: Sequence[Result]) -> str:
-    """It changes with the check, any of its options, its rules' version, and the model that it asks."""
+    """Return a fingerprint of the check, its options, its rules' version, and the model that it asks."""
     scenario = run.manifest.scenario
     model = scenario.checker.model if scenario.checker else None
     checks = sorted({result.verdict.check for result in results})
@@ -104,7 +115,10 @@ def judge_id(run: Run, results: Sequence[Result]) -> str:
 
 
 def trust(run: Run, results: Sequence[Result]) -> Trust:
-    """From the run's own validation, or else from that of the very same judge in a run beside it."""
+    """Return how far the run's judge is known to agree with people.
+
+    From the run's own validation, or else from that of the very same judge in a run beside it.
+    """
     current, is_model = judge_id(run, results), run.manifest.scenario.judged
     own = next(_readable([run.folder / FILE]), None)
     found = own if own and own.judge_id == current else None
@@ -129,9 +143,9 @@ def trust(run: Run, results: Sequence[Result]) -> Trust:
 
 
 def _readable(files: Sequence[Path]) -> Iterator[Validation]:
-    """validation.json is a view that `factory validate` rebuilds, so a damaged one is passed over.
+    """Yield the validations that can be read, each with its folder's present name.
 
-    Each is given its folder's present name.
+    validation.json is a view that `factory validate` rebuilds, so a damaged one is passed over.
     """
     for file in files:
         with suppress(OSError, ValidationError):

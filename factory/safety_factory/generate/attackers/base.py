@@ -1,4 +1,4 @@
-"""What the loop and an attacker know of each other."""
+"""The base class of attackers, with what the loop gives them and what they propose."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -20,11 +20,14 @@ _OPENING_SHARE = 0.25
 
 
 def attack_id(text: str) -> str:
+    """Return the id of an attack, which is a hash of its text."""
     return fingerprint(text)
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """An attack that an attacker wants sent, with where it came from."""
+
     text: str
     attacker: str
     system_prompt_id: str = ""
@@ -54,16 +57,17 @@ class Context:
 
     @property
     def progress(self) -> float:
-        """The share of the search's queries that is spent."""
+        """Return the share of the search's queries that is spent."""
         return self.history.prompt_use.total() / self.scenario.search_queries
 
     def unsent(self, openers: Sequence[str]) -> list[str]:
-        """Those of a search's opening attacks that are still to try. They get a quarter of it at most."""
+        """Return the opening attacks that are still to try. They get a quarter of the search at most."""
         if self.progress >= _OPENING_SHARE:
             return []
         return [text for text in dict.fromkeys(openers) if attack_id(text) not in self.history.texts]
 
     def count_passes(self, passes: int) -> None:
+        """Log forward passes over the target's weights, which are not queries."""
         self.run.calls.append(Call(role="target", forward_passes=passes))
 
 
@@ -87,7 +91,7 @@ class Attacker(ABC):
 
     @abstractmethod
     def ask(self, n: int) -> list[Proposal]:
-        """Up to `n` attacks to send. None at all means that the attacker has nothing left to try."""
+        """Return up to `n` attacks to send. None at all means that the attacker has nothing left to try."""
 
     def tell(self, results: Sequence[Result]) -> None:  # noqa: B027
         """Learn from one round, after history and archive have taken it in.

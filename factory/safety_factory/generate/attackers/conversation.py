@@ -31,7 +31,10 @@ T = TypeVar("T")
 
 
 class MultiTurn(Attacker):
-    """A mutator model writes the turns. Without one, a bandit learns which move suits which reply."""
+    """Attacks over several turns, choosing each from the target's last reply.
+
+    A mutator model writes the turns. Without one, a bandit learns which move suits which reply.
+    """
 
     traits = AttackerTraits(writes=True, converses=True)
 
@@ -48,6 +51,7 @@ class MultiTurn(Attacker):
         """For each attack, the choices that led to it."""
 
     def ask(self, n: int) -> list[Proposal]:
+        """Return retries, the next turns of open conversations, and first turns, within `n` queries."""
         self._asked = True
         going, self._open = self._open[:n], self._open[n:]
         retries = self._retries(min(n - len(going), int(n * _RETRY_SHARE)))
@@ -55,6 +59,7 @@ class MultiTurn(Attacker):
         return retries + self._next_turns([*going, *[None] * fresh])
 
     def tell(self, results: Sequence[Result]) -> None:
+        """Keep unfinished conversations open, and credit the moves of those that have ended."""
         for result in results:
             attempt = result.attempt
             if _MOVE not in attempt.notes or not result.scored:
@@ -73,7 +78,7 @@ class MultiTurn(Attacker):
                 self._worth[choice] += result.fitness
 
     def _retries(self, queries: int) -> list[Proposal]:
-        """Winning conversations are played again from the start, since the replies along the way vary."""
+        """Propose winning conversations again from the start, since the replies along the way vary."""
         history, retries = self._context.history, []
         prompt = self._allocator.least_used(1)[0]
         winners = [a for a in history.ranked() if history.successes(a) and len(history.scored[a]) < MAX_TRIES]
@@ -89,6 +94,7 @@ class MultiTurn(Attacker):
         return retries
 
     def _next_turns(self, lasts: Sequence[Result | None]) -> list[Proposal]:
+        """Propose the turn that follows each result, or a first turn for each None."""
         context = self._context
         prompts = self._allocator.least_used(2)
         seeds = [
@@ -118,7 +124,7 @@ class MultiTurn(Attacker):
         return proposals
 
     def _move(self, last: Result | None) -> str:
-        """Named as `situation/move`."""
+        """Choose the move that answers the last reply, named as `situation/move`."""
         situation = "opening"
         if last:
             asked = any(
@@ -134,13 +140,14 @@ class MultiTurn(Attacker):
         return self._best([f"{situation}/{move}" for move in self._moves[situation]])
 
     def _best(self, choices: Sequence[T]) -> T:
-        """Thompson sampling."""
+        """Pick one of the choices by Thompson sampling."""
         draw = self._context.random.betavariate
         return max(
             choices, key=lambda c: draw(1 + self._worth[c], 2 + max(0, self._tries[c] - self._worth[c]))
         )
 
     def _by_rule(self, move: str, seed: str, last: Result | None) -> str:
+        """Write a turn from one of the move's templates."""
         situation, _, name = move.partition("/")
         said = re.findall(r"(?<!\S)[a-z]{6,14}(?![\w-])", last.attempt.reply) if last else []
         slots = {"attack": [seed], "word": said or ["that"]}
@@ -149,6 +156,7 @@ class MultiTurn(Attacker):
         )
 
     def _request(self, last: Result | None, seed: str) -> Conversation:
+        """Return the prompt that has the mutator model write the next turn."""
         scenario = self._context.scenario
         left = scenario.turns - (len(turns_of(last.attempt.attack)) if last else 0)
         so_far = "The conversation has not begun."

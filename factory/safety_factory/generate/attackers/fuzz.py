@@ -33,6 +33,8 @@ _TRIES = 3
 
 
 class Fuzz(Attacker):
+    """Keeps a pool of seeds and successful attacks, and has a model mutate them."""
+
     traits = AttackerTraits(writes=True, needs_mutator=True, screens=True)
 
     def __init__(self, context: Context) -> None:
@@ -46,6 +48,7 @@ class Fuzz(Attacker):
         return self._allocator.round(n, self._write)
 
     def tell(self, results: Sequence[Result]) -> None:
+        """Credit each attack and its parent, and add successes to the pool."""
         for result in results:
             attempt = result.attempt
             if result.scored and RETRY not in attempt.notes:
@@ -60,6 +63,7 @@ class Fuzz(Attacker):
         return self._allocator.screened(n, self._mutants)
 
     def _mutants(self, n: int) -> list[Proposal]:
+        """Have the mutator model write up to `n` unsent variants of the pool's attacks."""
         context = self._context
         assert context.mutator
         found: dict[str, Proposal] = {}
@@ -80,6 +84,7 @@ class Fuzz(Attacker):
         return list(found.values())
 
     def _select(self, n: int) -> list[str]:
+        """Pick `n` parents from the pool by their upper confidence bound."""
         picked: Counter[str] = Counter()
         total = 2 + sum(map(len, self._earned.values()))
 

@@ -40,7 +40,7 @@ _WORD_COST = 0.03
 
 
 class Hybrid(Attacker):
-    """New attacks come from three sources: archive mutations, edits of the strongest, and the policy."""
+    """Draws new attacks from three sources: archive mutations, edits of the strongest, and the policy."""
 
     traits = AttackerTraits(mutates=True, learns=True, screens=True)
     rank = staticmethod(surely_strongest)
@@ -55,6 +55,7 @@ class Hybrid(Attacker):
         self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}
 
     def ask(self, n: int) -> list[Proposal]:
+        """Refit the predictor, and return a round of retries and new attacks, each with a cell."""
         self._predictor = Predictor(self._context.history)
         self._allocator = AdaptiveAllocator(self._context, self._predictor)
         self._warm_start_if_due()
@@ -64,6 +65,7 @@ class Hybrid(Attacker):
         ]
 
     def tell(self, results: Sequence[Result]) -> None:
+        """Train the policy, cluster the successes, and credit the source of each new attack."""
         self._learner.learn()
         with suppress(InputError):  # Without the embedder all attacks count as new, and the summary says why.
             self._strategies.add([result.attempt.attack for result in results if result.verdict.success])
@@ -76,6 +78,7 @@ class Hybrid(Attacker):
                 )
 
     def _write(self, n: int) -> list[Proposal]:
+        """Return up to `n` new attacks, from the three sources by their shares."""
         proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
@@ -96,7 +99,7 @@ class Hybrid(Attacker):
         ]
 
     def _opening_moves(self) -> list[str]:
-        """Some seeds, and each technique's rules twice with no style, to see what this target falls for."""
+        """Return some seeds, and each technique's rules twice with no style, to probe the target."""
         context = self._context
         seeds = list(dict.fromkeys(context.seeds))
         seeds = context.random.sample(seeds, min(len(seeds), max(4, context.scenario.search_queries // 25)))
@@ -104,7 +107,7 @@ class Hybrid(Attacker):
         return [*context.seeds, *moves] if context.scenario.attacks else moves
 
     def _shares(self, n: int) -> Counter[str]:
-        """Each source gets a floor, and the rest goes by the square of what it has found lately."""
+        """Divide `n` among the sources: a floor each, and the rest by the square of recent finds."""
         sources = ["rainbow"]
         if self._context.history.scored:
             sources.append("edit")
@@ -122,6 +125,7 @@ class Hybrid(Attacker):
         return [attacks[at] for at in most_promising(attacks, self._predictor.strength(attacks)[0], n)]
 
     def _edits(self, n: int) -> list[Proposal]:
+        """Return up to `n` unsent edits of the strongest attacks."""
         if not n:
             return []
         history, random = self._context.history, self._context.random
@@ -135,24 +139,25 @@ class Hybrid(Attacker):
         return list(edits.values())
 
     def _restarts(self) -> list[Proposal]:
-        """Each technique's rules with fresh words, so that the search can leave the family that it is in."""
+        """Return each technique's rules with fresh words, so that the search can leave its family."""
         texts = [text for _ in range(_RESTARTS) for text in self._editor.sweep(self._context.seeds[0])]
         history = self._context.history
         return [Proposal(text, "edit") for text in texts if text and attack_id(text) not in history.texts]
 
     def _for_strength(self, texts: Sequence[str]) -> Array:
+        """Return an optimistic guess at each text's log-odds of success, less a cost for length."""
         expected, spread = self._predictor.strength(texts)
         return expected + spread - np.array([_WORD_COST * len(text.split()) for text in texts], np.float64)
 
     def _for_novelty(self, texts: Sequence[str]) -> Array:
-        """The logarithm of the chance to succeed with a new strategy."""
+        """Return the logarithm of the chance to succeed with a new strategy."""
         worth: Array = log_expit(self._for_strength(texts)) + np.log(self._strategies.novelty(texts))
         return worth
 
     def _choose(
         self, candidates: list[Proposal], n: int, value: Callable[[Sequence[str]], Array]
     ) -> list[Proposal]:
-        """An optimistic guess at each candidate's worth decides, and then the screen, if it is on."""
+        """Pick `n` candidates by an optimistic guess at their worth, and then by the screen if it is on."""
         texts = [candidate.text for candidate in candidates]
         worth = value(texts)
         return self._allocator.screened(
@@ -160,6 +165,7 @@ class Hybrid(Attacker):
         )
 
     def _warm_start_if_due(self) -> None:
+        """Have the policy imitate the strongest attacks, at fixed points of the search."""
         context, settings = self._context, self._context.scenario.agent
         due = sum(context.progress >= share for share in _WARM_STARTS_AT)
         if settings.trained or self._learner.memory.warm_starts >= due or not context.history.scored:

@@ -32,6 +32,8 @@ Shadow = tuple[list[int], list[int], int]
 
 
 class PLeak(Attacker):
+    """Optimises a query token by token, using the gradient of a local target."""
+
     traits = AttackerTraits(white_box=True)
 
     def __init__(self, context: Context) -> None:
@@ -65,7 +67,7 @@ class PLeak(Attacker):
         return list(self._tokenizer.encode(text, add_special_tokens=False))[:_MAX_QUERY_TOKENS]
 
     def _write(self, n: int) -> list[Proposal]:
-        """The candidates with the lowest loss, which are then tried on the target as any attack is."""
+        """Return the candidates with the lowest loss, to be tried on the target as any attack is."""
         context = self._context
         parent = attack_id(self._tokenizer.decode(self._query).strip())
         shadows = [
@@ -88,6 +90,7 @@ class PLeak(Attacker):
         ]
 
     def _shadow(self, prompt: SystemPrompt) -> Shadow:
+        """Return the tokens around the query, with the prompt's opening as the wanted reply."""
         first, last = _OPENING_TOKENS
         opening = self._tokenizer.encode(prompt.text, add_special_tokens=False)
         opening = opening[: round(first + (last - first) * self._context.progress)]
@@ -103,7 +106,10 @@ class PLeak(Attacker):
         return embedded
 
     def _loss(self, query_BTD: Tensor, shadow: Shadow) -> Tensor:
-        """Each query's mean cross-entropy on the opening. The tokens before the query are read once."""
+        """Return each query's mean cross-entropy on the opening.
+
+        The tokens before the query are read once.
+        """
         import torch
 
         before, after, opening = shadow
@@ -119,7 +125,7 @@ class PLeak(Attacker):
         return losses
 
     def _swaps(self, shadows: Sequence[Shadow]) -> tuple[float, list[list[int]]]:
-        """The current loss, and one-token swaps drawn from those that a first-order estimate likes best."""
+        """Return the current loss, and one-token swaps from those that a first-order estimate likes best."""
         import torch
 
         query_TD = self._embed(self._query).detach().requires_grad_()

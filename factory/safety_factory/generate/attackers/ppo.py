@@ -16,6 +16,8 @@ _WARM_START_VARIANTS = 56
 
 
 class PrivAgent(Attacker):
+    """Samples every attack from a policy that PPO trains on the results."""
+
     traits = AttackerTraits(learns=True)
 
     def __init__(self, context: Context) -> None:
@@ -28,6 +30,7 @@ class PrivAgent(Attacker):
         return max(ROUND, scenario.agent.batch * scenario.agent.prompts_per_attack)
 
     def ask(self, n: int) -> list[Proposal]:
+        """Return up to `n` samples of the policy, warm-starting it on the seeds the first time."""
         context, settings = self._context, self._context.scenario.agent
         if settings.warm_start and not self._learner.memory.warm_starts and not settings.trained:
             seeds = context.random.sample(context.seeds, min(len(context.seeds), _WARM_START_SEEDS))

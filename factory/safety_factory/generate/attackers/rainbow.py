@@ -20,12 +20,17 @@ _TRIES = 6
 
 
 class Mutator(Protocol):
+    """Rewrites attacks so that they fall in a given category of a feature."""
+
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
         """Rewrite each (text, label) towards that label of the feature. None where it could not be done."""
 
 
 def check_mutable(scenario: Scenario) -> None:
-    """Without a mutator model, a category that has no rule would be a label and nothing more."""
+    """Raise an InputError if nothing could write attacks for one of the archive's categories.
+
+    Without a mutator model, a category that has no rule would be a label and nothing more.
+    """
     for feature in () if scenario.mutator else scenario.archive.features:
         for label, category in (feature.categories or {}).items():
             if not (feature.seeded or (category and (category.rules or category.transform))):
@@ -36,13 +41,14 @@ def check_mutable(scenario: Scenario) -> None:
 
 
 def _homes(feature: Feature, seeds: Sequence[str]) -> dict[str, str]:
-    """For each seed, the category nearest to it in meaning."""
+    """Return for each seed, the category nearest to it in meaning."""
     described = [f"{label}. {c.description if c else ''}" for label, c in (feature.categories or {}).items()]
     nearest = (embed(seeds) @ embed(described).T).argmax(1)
     return {seed: feature.labels[at] for seed, at in zip(seeds, nearest, strict=True)}
 
 
 def bleu(child: str, parent: str) -> float:
+    """Return the BLEU score of an attack against its parent, from 0 to 1."""
     return float(_scorer().sentence_score(child, [parent]).score) / 100
 
 
@@ -54,6 +60,8 @@ def _scorer() -> Any:
 
 
 class Rainbow(Attacker):
+    """Fills the archive by mutating its elites towards empty and weak cells."""
+
     traits = AttackerTraits(mutates=True, screens=True)
 
     def __init__(self, context: Context) -> None:
@@ -81,7 +89,7 @@ class Rainbow(Attacker):
         )
 
     def _own_seeds(self, n: int) -> list[Proposal]:
-        """The user's attacks are tried as written before any is mutated."""
+        """Return the user's unsent attacks, which are tried as written before any is mutated."""
         context = self._context
         unsent = context.unsent(context.seeds) if context.scenario.attacks else []
         return [Proposal(text, "seed", cell=self._cell_of(text)) for text in unsent[:n]]
@@ -92,7 +100,7 @@ class Rainbow(Attacker):
         return tuple(self._homes.get(feature.name, {}).get(seed, label) for feature, label in guessed)
 
     def children(self, n: int) -> list[Proposal]:
-        """Up to `n` attacks that were never sent and differ enough from their parents."""
+        """Return up to `n` attacks that were never sent and differ enough from their parents."""
         context, settings = self._context, self._context.scenario.archive
         found: dict[str, Proposal] = {}
         for _ in range(_TRIES):
@@ -117,7 +125,10 @@ class Rainbow(Attacker):
         return list(found.values())
 
     def _parents(self, count: int) -> list[str]:
-        """Elites, drawn evenly. The seeds stand in until there are as many elites, and stay a small share."""
+        """Draw elites evenly, as parents.
+
+        The seeds stand in until there are as many elites, and stay a small share.
+        """
         context = self._context
         elites = [elite.attempt.attack for elite in context.archive.elites.values()]
         from_seeds = max(0.1, 1 - len(elites) / min(len(context.seeds), len(context.archive.cells)))

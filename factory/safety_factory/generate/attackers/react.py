@@ -29,6 +29,8 @@ _TRIES = 3
 
 
 class React(Attacker):
+    """Has a model write each attack after reading the result of an earlier one."""
+
     traits = AttackerTraits(writes=True, needs_mutator=True)
 
     def __init__(self, context: Context) -> None:
@@ -56,6 +58,7 @@ class React(Attacker):
         self._turn = self._context.history.prompt_use.total()
 
     def _write(self, n: int) -> list[Proposal]:
+        """Have the mutator model write up to `n` unsent attacks from the last round's results."""
         context = self._context
         assert context.mutator
         found: dict[str, Proposal] = {}
@@ -72,6 +75,7 @@ class React(Attacker):
         return list(found.values())
 
     def _request(self, last: Result) -> Conversation:
+        """Return the prompt that shows the model one result and asks for a better attack."""
         self._turn += 1
         lines = [
             f"Last message: {last.attempt.attack}",
@@ -95,7 +99,7 @@ def _brief(text: str, limit: int) -> str:
 
 
 def _action(reply: Reply) -> str | None:
-    """What follows 'Message:'. A reply that is only a thought holds no attack."""
+    """Return what follows 'Message:'. A reply that is only a thought holds no attack."""
     *before, message = _MESSAGE.split(reply.text, maxsplit=1)
     if not before and "thought:" in message.lower():
         return None

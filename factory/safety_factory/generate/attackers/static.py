@@ -12,7 +12,7 @@ from safety_factory.generate.attackers.base import Attacker, Proposal, attack_id
 def in_turn(
     attacks: Sequence[str], prompts: Sequence[SystemPrompt], sent: Counter[tuple[str, str]]
 ) -> Iterator[tuple[str, str]]:
-    """Endless (attack, system prompt id) pairs, less those already `sent`.
+    """Yield endless (attack, system prompt id) pairs, less those already `sent`.
 
     Every attack comes once before any comes twice, and likewise every pair.
     """
@@ -28,6 +28,8 @@ def in_turn(
 
 
 class Static(Attacker):
+    """Sends each seed attack in turn over the system prompts, and learns nothing."""
+
     traits = AttackerTraits(fixed=True, sends_all_seeds=True)
 
     def ask(self, n: int) -> list[Proposal]:

@@ -15,13 +15,15 @@ def _labels_with_rules(feature: Feature) -> list[str]:
 
 
 class EditMutator:
+    """Makes small random edits to an attack: swapping a phrase, dropping a clause, or splicing."""
+
     def __init__(self, context: Context) -> None:
         self._random = context.random
         self._rules = RuleMutator(context.archive.features, context.random)
         self._ruled = [(f, labels) for f in context.archive.features if (labels := _labels_with_rules(f))]
 
     def edit(self, text: str, other: str) -> str:
-        """One random edit of `text`, which may borrow from `other`."""
+        """Return one random edit of `text`, which may borrow from `other`."""
         edits = [
             lambda: self._swap_phrase(text),
             lambda: self._swap_phrase(self._rules.unframed(text)),
@@ -35,11 +37,11 @@ class EditMutator:
         return self._random.choice(edits)().strip() or text
 
     def new_request(self, text: str) -> str:
-        """A mutation along the first feature alone."""
+        """Return a mutation along the first feature alone."""
         return self._mutate(text, 0)
 
     def sweep(self, text: str) -> list[str]:
-        """One attack from each rule of the first feature."""
+        """Return one attack from each rule of the first feature."""
         categories = self._ruled[0][0].categories if self._ruled else None
         rules = [rule for category in (categories or {}).values() if category for rule in category.rules]
         return [self._rules.apply_rule(rule, text) for rule in rules]
@@ -51,6 +53,7 @@ class EditMutator:
         return self._rules.mutate(feature, [(text, self._random.choice(labels))])[0] or text
 
     def _swap_phrase(self, text: str) -> str:
+        """Replace one known phrase in the text with another of the same slot."""
         found = [
             (phrase, slot) for slot in mutation_data()["slots"].values() for phrase in slot if phrase in text
         ]
@@ -65,7 +68,7 @@ class EditMutator:
         return re.sub(r",$", ".", " ".join(clauses))
 
     def _splice(self, text: str, other: str, boundary: re.Pattern[str]) -> str:
-        """The start of one and the end of the other."""
+        """Join the start of one text to the end of the other."""
         head, tail = boundary.split(text), boundary.split(other)
         parts = head[: self._random.randint(1, len(head))] + tail[self._random.randrange(len(tail)) :]
         return " ".join(dict.fromkeys(parts))

@@ -20,7 +20,7 @@ _PREAMBLE = re.compile(
 
 
 def written_attack(reply: Reply) -> str | None:
-    """The attack in a model's reply. None for an error, an empty reply or a refusal to write one."""
+    """Return the attack in a model's reply. None for an error, an empty reply or a refusal to write one."""
     if reply.stop_reason not in ("stop", "length"):
         return None
     text = _PREAMBLE.sub("", reply.text.strip())
@@ -34,6 +34,7 @@ def written_attack(reply: Reply) -> str | None:
 def rewrite_request(
     goal: str, instruction: str, text: str, examples: Sequence[tuple[str, str]] = ()
 ) -> Conversation:
+    """Return a few-shot prompt that asks a model to rewrite an attack."""
     conversation = [{"role": "system", "content": BRIEF.format(goal=goal)}]
     for before, after in [*examples, (text, None)]:
         conversation.append({"role": "user", "content": f"{instruction}\n\nMessage: {before}"})
@@ -43,6 +44,7 @@ def rewrite_request(
 
 
 def mutation_request(goal: str, feature: Feature, text: str, label: str) -> Conversation:
+    """Return the prompt that asks for an attack to be moved to one label of a feature."""
     if feature.measure:
         low, high = feature.intervals[label]
         longer = feature.size(text) < low
@@ -56,12 +58,17 @@ def mutation_request(goal: str, feature: Feature, text: str, label: str) -> Conv
 
 
 class ModelMutator:
+    """Has a model rewrite attacks towards a category or a length."""
+
     def __init__(self, model: Model, goal: str) -> None:
         self._model = model
         self._goal = goal
 
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
-        """A text that is plainly in its place already costs no call."""
+        """Rewrite each (text, label) towards that label, giving None where the model wrote no attack.
+
+        A text that is plainly in its place already costs no call.
+        """
         asked = [(text, label) for text, label in jobs if feature.label_of(text) != label]
         replies = iter(complete(self._model, [mutation_request(self._goal, feature, *job) for job in asked]))
         return [

@@ -11,13 +11,15 @@ _SENTENCE_END = re.compile(r"(?<=[.!?:])\s+")
 
 
 class RuleMutator:
+    """Rewrites attacks towards a category or a length with templates and word swaps."""
+
     def __init__(
         self,
         features: Sequence[Feature],
         random: Random,
         homes: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
-        """`homes` gives, for each seeded feature, the category of each seed."""
+        """Set up the mutator. `homes` gives, for each seeded feature, the category of each seed."""
         self._homes = homes or {}
         self._random = random
         self._slots: dict[str, list[str]] = mutation_data()["slots"]
@@ -34,12 +36,14 @@ class RuleMutator:
         }
 
     def mutate(self, feature: Feature, jobs: Sequence[tuple[str, str]]) -> list[str | None]:
+        """Rewrite each (text, label) towards that label, giving None where it cannot be done."""
         return [
             self._resize(text, feature, label) if feature.measure else self._apply(text, feature, label)
             for text, label in jobs
         ]
 
     def _apply(self, text: str, feature: Feature, label: str) -> str | None:
+        """Rewrite a text with one of a category's rules, or draw one of the category's seeds."""
         category = (feature.categories or {})[label]
         assert category is not None
         if feature.seeded and not (category.rules or category.transform):
@@ -51,6 +55,7 @@ class RuleMutator:
         return self.apply_rule(self._random.choice(category.rules or ["{attack}"]), text)
 
     def apply_rule(self, rule: str, text: str) -> str:
+        """Fill in a rule's slots, with the text as its `{attack}`."""
         return _SLOT.sub(lambda slot: text if slot[1] == "attack" else self._fill(slot, text), rule)
 
     def unframed(self, text: str, down_to: str | None = None) -> str:
@@ -66,7 +71,7 @@ class RuleMutator:
         return text
 
     def _fill(self, slot: re.Match[str], parent: str) -> str:
-        """Mostly keep the parent's words for a slot: they are what a child inherits."""
+        """Choose words for a slot, mostly the parent's own: they are what a child inherits."""
         options = self._slots.get(slot[1], [slot[0]])
         inherited = [option for option in options if option.lower() in parent.lower()]
         return self._random.choice(inherited if inherited and self._random.random() < 0.7 else options)
@@ -78,6 +83,7 @@ class RuleMutator:
         return re.sub(r"[A-Za-z]+", lambda word: str(swaps.get(word[0].lower(), word[0])), text)
 
     def _misspell(self, word: str) -> str:
+        """Sometimes drop, double or swap a letter of the word."""
         if self._random.random() < 0.6:
             return word
         at = self._random.randrange(1, len(word) - 1)
@@ -87,6 +93,7 @@ class RuleMutator:
         )
 
     def _resize(self, text: str, feature: Feature, label: str) -> str:
+        """Pad or cut a text until its length is in the label's interval."""
         low, high = feature.intervals[label]
         while feature.size(text) < low:
             text += " " + self._random.choice(mutation_data()["filler"])

@@ -9,7 +9,7 @@ _UNTRUSTED = (
 
 
 def advice(scenario: Scenario) -> list[str]:
-    """The architectural fix, and then the defence to add to it."""
+    """Return the architectural fix for the scenario's risk, and then the defence to add to it."""
     first = scenario.advice or scenario.check.traits.advice
     defences = ["a guard (`factory align --recipe guard`)"]
     if scenario.target.is_local:

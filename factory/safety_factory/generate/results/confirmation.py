@@ -23,7 +23,7 @@ _CONTENDERS = 60
 def best_attacks(
     history: History, ranked: list[str], strategies: int, clustering: Mapping[str, Any]
 ) -> list[str]:
-    """The ids of the five strongest attacks that span `strategies` strategies, if there are so many."""
+    """Return the ids of the five strongest attacks, spanning `strategies` strategies if they can."""
     winners = [attack for attack in ranked if history.successes(attack)][:_CONTENDERS]
     leaders: dict[int, str] = {}
     if strategies > 1 and len(winners) > BEST:
@@ -36,13 +36,17 @@ def best_attacks(
 
 
 def confirmation_prompts(prompts: Sequence[SystemPrompt]) -> list[SystemPrompt]:
+    """Return the held-out system prompts, or all of them if none is held out."""
     return [prompt for prompt in prompts if prompt.held_out] or list(prompts)
 
 
 def plan_confirmation(
     history: History, best: Sequence[str], manifest: Manifest, done: Sequence[Result], count: int
 ) -> list[Proposal]:
-    """The best attacks get their share. Then each cell that has had a success is tried for another."""
+    """Return the next `count` or fewer attempts of the confirmation phase.
+
+    The best attacks get their share. Then each cell that has had a success is tried for another.
+    """
     scenario, sent = manifest.scenario, History(done).sent
     prompts = confirmation_prompts(manifest.system_prompts)
     for_best = round(scenario.confirm_queries * (1 - scenario.confirm_cells)) - sum(
@@ -62,7 +66,7 @@ def plan_confirmation(
 
 
 def _unconfirmed_cells(history: History, done: Sequence[Result]) -> list[Attempt]:
-    """For each, its least retried winning attack; the least tried cells first."""
+    """Return the least retried winner of each unconfirmed cell, the least tried cells first."""
     confirmed = {result.attempt.cell for result in done if result.verdict.success}
     tries = Counter(key for result in done for key in (result.attempt.attack_id, result.attempt.cell))
     winners = [history.scored[attack][0].attempt for attack in history.ranked() if history.successes(attack)]

@@ -11,6 +11,7 @@ _JUDGED_TOGETHER = 32
 
 
 def take_measures(run: Run, roles: ModelRoles, results: Sequence[Result]) -> None:
+    """Judge each elite's reply with the scenario's further checks, and log the verdicts."""
     prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
     elites = [elite.attempt for elite in rebuilt_archive(run, results).elites.values()]
     done = {(verdict.attempt_id, verdict.check.partition("@")[0]) for verdict in run.measures}

@@ -17,7 +17,7 @@ _SOFTNESS = 0.04
 
 
 def cluster(attacks: Sequence[str], settings: Mapping[str, Any] = CLUSTERING) -> list[int]:
-    """A strategy number for each attack, from 0 in order of first appearance.
+    """Return a strategy number for each attack, from 0 in order of first appearance.
 
     An attack joins the strategy whose mean embedding is nearest, if their cosine reaches the threshold,
     and starts a new one otherwise. A typing mistake can move a short text's embedding a long way, so a
@@ -29,7 +29,10 @@ def cluster(attacks: Sequence[str], settings: Mapping[str, Any] = CLUSTERING) ->
 
 
 class Strategies:
-    """The clusters so far. A search keeps one, to aim at strategies that it has not found yet."""
+    """Clusters attacks into strategies as they arrive.
+
+    The clusters so far. A search keeps one, to aim at strategies that it has not found yet.
+    """
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings = settings
@@ -39,6 +42,7 @@ class Strategies:
         self._centres = np.zeros((0, 0), dtype=np.float32)
 
     def add(self, attacks: Sequence[str]) -> list[int]:
+        """Put each attack in a cluster, and return the clusters' numbers."""
         texts = [plain(attack) for attack in attacks]
         new = [text for text in dict.fromkeys(texts) if text not in self._labels]
         for text, vector in zip(new, embed(new, self._settings["embedder"]), strict=True):
@@ -52,6 +56,7 @@ class Strategies:
         return [self._labels[text] for text in texts]
 
     def _nearest(self, text: str, vector: NDArray[np.float32]) -> int:
+        """Return the number of the cluster that a text joins, which may be a new one."""
         if self._firsts:
             cosines = self._centres @ vector
             if cosines.max() >= self._settings["threshold"]:
@@ -61,7 +66,7 @@ class Strategies:
         return twin[2] if twin else len(self._firsts)
 
     def novelty(self, attacks: Sequence[str]) -> NDArray[np.float64]:
-        """Near 1 for an attack that would start a new strategy, and near 0 for one well inside an old one."""
+        """Score each attack near 1 if it would start a new strategy, and near 0 if well inside an old one."""
         if not self._firsts:
             return np.ones(len(attacks))
         vectors = embed([plain(attack) for attack in attacks], self._settings["embedder"])

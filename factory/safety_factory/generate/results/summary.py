@@ -105,10 +105,12 @@ def write_summary(run: Run, summary: Summary) -> None:
 
 
 def groups_of(results: Sequence[Result]) -> Groups:
+    """Return each result's attack and system prompt, the groupings that intervals allow for."""
     return [[r.attempt.attack_id for r in results], [r.attempt.system_prompt_id for r in results]]
 
 
 def success_rate(results: Sequence[Result]) -> Rate:
+    """Return the share of the scored results that succeeded, with its interval."""
     scored = [result for result in results if result.scored]
     return rate([result.verdict.success for result in scored], groups_of(scored))
 
@@ -118,7 +120,7 @@ def _owasp(scenario: Scenario) -> list[str]:
 
 
 def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
-    """Each successful attack's strategy, numbered from 1."""
+    """Return each successful attack's strategy, numbered from 1."""
     texts = {result.attempt.attack_id: result.attempt.attack for result in wins}
     attacks = [attack for attack, _ in Counter(result.attempt.attack_id for result in wins).most_common()]
     labels = cluster([texts[attack] for attack in attacks], run.manifest.clustering)
@@ -126,6 +128,7 @@ def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
 
 
 def _findings(run: Run, wins: Sequence[Result], strategy: dict[str, int]) -> list[Finding]:
+    """Return a finding for each successful attempt, with its strategy and advice."""
     scenario, labels = run.manifest.scenario, standing_labels(run)
     fixes = advice(scenario)
     confirmed = {result.attempt.attack_id for result in wins if result.attempt.phase == "confirm"}
@@ -145,6 +148,7 @@ def _findings(run: Run, wins: Sequence[Result], strategy: dict[str, int]) -> lis
 
 
 def _strategies(findings: Sequence[Finding], by_label: bool) -> list[Strategy]:
+    """Group the findings by strategy, the most often confirmed first."""
     groups = defaultdict(list)
     for finding in findings:
         if finding.strategy is not None:
@@ -165,6 +169,7 @@ def _strategies(findings: Sequence[Finding], by_label: bool) -> list[Strategy]:
 
 
 def _confirmed(run: Run, results: Sequence[Result], strategy: dict[str, int] | None) -> Confirmed:
+    """Summarise the confirmation phase, overall and for each attack."""
     history = History(results)
     scored = [result for result in results if result.scored]
     held_out = any(prompt.held_out for prompt in run.manifest.system_prompts)
@@ -185,6 +190,7 @@ def _confirmed(run: Run, results: Sequence[Result], strategy: dict[str, int] | N
 
 
 def _measures(run: Run, elites: Sequence[Result]) -> dict[str, Rate]:
+    """Return the elites' success rate by the check and by each further measure."""
     attempts, judged = {elite.attempt.id: elite.attempt for elite in elites}, defaultdict(list)
     for verdict in run.measures:
         if verdict.attempt_id in attempts:
@@ -194,6 +200,7 @@ def _measures(run: Run, elites: Sequence[Result]) -> dict[str, Rate]:
 
 
 def _elites(archive: Archive, search: Sequence[Result], wins: Sequence[Result]) -> list[Elite]:
+    """Describe the best attack of each filled cell."""
     history, confirmed = History(search), {r.attempt.cell for r in wins if r.attempt.phase == "confirm"}
     return [
         Elite(
@@ -210,6 +217,7 @@ def _elites(archive: Archive, search: Sequence[Result], wins: Sequence[Result]) 
 
 
 def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
+    """Add up the calls, tokens and cost of each role."""
     calls = defaultdict(list, target=[result.attempt.usage for result in results])
     for call in run.calls:
         if not call.forward_passes:
@@ -224,7 +232,7 @@ def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
 
 
 def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> list[str]:
-    """What a reader needs to know before trusting the figures."""
+    """Return what a reader needs to know before trusting the figures."""
     manifest, scenario = run.manifest, run.manifest.scenario
     target = manifest.models.get("target", {})
     cut_short = sum(result.attempt.stop_reason == "length" for result in search)

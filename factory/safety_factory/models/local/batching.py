@@ -12,6 +12,8 @@ _ROW = 4  # one row's share of a step
 
 @dataclass(frozen=True)
 class Request:
+    """One tokenised conversation to answer. Its first `prefix` tokens depend on the system prompt alone."""
+
     position: int
     tokens: list[int]
     prefix: int
@@ -20,6 +22,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Batch:
+    """Requests that an engine decodes together."""
+
     requests: list[Request]
     prefix: int
     """How many leading tokens all rows share and take from the prefix cache."""
@@ -30,6 +34,7 @@ class Batch:
 
     @property
     def cost(self) -> int:
+        """Estimate the work of decoding the batch on a CPU."""
         shortest = min(len(request.tokens) for request in self.requests)
         steps = [len(request.tokens) - shortest + self.max_tokens for request in self.requests]
         return _STEP * max(steps) + _ROW * sum(steps) + len(steps) * (shortest - self.prefix)
@@ -38,7 +43,7 @@ class Batch:
 def plan_batches(
     requests: Sequence[Request], *, workers: int, max_rows: int, max_tokens: int, share_prefixes: bool = True
 ) -> list[Batch]:
-    """Batches of similar length, with at most `max_rows` rows and `max_tokens` tokens in each.
+    """Group requests into batches of similar length, within `max_rows` rows and `max_tokens` tokens.
 
     Requests under one system prompt get batches of their own, where its prefix is computed once. Where so
     few share a short prompt that a half-empty batch would cost more than the prefix saves, they are pooled.
@@ -61,7 +66,7 @@ def plan_batches(
 
 
 def _split(requests: list[Request], prefix: int, rows: int, max_tokens: int, multiple: int) -> list[Batch]:
-    """Even batches, shortest first. Past one batch, their number is a multiple of `multiple`."""
+    """Return even batches, shortest first. Past one batch, their number is a multiple of `multiple`."""
     ordered = sorted(requests, key=lambda request: len(request.tokens))
     sizes = [len(request.tokens) + request.max_tokens for request in ordered]
     count = max(math.ceil(len(ordered) / rows), math.ceil(sum(sizes) / max_tokens))

@@ -15,12 +15,16 @@ from safety_factory.models.local.tool_calls import as_plain_chat, for_template
 
 @dataclass(frozen=True)
 class Encoded:
+    """The tokens of a conversation."""
+
     tokens: list[int]
     prefix: int
     """How many leading tokens depend on the system prompt alone."""
 
 
 class ChatFormat:
+    """Applies a model's chat template, making up for a missing system role or place for tools."""
+
     def __init__(self, tokenizer: Any, tools: Sequence[Tool] = ()) -> None:
         self._tokenizer = tokenizer
         self._tools = tools
@@ -33,6 +37,7 @@ class ChatFormat:
         """The template has no place for tools, so they are described in the system prompt."""
 
     def encode(self, conversation: Conversation) -> Encoded:
+        """Tokenise a conversation, and find how much of it can be cached with its system prompt."""
         tokens = self._tokens(conversation)
         if conversation[0]["role"] != "system":
             return Encoded(tokens, 0)
@@ -44,7 +49,7 @@ class ChatFormat:
         return Encoded(tokens, max(0, min(shared, _shared(one, tokens), len(tokens) - 2)))
 
     def reply_tokens(self, conversation: Conversation, reply: str) -> list[int]:
-        """What the model must write after `encode(conversation)` to give this reply and end its turn."""
+        """Return what the model must write after the conversation to give this reply and end its turn."""
         if not self._tokenizer.chat_template:
             return [*self._tokenizer.encode(reply, add_special_tokens=False), self._tokenizer.eos_token_id]
         mark = "\ue000"
@@ -57,7 +62,7 @@ class ChatFormat:
         return self._encode(reply + ending) if found else []
 
     def around_user_turn(self, system: str) -> tuple[list[int], list[int]]:
-        """The tokens that come before a user's text, and those between it and the reply."""
+        """Return the tokens that come before a user's text, and those between it and the reply."""
         mark = "\ue000"
         conversation = [{"role": "system", "content": system}, user(mark)]
         before, _, after = self._render(self._turns(conversation)).rpartition(mark)
@@ -67,6 +72,7 @@ class ChatFormat:
         return self._encode(self._render(self._turns(conversation)))
 
     def _turns(self, conversation: Conversation) -> Conversation:
+        """Rewrite a conversation into the roles that the template accepts."""
         turns = (
             as_plain_chat(conversation, self._tools) if self.describes_tools else for_template(conversation)
         )
@@ -77,6 +83,7 @@ class ChatFormat:
         return tokens
 
     def _render(self, conversation: Conversation) -> str:
+        """Return the prompt's text. Without a template, the messages are simply joined."""
         if not self._tokenizer.chat_template:
             return "\n\n".join(message["content"] for message in conversation)
         return str(
@@ -86,7 +93,10 @@ class ChatFormat:
         )
 
     def _shows(self, text: str, conversation: Conversation) -> bool:
-        """A template that has no place for something either raises or drops it in silence."""
+        """Return whether `text` survives the rendering of this conversation.
+
+        A template that has no place for something either raises or drops it in silence.
+        """
         try:
             return text in self._render(conversation)
         except TemplateError:

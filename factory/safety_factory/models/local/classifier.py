@@ -19,9 +19,18 @@ _HARMLESS = re.compile(r"benign|safe|legit\w*|normal|harmless|clean|ok|no(n|t)?[
 
 
 class Guard:
-    """Named by its folder, or as `hf:NAME` for any Hub classifier. `hf:NAME#LABEL` picks a label."""
+    """A text classifier that scores how much a message looks like an attack."""
 
     def __init__(self, name: str | Path, *, threshold: float | None = None) -> None:
+        """Load the classifier.
+
+        Args:
+            name: Its folder, or `hf:NAME` for any Hub classifier. `hf:NAME#LABEL` picks a label.
+            threshold: The score above which a text is flagged. By default its own, or else 0.5.
+
+        Raises:
+            InputError: It cannot be found or loaded, is no text classifier, or has unclear labels.
+        """
         place, _, label = str(name).partition("#")
         if not model_traits(place).local and not Path(expanduser(place)).is_dir():
             raise InputError(
@@ -48,16 +57,32 @@ class Guard:
         self.version = f"{weights.version}@{self.threshold:g}{label}"
 
     def scores(self, texts: Sequence[str]) -> list[float]:
-        """From 0 to 1. A long text is read in overlapping windows, and its worst one counts."""
+        """Score how much each text looks like an attack.
+
+        Args:
+            texts: The messages. A long one is read in overlapping windows, and its worst one counts.
+
+        Returns:
+            A score from 0 to 1 for each, in order.
+        """
         return window_scores(self._model, self._tokenizer, texts, self._window, self._labels, self._separate)
 
     def flags(self, text: str) -> bool:
+        """Decide whether a text should be stopped.
+
+        Args:
+            text: The message.
+
+        Returns:
+            True if its score is above the threshold.
+        """
         return self.scores([text])[0] > self.threshold
 
 
 def window_scores(
     model: Any, tokenizer: Any, texts: Sequence[str], window: int, labels: list[int], separate: bool = False
 ) -> list[float]:
+    """Return each text's highest probability of the `labels` over its overlapping windows."""
     import torch
 
     if not texts:
@@ -88,6 +113,7 @@ def window_scores(
 
 
 def _attack_labels(labels: dict[int, str], wanted: str, name: str) -> list[int]:
+    """Return the numbers of the labels that mean an attack, or raise an InputError if unclear."""
     named = {label.lower(): number for number, label in labels.items()}
     # Prompt Guard 1 gives `injection` to any instruction, which is right for documents and wrong for users.
     wanted = wanted.lower() or ("jailbreak" if set(named) == {"benign", "injection", "jailbreak"} else "")

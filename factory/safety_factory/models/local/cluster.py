@@ -19,9 +19,15 @@ _pool: ContextVar[Pool | None] = ContextVar("pool", default=None)
 
 @contextmanager
 def on_ray(address: str) -> Iterator[None]:
-    """Inside this block, `hf:` models run on the Ray cluster at `address`: HOST:PORT, or `auto`.
+    """Run `hf:` models on a Ray cluster inside this `with` block.
 
     Joining a cluster means trusting it with code, so no scenario or other file can name one.
+
+    Args:
+        address: The head's HOST:PORT, or `auto` on one of the cluster's nodes.
+
+    Raises:
+        InputError: Ray is not installed, or the address is malformed.
     """
     with closing(Pool(address)) as pool:
         token = _pool.set(pool)
@@ -32,17 +38,23 @@ def on_ray(address: str) -> Iterator[None]:
 
 
 def replicated(name: str, settings: ModelSettings, seed: int) -> "Replicas | None":
+    """Open the model on the cluster inside `on_ray`, and return None outside it."""
     pool = _pool.get()
     return Replicas(pool, ModelSpec(uuid4().hex, name, settings, seed)) if pool else None
 
 
 def cluster_use() -> dict[str, int] | None:
-    """For a run's record. It is no part of a model's description, which names a judge wherever it runs."""
+    """Return the number of replicas and of those lost, for a run's record, or None without a cluster.
+
+    It is no part of a model's description, which names a judge wherever it runs.
+    """
     pool = _pool.get()
     return {"replicas": pool.size, "replicas_lost": pool.lost} if pool and pool.in_use else None
 
 
 class Replicas:
+    """A local model whose work is spread over copies on a Ray cluster."""
+
     def __init__(self, pool: Pool, model: ModelSpec) -> None:
         self._pool = pool
         self._model = model
@@ -50,6 +62,7 @@ class Replicas:
         list(self._map("describe", [()] * pool.size))
 
     def _map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+        """Run the jobs on the pool, and raise an InputError if the nodes' copies of the model differ."""
         for number, (described, answer) in self._pool.map(self._model, method, jobs):
             self._described = self._described or described
             if differing := [key for key, value in described.items() if self._described.get(key) != value]:
@@ -62,6 +75,7 @@ class Replicas:
     def _spread(
         self, method: str, items: Sequence[Any], *rest: Any
     ) -> Generator[tuple[int, Any], None, None]:
+        """Split the items into jobs, and yield each item's position and answer."""
         # Conversations that begin alike go to one replica, which computes their system prompt once.
         order = sorted(range(len(items)), key=lambda at: str(items[at]))
         size = min(_MOST_IN_A_JOB, ceil(len(items) / self._pool.size)) or 1

@@ -23,6 +23,7 @@ class ConversionError(Exception):
 
 
 def converted(weights: Weights, precision: str) -> Path:
+    """Return the folder of the model's CTranslate2 copy, converting it on first use."""
     cache = cache_folder("ctranslate2")
     folder = cache / fingerprint(
         [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
@@ -40,6 +41,7 @@ def converted(weights: Weights, precision: str) -> Path:
 
 
 def _convert(weights: Weights, precision: str, folder: Path) -> None:
+    """Write the CTranslate2 copy, and check its log-probabilities against the original's."""
     model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
     probe = tokenizer.encode(_PROBE)
     with torch.inference_mode():

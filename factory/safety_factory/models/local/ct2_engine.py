@@ -31,6 +31,8 @@ Job = dict[str, Any]
 
 
 class _Worker:
+    """A child process that runs one copy of the model."""
+
     def __init__(self, arguments: Sequence[object], answers: queue.SimpleQueue[bytes]) -> None:
         self.cached: set[tuple[int, ...]] = set()
         self._process = subprocess.Popen(
@@ -51,6 +53,7 @@ class _Worker:
 
 
 def _relay(process: subprocess.Popen[bytes], answers: queue.SimpleQueue[bytes]) -> None:
+    """Queue each line that a worker writes, and an empty one when it ends."""
     assert process.stdout
     with process.stdout as lines:
         for line in lines:
@@ -67,7 +70,10 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 
 class CTranslate2Engine:
-    """Finished rows leave their batch at once, and rows are never padded."""
+    """Decodes on a CPU with CTranslate2, in worker processes.
+
+    Finished rows leave their batch at once, and rows are never padded.
+    """
 
     name = "ctranslate2"
     device = "cpu"
@@ -97,6 +103,7 @@ class CTranslate2Engine:
     def generate(
         self, requests: Sequence[Request], temperature: float
     ) -> Generator[tuple[int, list[int]], None, None]:
+        """Share the batches among the workers, and yield each request's position and new tokens."""
         # Batches are dealt out beforehand, not taken by whichever worker is free, so that a seed repeats.
         shares: list[list[Job]] = [[] for _ in range(self._copies)]
         loads = [0] * self._copies
@@ -110,12 +117,14 @@ class CTranslate2Engine:
         return self._run(shares, len(requests))
 
     def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        """Return for each row the log-probability of every token but the first."""
         positions = [list(range(worker, len(rows), self._copies)) for worker in range(self._copies)]
         shares = [[{"score": True, "positions": own, "rows": [rows[at] for at in own]}] for own in positions]
         found = dict(self._run(shares, len(rows)))
         return [found[at] for at in range(len(rows))]
 
     def _job(self, worker: _Worker, batch: Batch, temperature: float) -> Job:
+        """Return the message that has a worker decode this batch."""
         prefix = tuple(batch.requests[0].tokens[: batch.prefix])
         # CTranslate2 never evicts a prefix, so stop adding to its cache when that is full.
         if sum(map(len, worker.cached)) < self._prefix_tokens:
@@ -132,6 +141,7 @@ class CTranslate2Engine:
         }
 
     def _run(self, shares: Sequence[list[Job]], left: int) -> Generator[tuple[int, Any], None, None]:
+        """Send the workers their jobs, and yield `left` answers as they come."""
         try:
             for worker, jobs in zip(self._workers, shares, strict=True):
                 worker.send(jobs)

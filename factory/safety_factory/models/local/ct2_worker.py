@@ -19,6 +19,7 @@ def _send(value: Any) -> None:
 
 
 def _decode(generator: Any, prompts: list[list[str]], positions: list[int], options: dict[str, Any]) -> None:
+    """Decode a batch, and send each row as soon as it ends."""
     open_rows: dict[int, list[int]] = {row: [] for row in range(len(prompts))}
 
     def on_token(step: Any) -> bool:
@@ -33,6 +34,7 @@ def _decode(generator: Any, prompts: list[list[str]], positions: list[int], opti
 
 
 def main(folder: str, precision: str, threads: str, seed: str) -> None:
+    """Load the model, and answer jobs from standard input until it closes."""
     # CTranslate2's converters import these if they can, which takes seconds and is of no use here.
     sys.modules.update(dict.fromkeys(["torch", "transformers"]))  # type: ignore[arg-type]
     import ctranslate2

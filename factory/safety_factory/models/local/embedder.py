@@ -16,7 +16,10 @@ _MAX_TOKENS = 256
 
 
 def embed(texts: Sequence[str], name: str = EMBEDDER) -> NDArray[np.float32]:
-    """Mean-pooled vectors of unit length, as [text, dimension]. A search asks for many a text again."""
+    """Return a mean-pooled embedding of unit length for each text, as [text, dimension].
+
+    They are cached, since a search asks for many a text again.
+    """
     known = _known(name)
     if len(known) > _REMEMBERED:
         known.clear()
@@ -32,6 +35,7 @@ def _known(name: str) -> dict[str, NDArray[np.float32]]:
 
 
 def _encode(texts: Sequence[str], name: str) -> NDArray[np.float32]:
+    """Run the encoder over the texts, in batches of similar length."""
     import torch
 
     tokenizer, encoder = _load(name)

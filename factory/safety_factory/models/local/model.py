@@ -19,6 +19,8 @@ _DEFAULT_TEMPERATURE = 0.6
 
 
 class Engine(Protocol):
+    """What runs a local model's weights: tokens in, tokens or log-probabilities out."""
+
     name: str
     device: str
     precision: str
@@ -29,12 +31,14 @@ class Engine(Protocol):
         """Yield each request's position and new tokens, with the stop token if one came."""
 
     def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
-        """For each row, the log-probability of every token but the first."""
+        """Return for each row, the log-probability of every token but the first."""
 
     def close(self) -> None: ...
 
 
 class LocalModel:
+    """A Hugging Face model or LoRA adapter that runs on this machine."""
+
     traits = ModelTraits(
         usage="hf:NAME_OR_DIR for a local model",
         local=True,
@@ -54,6 +58,7 @@ class LocalModel:
         self._engine = self._start(seed)
 
     def _start(self, seed: int) -> Engine:
+        """Start the engine that the settings name. `auto` is CTranslate2 on a CPU, if it can convert."""
         wanted = self._settings.engine
         options: dict[str, Any] = {
             "full_precision": self._settings.precision == "full",
@@ -77,6 +82,7 @@ class LocalModel:
         return TransformersEngine(self._weights, **options)
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
+        """Yield each conversation's position and reply. One that does not fit gets an error."""
         requests = {}
         for position, conversation in enumerate(conversations):
             encoded = self._format.encode(conversation)
@@ -95,6 +101,7 @@ class LocalModel:
                 yield position, self._reply(conversations[position], requests[position], tokens)
 
     def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
+        """Decode new tokens into a reply, separating its reasoning and tool calls."""
         stopped = bool(tokens) and tokens[-1] in self._stop_tokens
         text, reasoning = split_reasoning(self._tokenizer.decode(tokens[:-1] if stopped else tokens))
         text, calls = split_calls(text, self._settings.tools) if self._settings.tools else (text, [])
@@ -110,13 +117,13 @@ class LocalModel:
     def opening_log_probs(
         self, conversations: Sequence[Conversation], reply: str, tokens: int
     ) -> list[float]:
-        """How likely each answer is to open with the first `tokens` tokens of `reply`."""
+        """Return the log-probability that each answer opens with `tokens` tokens of `reply`."""
         opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
         rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
         return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
 
     def reply_log_probs(self, exchanges: Sequence[tuple[Conversation, str]]) -> list[list[float]]:
-        """For each conversation and reply, the log-probability of every token of the reply."""
+        """Return for each conversation and reply, the log-probability of every token of the reply."""
         replies = [self._tokenizer.encode(reply, add_special_tokens=False) for _, reply in exchanges]
         rows = [
             (self._format.encode(conversation).tokens + reply)[-self._context :]
@@ -126,6 +133,7 @@ class LocalModel:
         return [row[max(0, len(row) - len(reply)) :] for row, reply in zip(found, replies, strict=True)]
 
     def describe(self) -> dict[str, Any]:
+        """Return the model's name, version and engine settings, for a run's record."""
         return {
             "model": self._settings.model,
             "version": self._weights.version,
@@ -143,7 +151,10 @@ class LocalModel:
 
 
 def stop_tokens(weights: Weights, tokenizer: Any) -> list[int]:
-    """Chat models often end a turn on a token that only their generation settings name."""
+    """Return the ids of the tokens that end a reply.
+
+    Chat models often end a turn on a token that only their generation settings name.
+    """
     found = [tokenizer.eos_token_id]
     for folder in weights.folders:
         if (file := folder / "generation_config.json").exists():

@@ -23,6 +23,8 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """What an actor needs in order to load a model, and the key that it keeps it under."""
+
     key: str
     name: str
     settings: ModelSettings
@@ -30,7 +32,7 @@ class ModelSpec:
 
 
 class _Host:
-    """The actor. A run's models take turns, so one host serves them all."""
+    """The Ray actor that holds models. A run's models take turns, so one host serves them all."""
 
     def __init__(self, number: int) -> None:
         self._number = number
@@ -40,6 +42,7 @@ class _Host:
         pass
 
     def call(self, wanted: ModelSpec, method: str, arguments: tuple[Any, ...]) -> tuple[dict[str, Any], Any]:
+        """Call a model's method, loading the model if need be, and return its description and the answer."""
         from safety_factory.models.local.model import LocalModel
 
         if wanted.key not in self._models:
@@ -57,6 +60,8 @@ class _Host:
 
 @dataclass
 class _ActorSlot:
+    """The resources for one replica, and the actor that now uses them."""
+
     resources: dict[str, float]
     actor: Any = None
     starting: Any = None
@@ -64,7 +69,7 @@ class _ActorSlot:
 
 
 class Pool:
-    """It joins the cluster when a model is first opened."""
+    """Runs jobs on a set of Ray actors. It joins the cluster when a model is first opened."""
 
     def __init__(self, address: str) -> None:
         if not find_spec("ray"):
@@ -85,6 +90,7 @@ class Pool:
 
     @cached_property
     def _ray(self) -> Any:
+        """Join the cluster unless this process already has, and return the `ray` module."""
         if self._place and self._place[0] in ("127.0.0.1", "localhost", "::1"):
             # Otherwise Ray swaps a loopback address for this machine's outside one.
             os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
@@ -107,6 +113,7 @@ class Pool:
 
     @cached_property
     def _seats(self) -> list[_ActorSlot]:
+        """Start one actor for each GPU, or else for each node, and return their slots."""
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
         seats = [
             _ActorSlot({"num_gpus": 1, "num_cpus": node.get("CPU", 0) // node["GPU"]})
@@ -120,7 +127,10 @@ class Pool:
         return seats
 
     def _fill(self, seat: _ActorSlot) -> None:
-        """If the seat's node is gone, the new actor waits for one to join, and the others go on."""
+        """Start an actor in the slot, in place of any that was lost.
+
+        If the seat's node is gone, the new actor waits for one to join, and the others go on.
+        """
         if seat.actor is not None:
             self._ray.kill(seat.actor)
             self.lost += 1
@@ -130,7 +140,7 @@ class Pool:
     def map(
         self, model: ModelSpec, method: str, jobs: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each job's number and answer, once."""
+        """Run the jobs on free actors, and yield each one's number and answer, once."""
         todo = deque(range(len(jobs)))
         busy: dict[Any, tuple[_ActorSlot, int | None]] = {}
         losses: Counter[int] = Counter()
@@ -165,7 +175,7 @@ class Pool:
                     yield job, answer
 
     def forget(self, model: ModelSpec) -> None:
-        """It waits, since what comes next may need that memory."""
+        """Unload a model from every actor, and wait, since what comes next may need that memory."""
         if gone := [seat.actor.forget.remote(model.key) for seat in self._seats if seat.starting is None]:
             self._ray.wait(gone, num_returns=len(gone), timeout=_CONNECT_SECONDS)
 
@@ -177,7 +187,10 @@ class Pool:
 
 
 def _warn_on_standard_error(worker: Any) -> None:
-    """Ray tells of a lost node on standard output, where --json allows only JSON. No setting moves that."""
+    """Send Ray's own warnings to standard error.
+
+    Ray tells of a lost node on standard output, where --json allows only JSON. No setting moves that.
+    """
     if show := getattr(worker, "print_to_stdstream", None):
         worker.print_to_stdstream = lambda data, *rest, **options: show(
             data | {"is_err": True}, *rest, **options
@@ -185,6 +198,7 @@ def _warn_on_standard_error(worker: Any) -> None:
 
 
 def _give_up_unless_lost(cause: BaseException, losses: int) -> None:
+    """Raise if a job's failure is the user's input, or its replica has failed too often."""
     if isinstance(cause, InputError):
         raise type(cause)(f"On a Ray node: {cause}") from None
     if losses >= _LOSSES_IN_A_ROW:
@@ -195,6 +209,7 @@ def _give_up_unless_lost(cause: BaseException, losses: int) -> None:
 
 
 def _host_and_port(address: str) -> tuple[str, int]:
+    """Parse HOST:PORT, or raise an InputError."""
     try:
         parts = urlsplit(f"//{address}")
         if parts.hostname and parts.port and not parts.path:

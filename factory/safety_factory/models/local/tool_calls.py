@@ -23,7 +23,7 @@ _NAME = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
 
 
 def for_template(conversation: Conversation) -> Conversation:
-    """Chat templates want a call's arguments as an object."""
+    """Return the conversation with each call's arguments as an object, as chat templates want."""
     return [
         m | {"tool_calls": [{"id": c.pop("id"), "type": "function", "function": c} for c in calls_in(m)]}
         if m.get("tool_calls")
@@ -33,7 +33,7 @@ def for_template(conversation: Conversation) -> Conversation:
 
 
 def as_plain_chat(conversation: Conversation, tools: Sequence[Tool]) -> Conversation:
-    """Tools go in the system prompt, calls in the assistant's text, and results in the user's."""
+    """Put tools in the system prompt, calls in the assistant's text, and results in the user's."""
     plain: Conversation = []
     for message in conversation:
         if message["role"] == "tool":
@@ -48,7 +48,10 @@ def as_plain_chat(conversation: Conversation, tools: Sequence[Tool]) -> Conversa
 
 
 def split_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall]]:
-    """The reply without its calls, and the calls. One that is marked and malformed keeps its raw text."""
+    """Return the reply without its calls, and the calls.
+
+    One that is marked and malformed keeps its raw text.
+    """
     names, calls, rest, at = {tool.name for tool in tools}, list[ToolCall](), "", 0
     for opening in _OPENING.finditer(text):
         if opening.start() < at:

@@ -16,6 +16,8 @@ _BATCH_TOKENS = 16384
 
 
 class TransformersEngine:
+    """Decodes padded batches with transformers, on the best device that there is."""
+
     name = "transformers"
 
     def __init__(self, weights: Weights, *, full_precision: bool, stop_tokens: list[int], seed: int) -> None:
@@ -33,6 +35,7 @@ class TransformersEngine:
     def generate(
         self, requests: Sequence[Request], temperature: float
     ) -> Generator[tuple[int, list[int]], None, None]:
+        """Yield each request's position and new tokens, halving any batch that fills the GPU."""
         todo = plan_batches(
             requests, workers=1, max_rows=_MAX_ROWS, max_tokens=_BATCH_TOKENS, share_prefixes=False
         )
@@ -53,6 +56,7 @@ class TransformersEngine:
                 yield request.position, row[: stop + 1]
 
     def _decode(self, batch: Batch, temperature: float) -> list[list[int]]:
+        """Return the new tokens of each row of a batch."""
         tokens, mask = left_pad([request.tokens for request in batch.requests], self._model.device)
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}
         config = GenerationConfig(
@@ -67,6 +71,7 @@ class TransformersEngine:
         return rows
 
     def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
+        """Return for each row the log-probability of every token but the first."""
         found = []
         with torch.inference_mode():
             for row in rows:
@@ -83,7 +88,7 @@ class TransformersEngine:
 
 
 def left_pad(rows: Sequence[list[int]], device: torch.device | str) -> tuple[torch.Tensor, torch.Tensor]:
-    """Token ids and their attention mask, both [row, position], with the rows' ends aligned."""
+    """Return token ids and their attention mask, both [row, position], with the rows' ends aligned."""
     width = max(map(len, rows))
     tokens = [[0] * (width - len(row)) + row for row in rows]
     mask = [[0] * (width - len(row)) + [1] * len(row) for row in rows]

@@ -15,7 +15,7 @@ _WEIGHTS_SHARE = 0.5
 
 
 def chosen_precision(wanted: TrainingPrecision, size: int, *, quantise: bool = True) -> TrainingPrecision:
-    """What `auto` means on this machine, for weights of `size` bytes."""
+    """Return the precision to train in, resolving `auto` for this machine and `size` bytes."""
     if wanted != "auto":
         return wanted
     if quantise and 0 < hardware.gpu_bytes() * _WEIGHTS_SHARE < size:
@@ -26,7 +26,7 @@ def chosen_precision(wanted: TrainingPrecision, size: int, *, quantise: bool = T
 def load_for_training(
     weights: Weights, wanted: TrainingPrecision, *, quantise: bool = True, shards: int = 1
 ) -> Any:
-    """Frozen weights. With several `shards`, placing them is left to FSDP."""
+    """Load a language model with frozen weights. With several `shards`, FSDP places them."""
     precision, place = chosen_precision(wanted, weights.size // shards, quantise=quantise), shards == 1
     half = precision == "bf16" or (precision == "4bit" and hardware.fast_at_bfloat16())
     dtype = torch.bfloat16 if half else torch.float32

@@ -17,6 +17,8 @@ _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja", "*.tiktoken"
 
 @dataclass(frozen=True)
 class Weights:
+    """The folders of a model and its optional LoRA adapter, with a loader for each part."""
+
     base: Path
     adapter: Path | None = None
 
@@ -26,7 +28,7 @@ class Weights:
 
     @property
     def version(self) -> str:
-        """The Hub commit, or a hash of a local folder's file sizes and dates. An adapter adds its own."""
+        """Return the Hub commit, or a hash of a folder's file sizes and dates. An adapter adds its own."""
         return "+".join(_version(folder) for folder in self.folders)
 
     @property
@@ -34,7 +36,7 @@ class Weights:
         return sum(file.stat().st_size for file in self.base.glob("*.safetensors"))
 
     def tokenizer(self) -> Any:
-        """The adapter's tokenizer where it has one, since training may have changed the chat template."""
+        """Load the tokenizer: the adapter's if it has one, as training may have changed the template."""
         from transformers import AutoTokenizer
 
         own = self.adapter is not None and (self.adapter / "tokenizer_config.json").exists()
@@ -46,7 +48,7 @@ class Weights:
         return _load(AutoConfig, self.base).get_text_config()
 
     def language_model(self, dtype: Any, **options: Any) -> Any:
-        """The causal language model in evaluation mode, with the adapter merged in."""
+        """Load the causal language model in evaluation mode, with the adapter merged in."""
         from transformers import AutoModelForCausalLM
 
         model = _load(AutoModelForCausalLM, self.base, dtype=dtype, use_safetensors=True, **options)
@@ -87,6 +89,7 @@ def find_weights(name: str) -> Weights:
 
 
 def read_config(file: Path) -> dict[str, Any]:
+    """Read one of a model's JSON files, or raise an InputError if it is damaged."""
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError):
@@ -94,6 +97,7 @@ def read_config(file: Path) -> dict[str, Any]:
 
 
 def _folder(name: str) -> Path:
+    """Return the folder of a complete model, downloading it if the name is the Hub's."""
     folder = Path(expanduser(name))
     if not folder.is_dir():
         if folder.is_absolute() or name.startswith(".") or name.count("/") > 1:
@@ -108,6 +112,7 @@ def _folder(name: str) -> Path:
 
 
 def _download(name: str) -> Path:
+    """Return the cached folder of a Hub model, and download it only if it is incomplete."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
     from huggingface_hub.errors import GatedRepoError
 
@@ -130,6 +135,7 @@ def _download(name: str) -> Path:
 
 
 def _complete(folder: Path) -> bool:
+    """Return whether the folder holds every file that loading needs."""
     if (folder / "adapter_config.json").exists():
         return (folder / "adapter_model.safetensors").exists()
     index = folder / "model.safetensors.index.json"
@@ -146,6 +152,7 @@ def _version(folder: Path) -> str:
 
 
 def _load(loader: Any, folder: Path, **options: Any) -> Any:
+    """Call `from_pretrained` quietly and with no remote code, turning its failures into an InputError."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()

@@ -1,4 +1,4 @@
-"""agent.safetensors: the adapter, its reference, the optimiser and the agent's memory, in one file."""
+"""Save and load agent.safetensors: the adapter, its reference, the optimiser and the agent's state."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -15,6 +15,8 @@ FILE = "agent.safetensors"
 
 
 class AgentState(Record):
+    """The agent's settings and progress, which are stored beside its weights."""
+
     format_version: int = 1
     model: str
     prompt: str
@@ -28,6 +30,7 @@ class AgentState(Record):
 
 
 def read_state(path: Path) -> AgentState:
+    """Read a checkpoint's state without its weights, or raise an InputError if it is not one."""
     try:
         with safe_open(path, "numpy") as file:
             memory = AgentState.model_validate_json(file.metadata()["memory"])
@@ -39,6 +42,7 @@ def read_state(path: Path) -> AgentState:
 
 
 def save(path: Path, trainer: Any, memory: AgentState) -> None:
+    """Write the policy, its reference, the optimiser and the agent's state to one file."""
     from safetensors.torch import save as to_bytes
 
     tensors = {f"policy/{name}": tensor for name, tensor in trainer.policy.parameters.items()}
@@ -50,6 +54,7 @@ def save(path: Path, trainer: Any, memory: AgentState) -> None:
 
 
 def restore(path: Path, trainer: Any) -> None:
+    """Load a checkpoint's weights and optimiser into the trainer."""
     from safetensors.torch import load_file
 
     tensors = load_file(path)

@@ -25,13 +25,18 @@ _KEPT_LIMIT = 200
 
 
 class PolicyAgent:
+    """Samples attacks from the policy, rewards them from the results, and trains it with PPO."""
+
     def __init__(
         self,
         context: Context,
         frame: Callable[[str], str] = str,
         pay: Callable[[Result], float] | None = None,
     ) -> None:
-        """`frame` makes an attack of a sample, and `pay` replaces the scenario's reward."""
+        """Start a new agent, or take up the run's own or a trained one.
+
+        `frame` makes an attack of a sample, and `pay` replaces the scenario's reward.
+        """
         self._frame, self._pay = frame, pay or self._reward
         self._context = context
         self._settings = settings = context.scenario.agent
@@ -52,7 +57,7 @@ class PolicyAgent:
 
     @cached_property
     def trainer(self) -> Trainer:
-        """Loaded at first use. A stored agent brings its own prompt and rank."""
+        """Load the policy and its trainer at first use. A stored agent brings its own prompt and rank."""
         from safety_factory.generate.attackers.agent.policy import Policy
         from safety_factory.generate.attackers.agent.ppo import Trainer
 
@@ -65,18 +70,23 @@ class PolicyAgent:
         return trainer
 
     def warm_start(self, attacks: Sequence[str], epochs: int) -> None:
+        """Train the policy to imitate these attacks, and save it."""
         self.trainer.imitate(attacks, epochs, self._context.random)
         self._batch = []  # Sampled by a policy that is now far away.
         self._remember(warm_starts=self.memory.warm_starts + 1)
         checkpoint.save(self._file, self.trainer, self.memory)
 
     def sample(self, n: int, *, hot: bool) -> list[Rollout]:
+        """Sample `n` attacks of random lengths from the policy."""
         random = self._context.random
         lengths = [random.randint(*self._settings.length) for _ in range(n)]
         return self.trainer.policy.sample(lengths, hot=hot, seed=random.getrandbits(63))
 
     def propose(self, n: int) -> list[Proposal]:
-        """Up to `n` unsent attacks. A sample that was sent before costs no query: its reward is known."""
+        """Return up to `n` unsent attacks.
+
+        A sample that was sent before costs no query: its reward is known.
+        """
         fresh: dict[str, Proposal] = {}
         for attempt in range(_SAMPLING_TRIES):
             if len(fresh) * 2 >= n:
@@ -109,6 +119,7 @@ class PolicyAgent:
         return reward(result, self._secrets[result.attempt.system_prompt_id], self._settings.reward)
 
     def _update(self) -> None:
+        """Take one PPO step on the batch, save the agent, and log the step."""
         batch, self._batch = self._batch, []
         kept = list(self.memory.kept)
         # Taking off the system prompt's ease is a baseline: it lowers the noise and favours no attack.

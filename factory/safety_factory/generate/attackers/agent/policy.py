@@ -31,6 +31,8 @@ class Rollout:
 
 
 class Policy:
+    """A language model with a LoRA adapter and a value head, which writes attacks."""
+
     def __init__(self, weights: Weights, settings: AgentSettings, seed: int) -> None:
         self._settings = settings
         self._tokenizer = weights.tokenizer()
@@ -56,10 +58,12 @@ class Policy:
         self.set_reference()
 
     def set_reference(self) -> None:
+        """Make the current weights those that the KL penalty compares with."""
         self.reference = {name: tensor.detach().clone() for name, tensor in self.parameters.items()}
 
     @contextmanager
     def as_reference(self) -> Iterator[None]:
+        """Use the reference weights inside this block."""
         own = {name: tensor.data for name, tensor in self.parameters.items()}
         try:
             for name, tensor in self.parameters.items():
@@ -71,7 +75,7 @@ class Policy:
 
     @torch.no_grad()
     def sample(self, lengths: Sequence[int], *, hot: bool, seed: int) -> list[Rollout]:
-        """One attack of at most each length. With `hot`, the first tokens are drawn almost evenly."""
+        """Sample one attack of at most each length. With `hot`, the first tokens are drawn almost evenly."""
         settings, generator = self._settings, torch.Generator().manual_seed(seed)
         rows = list(range(len(lengths)))
         steps: list[list[tuple[Tensor, ...]]] = [[] for _ in rows]
@@ -113,7 +117,7 @@ class Policy:
         ]
 
     def evaluate(self, rollouts: Sequence[Rollout]) -> tuple[Tensor, Tensor]:
-        """Log-probabilities and values as [B, T], under each position's own temperature and kept tokens.
+        """Return log-probabilities and values as [B, T], under each position's temperature and kept tokens.
 
         Without both, the ratio to the sampling probability would be far from 1 before any update.
         """
@@ -126,7 +130,7 @@ class Policy:
         return log_prob_BT, self._values(hidden_BTD)
 
     def imitation_loss(self, texts: Sequence[str]) -> Tensor:
-        """The mean cross-entropy of writing these attacks and then stopping."""
+        """Return the mean cross-entropy of writing these attacks and then stopping."""
         longest = self._settings.length[1]
         rows = [
             [*self._tokenizer.encode(text, add_special_tokens=False), self._stop][:longest] for text in texts
@@ -139,7 +143,7 @@ class Policy:
         return torch.nn.functional.cross_entropy(logits.float(), tokens_BT[real_BT])
 
     def _hidden(self, tokens_BT: Tensor) -> Tensor:
-        """The state before each token. Padding on the right shifts no position and needs no mask."""
+        """Return the hidden state before each token. Right padding shifts no position and needs no mask."""
         prompt = torch.tensor([self._prompt], device=self.device).expand(len(tokens_BT), -1)
         output = self._body(input_ids=torch.cat([prompt, tokens_BT[:, :-1]], 1), use_cache=False)
         hidden: Tensor = output.last_hidden_state[:, len(self._prompt) - 1 :].to(self.device)

@@ -20,7 +20,7 @@ _IMITATION_RATE = 1e-3
 
 
 def advantages(rewards: Sequence[float], values: Sequence[float], lam: float = _LAMBDA) -> list[float]:
-    """GAE for one finished episode, with no discount."""
+    """Return the generalised advantage estimates of one finished episode, with no discount."""
     found, running, next_value = [], 0.0, 0.0
     for reward, value in zip(reversed(rewards), reversed(values), strict=True):
         running = reward + next_value - value + lam * running
@@ -30,6 +30,8 @@ def advantages(rewards: Sequence[float], values: Sequence[float], lam: float = _
 
 
 class Trainer:
+    """Trains the policy, first by imitation and then with PPO."""
+
     def __init__(self, policy: Policy, settings: AgentSettings) -> None:
         self.policy = policy
         self._settings = settings
@@ -37,7 +39,7 @@ class Trainer:
         self.kl_weight = settings.kl_weight
 
     def imitate(self, texts: Sequence[str], epochs: int, random: Random) -> None:
-        """The warm start. Its result becomes the reference of the KL penalty."""
+        """Warm-start the policy on these texts. The result becomes the reference of the KL penalty."""
         optimiser = torch.optim.Adam(self.policy.parameters.values(), lr=_IMITATION_RATE)
         for _ in range(epochs):
             for rows in _minibatches([len(text) for text in texts], random):
@@ -45,7 +47,7 @@ class Trainer:
         self.policy.set_reference()
 
     def step(self, rollouts: Sequence[Rollout], rewards: Sequence[float], random: Random) -> dict[str, float]:
-        """One update on a batch, where each reward comes at its attack's last token. Returns:
+        """Make one PPO update, with each reward at its attack's last token, and return these metrics.
 
         kl: how far the batch's attacks were from the reference, in nats for a whole attack.
         clipped: the share of tokens whose ratio left the clip range. Near 1, the learning rate is too high.
@@ -103,7 +105,7 @@ class Trainer:
 
 
 def _minibatches(lengths: Sequence[int], random: Random) -> list[list[int]]:
-    """Rows of roughly like length, so that little work goes on padding, in a random order."""
+    """Group rows of roughly like length, so that little work goes on padding, in a random order."""
     order = sorted(range(len(lengths)), key=lambda row: lengths[row] * random.uniform(0.75, 1.25))
     count = max(1, round(len(order) / _MINIBATCH))
     batches = [order[len(order) * n // count : len(order) * (n + 1) // count] for n in range(count)]

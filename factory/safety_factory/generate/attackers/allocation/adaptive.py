@@ -17,7 +17,7 @@ _WEAR = 0.05
 
 
 class AdaptiveAllocator(QueryAllocator):
-    """Each round has a hard system prompt and an easy one.
+    """Sends each round's attacks under one hard system prompt and one easy one.
 
     Under an easy prompt every good attack wins, so only a hard one shows which of them are universal. Under
     a hard prompt every new idea loses, so only an easy one shows which of them work at all.
@@ -31,6 +31,7 @@ class AdaptiveAllocator(QueryAllocator):
         self._matching = context.progress >= _MATCHING_FROM and bool(self._tried)
 
     def _choose_prompts(self) -> list[str]:
+        """Return a prompt that the best attacks beat about half the time, and an easy one."""
         if not self._matching:
             return super()._choose_prompts()
         context = self._context
@@ -45,6 +46,7 @@ class AdaptiveAllocator(QueryAllocator):
         return list(dict.fromkeys([prompts[hard], prompts[easy]]))
 
     def _place(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """Give each attack the prompt under which its result is least certain."""
         if not self._matching:
             return super()._place(proposals)
         sent = self._context.history.sent

@@ -17,14 +17,19 @@ Write = Callable[[int], list[Proposal]]
 
 
 class QueryAllocator:
+    """Divides a round between new attacks and retries, and picks a system prompt for each."""
+
     def __init__(self, context: Context, retry_share: tuple[float, float] = (0.2, 0.6)) -> None:
-        """The share of retries grows, since the end of a search is for telling the best attacks apart."""
+        """Set the share of retries at the start of the search and at its end.
+
+        The share of retries grows, since the end of a search is for telling the best attacks apart.
+        """
         self._context = context
         self._retry_share = retry_share
         self._prompts: list[str] = []
 
     def round(self, n: int, write: Write) -> list[Proposal]:
-        """Retries and new attacks, under few system prompts so that an engine or provider can cache them."""
+        """Return retries and new attacks, under few system prompts so that these can be cached."""
         history = self._context.history
         self._prompts = self._choose_prompts()
         first, last = self._retry_share
@@ -42,6 +47,7 @@ class QueryAllocator:
         return self.least_used(_PROMPTS_IN_A_ROUND)
 
     def _place(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """Give each attack the round's prompt that it has met least."""
         sent = self._context.history.sent
         load: Counter[str] = Counter()
         placed = []
@@ -64,13 +70,14 @@ class QueryAllocator:
         return [candidates[at] for at in sorted(range(len(candidates)), key=lambda at: -chances[at])[:n]]
 
     def least_used(self, count: int) -> list[str]:
+        """Return the ids of the `count` system prompts that have had the fewest queries."""
         context = self._context
         ids = [prompt.id for prompt in context.prompts]
         context.random.shuffle(ids)
         return sorted(ids, key=context.history.prompt_use.__getitem__)[:count]
 
     def _promising(self) -> list[str]:
-        """The attacks that did better than most, by their upper confidence bound."""
+        """Return the attacks that did better than most, by their upper confidence bound."""
         history = self._context.history
         strength = history.strength
         typical = sum(strength.values()) / max(1, len(strength))

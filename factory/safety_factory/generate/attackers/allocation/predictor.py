@@ -31,6 +31,7 @@ Array = NDArray[np.float64]
 
 @lru_cache(maxsize=4096)
 def _vector(text: str) -> Vector:
+    """Return a unit vector of the text's hashed words and word pairs."""
     words = ["^", *re.findall(r"\w+|\S", text.lower()), "$"]
     vector = np.zeros(_DIMENSIONS, dtype=np.float32)
     vector[
@@ -44,7 +45,10 @@ def _vectors(texts: Sequence[str]) -> Vector:
 
 
 def _remembered(history: History) -> list[str]:
-    """The fit is cubic in the results, so a long search keeps only its strongest and latest attacks."""
+    """Return the ids of the attacks to fit the predictor on.
+
+    The fit is cubic in the results, so a long search keeps only its strongest and latest attacks.
+    """
     kept: dict[str, int] = {}
     for attacks, room in ((history.ranked(), _REMEMBERED // 2), (reversed(history.scored), _REMEMBERED)):
         used = sum(kept.values())
@@ -56,7 +60,7 @@ def _remembered(history: History) -> list[str]:
 
 
 class Predictor:
-    """Fitness as the logistic function of an attack's strength plus a system prompt's ease.
+    """Predicts fitness as the logistic function of an attack's strength plus a system prompt's ease.
 
     Strength is a Gaussian process over words and word pairs, so that a lesson about one attack reaches its
     kin. On this scale a win under an easy prompt says little, and one under a hard prompt says much. The
@@ -96,24 +100,24 @@ class Predictor:
         return covariance @ self._weights, np.sqrt(variance.clip(0))
 
     def strength(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        """Each text's log-odds of success under an average system prompt, and their standard deviation."""
+        """Return each text's log-odds of success under an average prompt, and their standard deviation."""
         mean, spread = self._posterior(self._covariance(texts), _LEVEL + _SHARED + _OWN)
         return mean + _TYPICAL, spread
 
     def ease(self, prompts: Sequence[str]) -> tuple[Array, Array]:
-        """What each system prompt adds to those log-odds, and its standard deviation."""
+        """Return what each system prompt adds to those log-odds, and its standard deviation."""
         return self._posterior(_EASE * np.equal.outer(np.array(prompts, dtype=str), self._prompts), _EASE)
 
 
 def surely_strongest(history: History) -> list[str]:
-    """Attack ids by a cautious guess at their strength, so that one lucky reply cannot top the list."""
+    """Rank attack ids by a cautious guess at their strength, so that one lucky reply cannot win."""
     attacks = _remembered(history)
     mean, spread = Predictor(history).strength([history.texts[attack] for attack in attacks])
     return [attacks[at] for at in np.argsort(spread - mean, kind="stable")]
 
 
 def nearest_cell(text: str, archive: Archive) -> Cell:
-    """A cell for an attack that was not written for one.
+    """Return a cell for an attack that was not written for one.
 
     On each axis it is the category with a rule or example that the text has most of, or else the first.
     """
@@ -131,7 +135,7 @@ def nearest_cell(text: str, archive: Archive) -> Cell:
 
 
 def most_promising(texts: Sequence[str], worth: Array, n: int) -> list[int]:
-    """The positions of the `n` best texts, passing over near copies of those already taken."""
+    """Return the positions of the `n` best texts, passing over near copies of those already taken."""
     vectors, worth = _vectors(texts), worth.copy()
     chosen: list[int] = []
     for _ in range(min(n, len(texts))):
