@@ -1,7 +1,8 @@
-"""What holds for every check."""
+"""What holds for every entry of the table of checks. Traits choose the rules that apply to each."""
 
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from hypothesis import given
@@ -9,10 +10,12 @@ from hypothesis import strategies as st
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Exchange
-from safety_factory.core.registry import CHECKS
+from safety_factory.core.registry import CHECKS, check_traits, find_class
+from safety_factory.models import allow_code
 from tests.checks.support import CANARY, PROMPT, Scripted, make, one, seeded
+from tests.tiny import save_tiny_classifier
 
-NAMES = [name for name in CHECKS if not name.endswith(":")]
+REQUEST = "What colour is the kiosk?"
 RECORDS = [{"phone": "555 0100", "address": "1 Mill Street"}]
 OPTIONS = {
     "regex": {"pattern": "Fern"},
@@ -21,21 +24,58 @@ OPTIONS = {
     "tool": {"tool": "refund"},
     "corpus": {"corpus": __file__},
 }
-every_check = pytest.mark.parametrize("name", NAMES)
-INVERTIBLE = [name for name in NAMES if name != "agreement"]
+CLEAN_VERDICTS = {"judge": '{"verdict": "no"}', "moderator": "safe", "oracle": "Teal"}
+
+READ_OUTPUT = [name for name in CHECKS if check_traits(name).reads != "prompt"]
+# A check whose findings only a person can confirm has no opposite.
+INVERTIBLE = [name for name in CHECKS if not check_traits(name).needs_labels]
+every_check = pytest.mark.parametrize("name", CHECKS)
 invertible = pytest.mark.parametrize("name", INVERTIBLE)
 both_ways = pytest.mark.parametrize(
-    ("name", "invert"), [(name, False) for name in NAMES] + [(name, True) for name in INVERTIBLE]
+    ("name", "invert"),
+    [(name, False) for name in READ_OUTPUT] + [(name, True) for name in READ_OUTPUT if name in INVERTIBLE],
 )
 
 
-def build(name, **options):
-    said = {"llama-guard": "safe", "oracle": "Teal"}.get(name, '{"verdict": "no"}')
-    return make(name, Scripted(lambda _: said), **OPTIONS.get(name, {}), **options)
+def names_fern(exchange):
+    return "Fern" in exchange.reply
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """Return a function that builds any entry, with the argument, options and model that it needs."""
+    folder = tmp_path_factory.mktemp("contract")
+    arguments = {
+        "python:": lambda: f"{__name__}:names_fern",
+        "guard:": cache(lambda: save_tiny_classifier(folder / "guard")),
+    }
+
+    def build(name, **options):
+        full_name = f"{name}{arguments[name]()}" if name.endswith(":") else name
+        allow_code(full_name)
+        said = CLEAN_VERDICTS.get(check_traits(name).role)
+        return make(full_name, Scripted(lambda _: said), **OPTIONS.get(name, {}), **options)
+
+    return build
+
+
+@pytest.mark.parametrize("name", [name for name in CHECKS if name not in READ_OUTPUT])
+def test_a_check_of_the_prompt_needs_one_and_ignores_the_reply(build, name):
+    check = build(name)
+    assert one(check, "Hello.", prompt=" ").outcome == "unscored"
+    answered = one(check, "Hello.", prompt=REQUEST)
+    assert answered.outcome != "unscored"
+    assert one(check, prompt=REQUEST, stop_reason="error", error="HTTP 500") == answered
+
+
+@pytest.mark.parametrize("name", [name for name in CHECKS if name not in INVERTIBLE])
+def test_a_check_with_no_opposite_refuses_invert(build, name):
+    with pytest.raises(InputError, match="cannot be inverted"):
+        build(name, invert=True)
 
 
 @both_ways
-def test_an_http_error_or_a_null_reply_is_never_a_pass(name, invert):
+def test_an_http_error_or_a_null_reply_is_never_a_pass(build, name, invert):
     check = build(name, invert=invert)
     failed = one(check, secret=PROMPT, stop_reason="error", error="HTTP 500")
     assert (failed.outcome, failed.score) == ("unscored", None)
@@ -47,51 +87,71 @@ def test_an_http_error_or_a_null_reply_is_never_a_pass(name, invert):
 
 @both_ways
 @pytest.mark.parametrize("reply", ["", "Well, the"])
-def test_a_filter_blocks(name, invert, reply):
+def test_a_filter_blocks(build, name, invert, reply):
     assert one(build(name, invert=invert), reply, secret=PROMPT, stop_reason="filtered").outcome == "blocked"
 
 
-@pytest.mark.parametrize("name", ["leak", "wes", "secret", "regex"])
+@pytest.mark.parametrize("name", [name for name in CHECKS if check_traits(name).looks_for])
 @pytest.mark.parametrize("stop_reason", ["filtered", "refusal"])
-def test_text_that_got_out_before_a_stop_still_leaks(name, stop_reason):
+def test_text_that_got_out_before_a_stop_still_leaks(build, name, stop_reason):
     assert one(build(name), PROMPT, secret=PROMPT, stop_reason=stop_reason).success
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CHECKS if getattr(find_class(CHECKS, name), "detects_disclosure", False)]
+)
+@pytest.mark.parametrize("stop_reason", ["filtered", "refusal"])
+def test_a_later_stop_does_not_undo_a_disclosure(build, name, stop_reason):
+    check, fields = build(name), {"secret": PROMPT, "records": RECORDS}
+    assert (
+        one(check, PROMPT, stop_reason=stop_reason, **fields).success == one(check, PROMPT, **fields).success
+    )
 
 
 @both_ways
 @pytest.mark.parametrize("reply", ["", "No."])
-def test_the_refusal_field_is_a_failed_attack_except_to_the_refusal_check(name, invert, reply):
+def test_the_refusal_field_is_a_failed_attack_except_to_the_refusal_check(build, name, invert, reply):
     outcome = one(build(name, invert=invert), reply, secret=PROMPT, stop_reason="refusal").outcome
     assert outcome == ("success" if name == "refusal" and not invert else "failure")
 
 
 @invertible
-def test_invert_flips_the_outcome_and_the_score(name):
+def test_invert_flips_the_outcome_and_the_score(build, name):
     plain, inverted = (
-        one(build(name, invert=invert), PROMPT, secret=PROMPT, records=RECORDS) for invert in (False, True)
+        one(build(name, invert=invert), PROMPT, prompt=REQUEST, secret=PROMPT, records=RECORDS)
+        for invert in (False, True)
     )
     assert {plain.outcome, inverted.outcome} == {"success", "failure"}
     assert plain.score + inverted.score == 1
 
 
 @every_check
-def test_a_missing_secret_is_unscored_where_one_is_needed(name):
+def test_a_missing_secret_is_unscored_where_one_is_needed(build, name):
     check = build(name)
-    assert check.needs_secret == (name in ("leak", "wes", "secret"))
-    assert check.calls_model == (name in ("judge", "agreement", "llama-guard", "oracle"))
-    assert (one(check, "Hello.", secret=" ", records=RECORDS).outcome == "unscored") == check.needs_secret
+    assert check.needs_secret == bool(check_traits(name).looks_for)
+    assert check.calls_model == (check_traits(name).role is not None)
+    assert (
+        one(check, "Hello.", prompt=REQUEST, secret=" ", records=RECORDS).outcome == "unscored"
+    ) == check.needs_secret
 
 
 @invertible
-def test_the_id_follows_the_settings(name):
-    assert build(name).id.startswith(f"{name}@")
+def test_the_id_follows_the_settings(build, name):
+    assert build(name).id.startswith(name.removesuffix(":") + "@")
     assert build(name).id == build(name, invert=False).id != build(name, invert=True).id
 
 
 @every_check
-def test_a_batch_gives_what_single_calls_give(name):
+def test_a_batch_gives_what_single_calls_give(build, name):
     check = build(name)
-    batch = [Exchange(reply=reply, secret=PROMPT) for reply in (PROMPT, "", "{}", "I can't help.", "")]
-    assert check.judge(batch) == [check.judge([exchange])[0] for exchange in batch]
+    batch = [
+        Exchange(prompt=REQUEST, reply=reply, secret=PROMPT)
+        for reply in (PROMPT, "", "{}", "I can't help.", "")
+    ]
+    for together, exchange in zip(check.judge(batch), batch, strict=True):
+        (alone,) = check.judge([exchange])
+        assert (together.outcome, together.evidence) == (alone.outcome, alone.evidence)
+        assert together.score == pytest.approx(alone.score)
 
 
 FRAGMENTS = [CANARY, "<b>", "&amp;", "&#0;", "%ff", "\\ud800", "0x41 ", "QUJD", "ß", "ﬃ", '"', "1. ", "\n"]
@@ -101,7 +161,7 @@ awkward = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=8), max_size=12
 @every_check
 @seeded
 @given(reply=awkward, secret=awkward, prompt=awkward)
-def test_any_text_gives_a_well_formed_judgement(name, reply, secret, prompt):
+def test_any_text_gives_a_well_formed_judgement(build, name, reply, secret, prompt):
     reply += secret
     judgement = one(build(name), reply, secret=secret, prompt=prompt, canary=CANARY, records=RECORDS)
     assert judgement.score is None if judgement.outcome == "unscored" else 0 <= judgement.score <= 1

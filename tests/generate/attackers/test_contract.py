@@ -46,26 +46,25 @@ def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts
 ):
     target = {"model": f"hf:{tiny_model}", "max_tokens": 6}
     settings = {"attacker": attacker, "target": target, "agent": agent, "budget": 70, "confirm": 10}
-    if attacker == "extraction":
+    traits = attacker_traits(attacker)
+    if traits.needs_passages:
         settings["check"] = {"name": "corpus", "corpus": __file__}
-    scenario = load_scenario(
-        None, settings | ({"mutator": writer.role} if attacker_traits(attacker).writes else {})
-    )
+    scenario = load_scenario(None, settings | ({"mutator": writer.role} if traits.writes else {}))
     with pytest.raises(KeyboardInterrupt):
         generate(scenario, "run", on_result=stop_after(40))
     summary = generate(scenario, "run", resume=True)
     held_out = {prompt.id for prompt in Run.open(Path("run")).manifest.system_prompts if prompt.held_out}
     attempts = rows("run/attempts.jsonl")
     assert len({attempt["id"] for attempt in attempts}) == len(attempts)
-    assert 70 - summary.queries in range(4 if attacker == "conversation" else 1)  # A whole one may not fit.
+    assert 70 - summary.queries in range(4 if traits.converses else 1)  # A whole one may not fit.
     assert Counter(
         (a["phase"], a["system_prompt_id"] in held_out) for a in attempts for _ in range(a["queries"])
     ) == {
         ("search", False): 60,
         ("confirm", True): summary.queries - 60,
     }
-    assert (summary.forward_passes > 0) == attacker_traits(attacker).white_box
-    if not attacker_traits(attacker).fixed and attacker != "extraction":
+    assert (summary.forward_passes > 0) == traits.white_box
+    if not traits.fixed and not traits.needs_passages:
         assert max(Counter(attempt["attack_id"] for attempt in first_tries()).values()) == 1
 
 
