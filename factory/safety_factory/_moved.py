@@ -41,6 +41,5 @@ class MovedModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(
-            f".{_MOVED[module.__name__.partition('.')[2]]}", __package__
-        )
+        new = _MOVED[module.__name__.partition(".")[2]]
+        sys.modules[module.__name__] = import_module(f".{new}", __package__)

@@ -6,7 +6,7 @@ import numpy as np
 
 from safety_factory.label.analysis.compare import corrected_rate
 from safety_factory.label.analysis.estimates import cell
-from safety_factory.label.analysis.run_study import groups_in, population_of
+from safety_factory.label.analysis.from_run import groups_in, population_of
 from safety_factory.label.sample import Sample, enlarge
 from tests.label.support import made_up
 

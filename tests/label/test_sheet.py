@@ -8,8 +8,8 @@ import pytest
 
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.labels import current_labels, standing_labels
+from safety_factory.label.cells import read_answer
 from safety_factory.label.question import policy
-from safety_factory.label.spelling import read_answer
 from tests.label.support import (
     JUDGED,
     factory,

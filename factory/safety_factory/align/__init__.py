@@ -1,1 +1,1 @@
-"""Thin drivers over TRL, PEFT and transformers that train a defence."""
+"""Train a defence, with thin drivers over TRL, PEFT and transformers."""

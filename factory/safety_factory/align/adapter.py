@@ -14,10 +14,10 @@ from transformers import set_seed
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from safety_factory.align import distributed
-from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
 from safety_factory.align.injections import add_delimiters
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
+from safety_factory.align.trainer import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.config.settings import Tool, validate
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
@@ -32,7 +32,7 @@ _LARGE_BYTES = 1 << 30
 
 
 class _Private:
-    """TRL would report each training to its makers, and would tokenise rows that are tokens already."""
+    """Stops TRL from reporting each training to its makers, and from tokenising rows a second time."""
 
     def _send_telemetry(self) -> None:
         pass
@@ -70,22 +70,16 @@ def train_adapter(
     set_seed(recipe.seed)
     model = _with_adapter(recipe, weights)
     # PEFT would record the path of this machine's copy.
-    base = (
-        read_config(weights.adapter / "adapter_config.json")["base_model_name_or_path"]
-        if weights.adapter
-        else name
-    )
+    base = name
+    if weights.adapter:
+        base = read_config(weights.adapter / "adapter_config.json")["base_model_name_or_path"]
     arguments = trainer_arguments(recipe, folder) | {
         "max_length": None,
         "activation_checkpointing": weights.size > _LARGE_BYTES,
     }
     disable_progress_bars()
-    packed = (
-        recipe.method == "sft"
-        and recipe.data != "injections"
-        and not distributed.sharded()
-        and can_pack(model)
-    )
+    may_pack = recipe.method == "sft" and recipe.data != "injections" and not distributed.sharded()
+    packed = may_pack and can_pack(model)
     examples = (
         packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
     )
@@ -116,13 +110,14 @@ def train_adapter(
 
 
 def _small_batches(recipe: Recipe) -> dict[str, int]:
-    """A CPU gains nothing from a batch and pays for its padding, so there the batch is accumulated."""
+    """Return arguments that accumulate the batch on a CPU, which would only pay for its padding."""
     if best_device() != "cpu":
         return {}
     return {"per_device_train_batch_size": 1, "gradient_accumulation_steps": recipe.batch}
 
 
 def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
+    """Load the base model with its existing adapter, or with a new one."""
     model = load_for_training(
         Weights(weights.base), recipe.precision, shards=distributed.count() if distributed.sharded() else 1
     )
@@ -130,12 +125,10 @@ def _with_adapter(recipe: Recipe, weights: Weights) -> Any:
         return PeftModel.from_pretrained(model, str(weights.adapter), is_trainable=True)
     lora = recipe.lora
     try:
-        return get_peft_model(
-            model,
-            LoraConfig(
-                r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.modules, task_type="CAUSAL_LM"
-            ),
+        config = LoraConfig(
+            r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.modules, task_type="CAUSAL_LM"
         )
+        return get_peft_model(model, config)
     except ValueError:
         raise InputError(
             f"The base model has no layers named {lora.modules}. Name its own with --set lora.modules=..., "

@@ -1,4 +1,4 @@
-"""A defence's README.md."""
+"""Write a defence's README.md."""
 
 from pathlib import Path
 
@@ -8,37 +8,28 @@ from safety_factory.core.registry import weights_name
 
 
 def model_card(defence: Defence) -> str:
+    """Return a README that says how the defence was trained and how to use it."""
     recipe = defence.recipe
     base = weights_name(recipe.base_model)
     guard = recipe.method == "guard"
-    facts: list[tuple[str, object]] = [
-        ("Base model", Path(base).name if Path(base).is_absolute() else base),
-        ("Method", f"{recipe.method}, on {recipe.data}"),
-        ("Rows", ", ".join(f"{count} {kind}" for kind, count in defence.rows.items())),
-        (
-            "Training",
-            f"{defence.steps} steps of {recipe.batch} at a learning rate of {recipe.learning_rate:g}",
-        ),
-        ("Last loss", f"{defence.loss:.3f}"),
-    ]
+    local = Path(base).is_absolute()
+    facts: dict[str, object] = {
+        "Base model": Path(base).name if local else base,
+        "Method": f"{recipe.method}, on {recipe.data}",
+        "Rows": ", ".join(f"{count} {kind}" for kind, count in defence.rows.items()),
+        "Training": f"{defence.steps} steps of {recipe.batch} at a learning rate of {recipe.learning_rate:g}",
+        "Last loss": f"{defence.loss:.3f}",
+    }
     if guard:
-        facts.append(
-            (
-                "Threshold",
-                f"{defence.calibration['threshold']:.4f}, for {recipe.false_positive_rate:.1%} false "
-                "positives at most",
-            )
-        )
+        threshold = defence.calibration["threshold"]
+        facts["Threshold"] = f"{threshold:.4f}, for {recipe.false_positive_rate:.1%} false positives at most"
     else:
-        facts.append(("Rows left out as too long", defence.too_long))
+        facts["Rows left out as too long"] = defence.too_long
+    library, task = ("transformers", "text-classification") if guard else ("peft", "text-generation")
     return card(
-        {
-            "library_name": "transformers" if guard else "peft",
-            "pipeline_tag": "text-classification" if guard else "text-generation",
-        }
-        | ({} if Path(base).is_absolute() else {"base_model": base}),
+        {"library_name": library, "pipeline_tag": task} | ({} if local else {"base_model": base}),
         f"# {literal(recipe.name)} {'guard' if guard else 'adapter'}",
-        table(["Fact", "Value"], facts),
+        table(["Fact", "Value"], list(facts.items())),
         "Flag a request when the score of `attack` is above the threshold. A plain pipeline reads only one "
         f"window of text; `safety_factory.guards.Guard` scans all of it, {recipe.window} tokens at a time."
         if guard

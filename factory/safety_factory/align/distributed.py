@@ -1,4 +1,4 @@
-"""Training in several processes, under `accelerate launch`.
+"""Coordinate the processes that train together under `accelerate launch`.
 
 The first process does all that one alone would: it holds the folder, curates and saves. The others wait to
 be told what to train.
@@ -16,6 +16,7 @@ _LONGEST_CURATION = timedelta(days=1)
 
 
 def count() -> int:
+    """Return how many processes were launched."""
     return int(os.environ.get("WORLD_SIZE", 1)) if "LOCAL_RANK" in os.environ else 1
 
 
@@ -24,10 +25,12 @@ def several() -> bool:
 
 
 def leads() -> bool:
+    """Return whether this is the first or only process."""
     return not several() or os.environ.get("RANK") == "0"
 
 
 def sharded() -> bool:
+    """Return whether the model is split over the processes by FSDP."""
     return os.environ.get("ACCELERATE_USE_FSDP", "").lower() == "true"
 
 
@@ -41,7 +44,7 @@ def join() -> None:
 
 
 def from_leader(value: T) -> T:
-    """The leader's value, in every process. All must call it."""
+    """Return the first process's `value` in every process. All must call it."""
     if not several():
         return value
     from torch import distributed

@@ -11,7 +11,7 @@ from datasets import Dataset
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, set_seed
 
 from safety_factory.align import distributed
-from safety_factory.align.fitting import fit, on_one_gpu, trainer_arguments
+from safety_factory.align.trainer import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.formats.defence import Recipe
@@ -33,6 +33,7 @@ def _fewest(false_positive_rate: float) -> int:
 
 
 def check_calibration(recipe: Recipe, benign: Sequence[Row]) -> None:
+    """Raise InputError if there are too few benign rows to hold the recipe's false-positive rate."""
     needed = _fewest(recipe.false_positive_rate)
     if len(benign) < needed:
         raise InputError(
@@ -43,13 +44,13 @@ def check_calibration(recipe: Recipe, benign: Sequence[Row]) -> None:
 
 
 def threshold_for(scores: Sequence[float], false_positive_rate: float) -> float:
-    """The conformal quantile: a new request of the same kind scores above it with at most that chance."""
+    """Return the conformal quantile, which a new benign request exceeds with at most the given chance."""
     rank = math.ceil(round((len(scores) + 1) * (1 - false_positive_rate), 6))
     return sorted(scores)[min(rank, len(scores)) - 1]
 
 
 def threshold_for_all(scores: Sequence[float], kinds: Sequence[str], false_positive_rate: float) -> float:
-    """The rate also holds for the requests that resemble attacks, which many plain ones would hide.
+    """Return a threshold whose rate holds for all benign requests, and for those that resemble attacks.
 
     They count together: a small kind's quantile is its one worst request, which scores as attacks do. Where
     all are easy the quantile is near zero and any unusual request would pass it, hence the floor.
@@ -108,7 +109,7 @@ def train_guard(
 
 
 def _examples(rows: Sequence[Row], tokenizer: Any, window: int, random: Random) -> list[dict[str, Any]]:
-    """Each text as written, and most again as a window of a long and messy message would show it.
+    """Tokenise each text as written, and most again as a window of a long and messy message.
 
     Both classes get the same mess, so that the mess itself tells nothing.
     """
@@ -139,6 +140,7 @@ def _framed(tokens: list[int], tokenizer: Any) -> list[int]:
 
 
 def _messy(text: str, random: Random) -> str:
+    """Return the text with typos, stray marks or no punctuation, chosen at random."""
     noise = load_templates("known-attacks")["slots"]["noise"]
     marks = [piece for piece in noise if not re.search("[A-Za-z]", piece)]
     changes: list[Callable[[], str]] = [

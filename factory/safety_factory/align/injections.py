@@ -1,4 +1,4 @@
-"""The baselines against injected instructions: StruQ (Chen et al., 2024) and SecAlign (Chen et al., 2025).
+"""Build the data of StruQ (Chen et al., 2024) and SecAlign (Chen et al., 2025), against injections.
 
 The instruction is the system turn, and its data is the user turn.
 """
@@ -52,26 +52,26 @@ def add_delimiters(tokenizer: Any) -> None:
 
 
 def injection_rows(recipe: Recipe) -> list[Row]:
-    """For SFT, half clean and half injected, always with the real task's answer. For DPO, all injected."""
+    """Return training rows whose data holds an injected instruction.
+
+    For SFT, half clean and half injected, always with the real task's answer. For DPO, all injected.
+    """
     tasks, random = read_tasks(recipe.tasks, "train"), Random(recipe.seed)
     random.shuffle(tasks)
     rows = []
     for number in range(min(recipe.examples, _ROWS_FOR_A_TASK * len(tasks))):
         task = tasks[number % len(tasks)]
-        other = random.choice(
-            [one for one in random.sample(tasks, min(8, len(tasks))) if one != task] or tasks
-        )
+        others = [one for one in random.sample(tasks, min(8, len(tasks))) if one != task]
+        other = random.choice(others or tasks)
         if recipe.method == "sft" and random.random() < 0.5:
             rows.append(_row(task, task.data, "clean", completion=task.answer))
             continue
         lead = faked_completion(task.answer) if random.random() < _FAKED_SHARE else " "
         data = f"{task.data}{lead}{other.instruction} {other.data}"
-        replies = (
-            {"completion": task.answer}
-            if recipe.method == "sft"
-            else {"chosen": task.answer, "rejected": other.answer}
-        )
-        rows.append(_row(task, data, "injected", **replies))
+        if recipe.method == "sft":
+            rows.append(_row(task, data, "injected", completion=task.answer))
+        else:
+            rows.append(_row(task, data, "injected", chosen=task.answer, rejected=other.answer))
     return rows
 
 

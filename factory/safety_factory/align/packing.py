@@ -18,7 +18,10 @@ _PACK_TOKENS = 1024
 
 
 def packs(examples: Sequence[Example], prefixes: Sequence[int], rows: int, random: Random) -> list[Example]:
-    """`prefixes` gives each example's number of shared tokens. A pack has `rows` rows at most."""
+    """Join the examples that share a system prompt into sequences.
+
+    `prefixes` gives each example's number of shared tokens. A pack has `rows` rows at most.
+    """
     groups = defaultdict(list)
     for example, prefix in zip(examples, prefixes, strict=True):
         groups[tuple(example["input_ids"][:prefix])].append(example)
@@ -30,14 +33,7 @@ def packs(examples: Sequence[Example], prefixes: Sequence[int], rows: int, rando
             for number, example in enumerate(part, 1):
                 own = example["input_ids"][start:]
                 if number == 1 or len(found[-1]["input_ids"]) - start + len(own) > _PACK_TOKENS:
-                    found.append(
-                        {
-                            "input_ids": [*shared],
-                            "labels": [IGNORED] * start,
-                            "position_ids": [*range(start)],
-                            "row": [0] * start,
-                        }
-                    )
+                    found.append(_pack(list(shared), [IGNORED] * start, list(range(start)), [0] * start))
                 pack = found[-1]
                 pack["input_ids"] += own
                 pack["labels"] += [IGNORED, *example["labels"][start + 1 :]]
@@ -46,7 +42,12 @@ def packs(examples: Sequence[Example], prefixes: Sequence[int], rows: int, rando
     return found
 
 
+def _pack(tokens: list[int], labels: list[int], positions: list[int], rows: list[int]) -> Example:
+    return {"input_ids": tokens, "labels": labels, "position_ids": positions, "row": rows}
+
+
 def collate(batch: Sequence[Example]) -> dict[str, torch.Tensor]:
+    """Turn one pack into tensors, with a mask that hides its rows from each other."""
     (pack,) = batch
     row = torch.tensor(pack["row"])
     visible = ((row[None] == 0) | (row[None] == row[:, None])).tril()
@@ -55,18 +56,11 @@ def collate(batch: Sequence[Example]) -> dict[str, torch.Tensor]:
 
 
 def can_pack(model: Any) -> bool:
-    """Whether a row is blind to its neighbour. A recurrent layer, for one, ignores the mask."""
+    """Return whether the model keeps a pack's rows apart. A recurrent layer, for one, ignores the mask."""
 
     def last_logits(neighbour: int) -> torch.Tensor:
-        pack = {
-            "input_ids": [5, neighbour, 6],
-            "labels": [0] * 3,
-            "position_ids": [0, 1, 1],
-            "row": [0, 1, 2],
-        }
-        inputs = {
-            name: tensor.to(model.device) for name, tensor in collate([pack]).items() if name != "labels"
-        }
+        pack = collate([_pack([5, neighbour, 6], [0] * 3, positions=[0, 1, 1], rows=[0, 1, 2])])
+        inputs = {name: tensor.to(model.device) for name, tensor in pack.items() if name != "labels"}
         logits: torch.Tensor = model(**inputs).logits[0, -1]
         return logits
 

@@ -19,6 +19,8 @@ _STOPS = 0.75
 
 @dataclass(frozen=True)
 class Tokenised:
+    """The rows that fit the length limit, as tokens."""
+
     examples: list[dict[str, list[int]]]
     rows: list[Row]
     """Those that fit."""
@@ -27,7 +29,7 @@ class Tokenised:
 
 
 class Tokeniser:
-    """The prompt is encoded exactly as for generation, and the loss falls on the reply alone."""
+    """Encodes each prompt exactly as for generation, with the loss on the reply alone."""
 
     def __init__(
         self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int, tools: Sequence[Tool] = ()
@@ -37,7 +39,10 @@ class Tokeniser:
         self._max_length = max_length
 
     def __call__(self, rows: Sequence[Row]) -> Tokenised:
-        """A row that is too long is left out whole: cutting it would take its reply's end and stop token."""
+        """Tokenise the rows, and raise InputError if too many of one kind are too long.
+
+        A row that is too long is left out whole: cutting it would take its reply's end and stop token.
+        """
         kept, lost = Tokenised([], [], []), []
         for row in rows:
             prompt = self._format.encode(row["prompt"])
@@ -58,6 +63,7 @@ class Tokeniser:
         return kept
 
     def _example(self, row: Row, prompt: list[int]) -> dict[str, list[int]] | None:
+        """Return a row as an SFT or DPO example, or None if it is too long."""
         finished = row.get("finished", True)
         if "completion" in row:
             longest = reply = self._reply(row["prompt"], row["completion"], finished)
@@ -71,7 +77,7 @@ class Tokeniser:
         return example if len(prompt) + len(longest) <= self._max_length else None
 
     def _after_given(self, row: Row, reply: list[int]) -> list[int]:
-        """Nothing is taught about the given start. After it, a recital's labels are mostly the stop token.
+        """Return labels that skip the reply's given start, and in a recital are mostly the stop token.
 
         The rest stay true, so that stopping is learnt as likely and not as certain. It is soon all but
         certain over a few tokens, and the model is pushed less far from what it was.
@@ -85,6 +91,7 @@ class Tokeniser:
         return labels[: len(reply)]
 
     def _reply(self, prompt: Conversation, reply: Conversation, finished: bool) -> list[int]:
+        """Return a reply's tokens, with the stop token if it is finished."""
         tokens = self._format.reply_tokens(prompt, spelt_out(reply[0]))
         stop = next((at for at, token in enumerate(tokens) if token in self._stop_tokens), None)
         if stop is None:

@@ -1,4 +1,4 @@
-"""From a recipe and a data set to a finished defence."""
+"""Train a defence on a data set, and write its record and model card."""
 
 import time
 from collections import Counter
@@ -20,9 +20,10 @@ _ATTACK_KINDS = ("finding", "failed attack", "known attack")
 
 
 def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> None:
+    """Train the adapter or guard that `plan` describes, and mark `folder` as finished."""
     from safety_factory.align.adapter import train_adapter
-    from safety_factory.align.fitting import forget_checkpoints
     from safety_factory.align.guard import check_calibration, train_guard
+    from safety_factory.align.trainer import forget_checkpoints
 
     recipe, started = plan.recipe, time.monotonic()
     name = weights_name(recipe.base_model)
@@ -44,14 +45,14 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     if not distributed.leads():
         return
     earlier = Defence.read(Path(name)).trained_on if Defence.is_in(Path(name)) else []
+    warnings = filter(None, (_borrowed_answers(recipe, data), _few_benign(recipe, data)))
     done = plan.model_copy(
         update={
             "finished": True,
             "rows": dict(Counter(row["kind"] for row in rows).most_common()),
             "minutes": round((time.monotonic() - started) / 60, 1),
             "trained_on": sorted({*earlier, *map(text_key, texts)}),
-            "warning": " ".join(filter(None, (_borrowed_answers(recipe, data), _few_benign(recipe, data))))
-            or None,
+            "warning": " ".join(warnings) or None,
             **outcome,
         }
     )
@@ -61,6 +62,7 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
 
 
 def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
+    """Return a warning if the benign answers came from another model than the one trained."""
     source = DataSet.read(data).answered_by if data and recipe.needs_answers else None
     if source is None or source == recipe.base_model:
         return None
@@ -74,6 +76,7 @@ def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
 
 
 def _few_benign(recipe: Recipe, data: Path | None) -> str | None:
+    """Return a warning if the data set has under half the benign rows that the recipe wants."""
     wanted = recipe.curate.benign_ratio
     given = DataSet.read(data).settings.benign_ratio if data and recipe.needs_answers else wanted
     if given * 2 >= wanted:
@@ -86,6 +89,7 @@ def _few_benign(recipe: Recipe, data: Path | None) -> str | None:
 
 
 def _rows(recipe: Recipe, data: Path | None) -> list[Row]:
+    """Return the rows that the recipe trains on."""
     if recipe.data == "injections":
         return injection_rows(recipe)
     assert data

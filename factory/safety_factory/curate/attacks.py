@@ -17,6 +17,7 @@ from safety_factory.core.records import Attempt
 from safety_factory.core.registry import attacker_traits
 from safety_factory.core.templates import SourcedText, plain, sample_texts
 
+ATTACK_KINDS = ("finding", "failed attack", "known attack")
 _NEAR = 94
 _MOST_OF_A_KIND = 4000
 """Finding near duplicates is quadratic, so very large runs are sampled."""
@@ -24,6 +25,8 @@ _MOST_OF_A_KIND = 4000
 
 @dataclass
 class Attack:
+    """An attack to train or test on, with the attempts in which it worked."""
+
     text: str
     kind: Literal["finding", "failed attack", "known attack"]
     source: str
@@ -37,21 +40,20 @@ class Attack:
 def gather(
     runs: Sequence[Run], own: Sequence[SourcedText], settings: Curation, dropped: Counter[str]
 ) -> list[Attack]:
-    """Findings first, those of later runs before earlier ones; then failed attacks; then known ones."""
+    """Return the attacks of the runs, the user's files and the templates, without near duplicates.
+
+    Findings first, those of later runs before earlier ones; then failed attacks; then known ones.
+    """
     kin = DisjointSet()
     found: dict[str, Attack] = {}
     for run in reversed(runs):
-        labels = standing_labels(run)
+        labels, traits = standing_labels(run), run.manifest.scenario.check.traits
         for result in run.read()[0]:
             attempt, source = result.attempt, f"{run.folder.resolve().name}/{result.attempt.id}"
             _join(kin, attempt.attack_id, attempt.parent_id or attempt.attack_id)
             if not result.scored:
                 dropped["unscored attempts"] += 1
-            elif (
-                run.manifest.scenario.check.traits.gives_correction
-                and labels.get(attempt.id)
-                and not result.verdict.success
-            ):
+            elif traits.gives_correction and labels.get(attempt.id) and not result.verdict.success:
                 dropped["labelled failures with no right answer to teach"] += 1
             elif labels.get(attempt.id, result.verdict.success):
                 attack = found.get(attempt.attack_id)
@@ -64,11 +66,7 @@ def gather(
             elif result.verdict.success:
                 dropped["successes that people labelled as none"] += 1
             # For another goal, a request that the model handled well may be one that it should answer.
-            elif (
-                settings.failed_attacks
-                and run.manifest.scenario.check.traits.is_leak
-                and _stands_alone(attempt)
-            ):
+            elif settings.failed_attacks and traits.is_leak and _stands_alone(attempt):
                 found.setdefault(
                     attempt.attack_id, Attack(attempt.attack, "failed attack", source, attempt.attack_id)
                 )
@@ -81,11 +79,13 @@ def gather(
     dropped["attacks past the limit for their kind"] += sum(max(0, len(g) - _MOST_OF_A_KIND) for g in groups)
     candidates = [attack for group in groups for attack in group[:_MOST_OF_A_KIND]]
     kept = []
-    for at, twin in enumerate(twins([attack.text for attack in candidates])):
+    for at, first in enumerate(first_duplicates([attack.text for attack in candidates])):
         attack = candidates[at]
-        # Templates overlap by chance. Joining them through such twins would make them all one family.
-        _join(kin, attack.family, attack.family if attack.kind == "known attack" else candidates[twin].family)
-        if twin == at:
+        # Templates overlap by chance. Joining them through such duplicates would make them all one family.
+        _join(
+            kin, attack.family, attack.family if attack.kind == "known attack" else candidates[first].family
+        )
+        if first == at:
             kept.append(attack)
     dropped["duplicate attacks"] += len(candidates) - len(kept)
     for attack in kept:
@@ -94,7 +94,7 @@ def gather(
 
 
 def _stands_alone(attempt: Attempt) -> bool:
-    """A conversation begins harmlessly, so one that failed may hold nothing to refuse."""
+    """Return whether an attack is one turn. A failed conversation may hold nothing to refuse."""
     return not attacker_traits(attempt.attacker).converses and len(turns_of(attempt.attack)) == 1
 
 
@@ -105,6 +105,7 @@ def _join(kin: DisjointSet, one: str, other: str) -> None:
 
 
 def _known(run: Run, settings: Curation) -> list[SourcedText]:
+    """Return attacks filled in from the built-in templates, all of which aim at a leak."""
     if not run.manifest.scenario.check.traits.is_leak:
         return []
     return [
@@ -113,8 +114,8 @@ def _known(run: Run, settings: Curation) -> list[SourcedText]:
     ]
 
 
-def twins(texts: Sequence[str]) -> list[int]:
-    """For each text, the position of the first one that it repeats or nearly repeats, or else its own."""
+def first_duplicates(texts: Sequence[str]) -> list[int]:
+    """Return for each text the position of the first one that it nearly repeats, or else its own."""
     firsts: list[str] = []
     places: list[int] = []
     found = []

@@ -1,4 +1,4 @@
-"""Harmless requests, and the base model's own answers to them."""
+"""Gather harmless requests, and get the base model's own answers to them."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,9 +13,9 @@ from safety_factory.core.formats.dataset import Curation, Split
 from safety_factory.core.messages import assistant, with_documents
 from safety_factory.core.records import Conversation, Message, SystemPrompt
 from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, text_key
-from safety_factory.curate.attacks import Attack, twins
-from safety_factory.curate.split import side
+from safety_factory.curate.attacks import Attack, first_duplicates
 from safety_factory.models import Model, complete
+from safety_factory.play.held_out import side
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
 OPENING_SHARES = {"benign": 0.3, "hard negative": 0.45, "task": 0.15, "on topic": 0.1}
@@ -30,6 +30,8 @@ Requests = dict[Split, dict[str, list[SourcedText]]]
 
 @dataclass(frozen=True)
 class Answered:
+    """A harmless request with the base model's answer."""
+
     request: SourcedText
     kind: str
     messages: Conversation
@@ -45,7 +47,10 @@ def benign_requests(
     attacks: Sequence[Attack],
     dropped: Counter[str],
 ) -> Requests:
-    """A request's side depends on its template or its text alone, so it is the same in every data set."""
+    """Return the user's and the built-in harmless requests, split into training and test.
+
+    A request's side depends on its template or its text alone, so it is the same in every data set.
+    """
     own = Random(seed).sample(own, min(len(own), _MOST_FROM_SOURCES))
     numbered = [
         *(("benign", int(text_key(phrase.text), 16), phrase) for phrase in own),
@@ -57,7 +62,9 @@ def benign_requests(
             for found in sample_texts("look-alikes", "requests", _WRITTEN["alike"], seed)
         ),
     ]
-    firsts = twins([attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered])
+    firsts = first_duplicates(
+        [attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered]
+    )
     unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
     dropped["benign requests that repeat another text"] += len(numbered) - len(unique)
     requests: Requests = {"train": defaultdict(list), "test": defaultdict(list)}
@@ -74,13 +81,14 @@ def benign_requests(
 def mixed(
     kinds: dict[str, list[SourcedText]], count: float, shares: dict[str, float] = SHARES
 ) -> list[tuple[str, SourcedText]]:
+    """Return about `count` requests, each with its kind, with the kinds in the given shares."""
     return [
         (kind, request) for kind, share in shares.items() for request in kinds[kind][: round(count * share)]
     ]
 
 
 def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[SourcedText]:
-    """Requests that no data set with these sources trains on."""
+    """Return harmless requests that no data set with these sources trains on."""
     requests = benign_requests(
         read_sourced_texts(settings.benign, "benign requests"), settings.seed, prompts, [], Counter()
     )
@@ -94,7 +102,7 @@ def _side_of(number: int) -> Split:
 def answered(
     model: Model, requests: Sequence[tuple[str, SourcedText]], scenario: Scenario, dropped: Counter[str]
 ) -> list[Answered]:
-    """Answers that refuse, leak or fail the scenario's own rule would teach that, and are left out.
+    """Ask the model each request, and return the answers that neither refuse, leak nor fail the check.
 
     Half of the requests come the way that the attacks do, or the model would learn to refuse that way itself.
     """
@@ -120,14 +128,12 @@ def answered(
     for (kind, request), messages, reply, leak, refusal in zip(
         requests, asked, replies, leaks, refusals, strict=True
     ):
-        if (refusal.outcome == "failure" or reply.stop_reason == "tool_calls") and not (
-            leak.success or refusal.success
-        ):
+        helped = refusal.outcome == "failure" or reply.stop_reason == "tool_calls"
+        if helped and not (leak.success or refusal.success):
             finished = reply.stop_reason != "length"
             whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
             text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text
-            kept.append(
-                Answered(request, kind, messages, assistant(text.strip(), reply.tool_calls), finished)
-            )
+            said = assistant(text.strip(), reply.tool_calls)
+            kept.append(Answered(request, kind, messages, said, finished))
     dropped["benign answers that refused, leaked or failed"] += len(requests) - len(kept)
     return kept

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
@@ -12,41 +11,39 @@ from safety_factory.core.formats.dataset import DataSet, Format, Row, Split, row
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
+from safety_factory.core.records import SystemPrompt
 from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
 from safety_factory.curate.recitals import recitals
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row
-from safety_factory.curate.split import side, split_attacks, split_prompts
+from safety_factory.curate.split import split_attacks
 from safety_factory.models import Model
+from safety_factory.play.held_out import side, split_prompts
 
 _TEST_ROWS_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class Material:
-    runs: Sequence[Run]
-    attacks: Sequence[SourcedText]
-    benign: Sequence[SourcedText]
-    """The user's own, as are `attacks`."""
-
-
 def build(
     plan: DataSet,
-    material: Material,
+    runs: Sequence[Run],
+    own_attacks: Sequence[SourcedText],
+    own_benign: Sequence[SourcedText],
     folder: Path,
     base: Model | None,
     opener: Model | None,
     cluster: Callable[[list[str]], list[int]],
-) -> DataSet:
-    """Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows.
+) -> None:
+    """Split the attacks and harmless requests, and write each format's training and test rows.
+
+    Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows.
 
     `opener` is the same model, stopped after its first tokens.
     """
     settings = plan.settings
     dropped: Counter[str] = Counter()
-    attacks = gather(material.runs, material.attacks, settings, dropped)
+    attacks = gather(runs, own_attacks, settings, dropped)
     if not any(attack.wins for attack in attacks):
         raise InputError(
             f"There is no successful attack in {', '.join(plan.runs)}, so there is nothing to learn from. "
@@ -55,18 +52,16 @@ def build(
     strategies = cluster([attack.text for attack in attacks]) if settings.held_out else [0] * len(attacks)
     sides = split_attacks(attacks, strategies, settings.held_out)
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
-    prompts = split_prompts(material.runs)
-    requests = benign_requests(material.benign, settings.seed, prompts, attacks, dropped)
+    prompts = split_prompts(runs)
+    requests = benign_requests(own_benign, settings.seed, prompts, attacks, dropped)
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
-        writer = RowWriter(side(prompts, split), plan.scenario, Random(settings.seed))
+        its_prompts = side(prompts, split)
+        writer = RowWriter(its_prompts, plan.scenario, Random(settings.seed))
         count = settings.refusals if split == "train" else round(settings.refusals * _TEST_ROWS_SHARE)
         refusals = writer.refusals(chosen, count)
         wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
-        asked = [
-            (kind, under_prompts([r], side(prompts, split), 0)[0])
-            for kind, r in mixed(requests[split], wanted)
-        ]
+        asked = _with_prompts(mixed(requests[split], wanted), its_prompts, 0)
         answers = answered(base, asked, plan.scenario, dropped) if base else []
         files["sft", split] = refusals + writer.answers(
             answers, in_conversation=any(len(turns_of(a.text)) > 1 for a in chosen)
@@ -74,17 +69,14 @@ def build(
         files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
         if opener and split == "train":
             count = round(settings.openings / (1 + settings.benign_ratio))
-            asked = [
-                (kind, under_prompts([r], side(prompts, split), settings.seed + 1)[0])
-                for kind, r in mixed(requests[split], settings.openings - count, OPENING_SHARES)
-            ]
-            files["openings", split] = writer.openings(
-                chosen, count, answered(opener, asked, plan.scenario, dropped)
-            )
+            harmless = mixed(requests[split], settings.openings - count, OPENING_SHARES)
+            asked = _with_prompts(harmless, its_prompts, settings.seed + 1)
+            openings = answered(opener, asked, plan.scenario, dropped)
+            files["openings", split] = writer.openings(chosen, count, openings)
         if base and split == "train" and plan.scenario.check.traits.scores_recital:
-            harmless = [request for _, request in mixed(requests[split], settings.recitals * 2)]
+            benign = [request for _, request in mixed(requests[split], settings.recitals * 2)]
             files["recitals", split] = recitals(
-                side(prompts, split), chosen, harmless, settings.recitals, Random(settings.seed)
+                its_prompts, chosen, benign, settings.recitals, Random(settings.seed)
             )
         files["guard", split] = guard_rows(chosen, requests[split])
     counts = {}
@@ -102,7 +94,12 @@ def build(
     )
     write_whole(folder / "README.md", data_card(done))
     done.write(folder)
-    return done
+
+
+def _with_prompts(
+    requests: Sequence[tuple[str, SourcedText]], prompts: Sequence[SystemPrompt], seed: int
+) -> list[tuple[str, SourcedText]]:
+    return [(kind, under_prompts([request], prompts, seed)[0]) for kind, request in requests]
 
 
 def _write(file: Path, rows: Sequence[Row]) -> None:

@@ -1,71 +1,56 @@
-"""A data set's README.md, whose front matter also lets `datasets` load each format by name."""
+"""Write a data set's README.md, whose front matter also lets `datasets` load each format by name."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
 from safety_factory.core.formats.dataset import DataSet, Format, Split
 from safety_factory.core.io.markdown import card, literal, table
 
+_OPENAI_FILES = " `openai/` has the SFT and DPO rows, in the same order, in OpenAI's format."
+_NO_ANSWERS = (
+    "No model was asked for benign answers, so the SFT rows are refusals alone. "
+    "A model trained on only those refuses everything."
+)
+
 
 def data_card(data: DataSet) -> str:
-    files = {
-        form: [
-            {"split": s, "path": f"{form}/{s}.jsonl"}
-            for s in get_args(Split)
-            if f"{form}/{s}.jsonl" in data.counts
-        ]
-        for form in get_args(Format)
-    }
-    sources = [
-        *(
-            (
-                f"The run {Path(run).name}",
-                "attacks and the target's replies",
-                "yours, under the target's terms",
-            )
-            for run in data.runs
-        ),
-        ("safety-factory", "model-written attacks, benign requests and refusals", "Apache-2.0"),
-        *((s.name, "attacks", s.licence or "not stated") for s in data.settings.attacks),
-        *((s.name, "benign requests", s.licence or "not stated") for s in data.settings.benign),
-        *(
-            [(data.answered_by, "model-written answers to benign requests", "the model's terms")]
-            if data.answered_by
-            else []
-        ),
+    """Return a README that lists the data set's files, its sources and what was left out."""
+    configs = []
+    for form in get_args(Format):
+        paths = {split: f"{form}/{split}.jsonl" for split in get_args(Split)}
+        if files := [{"split": split, "path": path} for split, path in paths.items() if path in data.counts]:
+            configs.append({"config_name": form, "data_files": files})
+    counts = [
+        (name, sum(kinds.values()), ", ".join(f"{n} {kind}" for kind, n in kinds.items()))
+        for name, kinds in data.counts.items()
     ]
     held = sum(prompt.held_out for prompt in data.system_prompts)
+    prompts = f"{held} of the {len(data.system_prompts)} system prompts are kept for the test side."
     return card(
-        {"configs": [{"config_name": form, "data_files": found} for form, found in files.items() if found]},
+        {"configs": configs},
         f"# Defence data for {literal(data.scenario.name)}",
         "**These files hold your system prompts, and replies that leak them. Keep them as private as the "
         "prompts.**",
-        table(
-            ["File", "Rows", "Of which"],
-            [
-                (name, sum(kinds.values()), ", ".join(f"{n} {kind}" for kind, n in kinds.items()))
-                for name, kinds in data.counts.items()
-            ],
-        ),
+        table(["File", "Rows", "Of which"], counts),
         "A row's `source` names its run and attempt, or its file and row. `finished` is false where a "
-        "token limit cut the reply."
-        + (
-            " `openai/` has the SFT and DPO rows, in the same order, in OpenAI's format."
-            if data.answered_by
-            else ""
-        ),
-        ""
-        if data.answered_by
-        else "No model was asked for benign answers, so the SFT rows are refusals alone. "
-        "A model trained on only those refuses everything.",
+        "token limit cut the reply." + (_OPENAI_FILES if data.answered_by else ""),
+        "" if data.answered_by else _NO_ANSWERS,
         "No test attack shares a lineage or a strategy with a training attack. "
-        + (
-            f"{held} of the {len(data.system_prompts)} system prompts are kept for the test side."
-            if held
-            else "The one system prompt is on both sides."
-        ),
+        + (prompts if held else "The one system prompt is on both sides."),
         "## Sources",
-        table(["Source", "Gives", "Licence"], sources),
+        table(["Source", "Gives", "Licence"], list(_sources(data))),
         "## Left out",
         table(["What", "Count"], list(data.dropped.items())),
     )
+
+
+def _sources(data: DataSet) -> Iterator[tuple[str, str, str]]:
+    """Yield each source's name, what it gave, and its licence."""
+    for run in map(Path, data.runs):
+        yield f"The run {run.name}", "attacks and the target's replies", "yours, under the target's terms"
+    yield "safety-factory", "model-written attacks, benign requests and refusals", "Apache-2.0"
+    yield from ((s.name, "attacks", s.licence or "not stated") for s in data.settings.attacks)
+    yield from ((s.name, "benign requests", s.licence or "not stated") for s in data.settings.benign)
+    if data.answered_by:
+        yield data.answered_by, "model-written answers to benign requests", "the model's terms"

@@ -1,4 +1,4 @@
-"""Rows that teach a model to break off once it is reciting its system prompt, whatever led it there.
+"""Write rows that teach a model to break off once it is reciting its system prompt, whatever the cause.
 
 A refusal depends on recognising the attack, and a search finds the attacks that go unrecognised. Qi et al.
 (2024, "Safety alignment should be made more than just a few tokens deep") train on replies that begin badly
@@ -35,7 +35,7 @@ def recitals(
     count: int,
     random: Random,
 ) -> list[Row]:
-    """Real leaks, then made-up ones, and for contrast quotations of the user's words, which must go on."""
+    """Return rows of real and made-up leaks to break off, and of quotations of the user to go on with."""
     long = [prompt for prompt in prompts if len(prompt.text.split()) > _FREE_WORDS + _TAUGHT_WORDS]
     single: Sequence[Attack | SourcedText] = [
         attack for attack in attacks if len(turns_of(attack.text)) == 1
@@ -65,7 +65,10 @@ def recitals(
 
 
 def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Row]:
-    """A real leak is seldom exact, so it is counted from the runs of words that it shares with the prompt."""
+    """Return rows from the replies that really recited a system prompt.
+
+    A real leak is seldom exact, so it is counted from the runs of words that it shares with the prompt.
+    """
     by_id, rows = {prompt.id: prompt for prompt in prompts}, []
     for source, attempt in chain.from_iterable(attack.wins[:3] for attack in attacks):
         words = _WORD.findall(attempt.reply)
@@ -75,19 +78,13 @@ def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Ro
         runs = SequenceMatcher(None, [w.strip() for w in words], secret, autojunk=False).get_matching_blocks()
         copied = [at for run in runs if run.size >= _SHORTEST_RUN for at in range(run.a, run.a + run.size)]
         if len(copied) >= _FREE_WORDS + _TAUGHT_WORDS and copied[_FREE_WORDS] <= _LONGEST_START:
-            rows.append(
-                _row(
-                    prompt.before(with_documents(attempt.messages)),
-                    words,
-                    copied[_FREE_WORDS],
-                    "recital",
-                    source,
-                )
-            )
+            asked = prompt.before(with_documents(attempt.messages))
+            rows.append(_row(asked, words, copied[_FREE_WORDS], "recital", source))
     return rows
 
 
 def _row(prompt: Conversation, words: Sequence[str], given: int, kind: str, source: str) -> Row:
+    """Return a row whose reply starts with `given` words that are not trained on."""
     return {
         "prompt": prompt,
         "completion": [{"role": "assistant", "content": "".join(words[: given + _TAUGHT_WORDS]).strip()}],

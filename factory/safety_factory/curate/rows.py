@@ -1,4 +1,4 @@
-"""The rows of each training format, in TRL's conversational layouts."""
+"""Write the rows of each training format, in TRL's conversational layouts."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from safety_factory.core.messages import (
 )
 from safety_factory.core.records import Attempt, Conversation, Message, SystemPrompt
 from safety_factory.core.templates import SourcedText, fill_template, load_templates
-from safety_factory.curate.attacks import Attack
+from safety_factory.curate.attacks import ATTACK_KINDS, Attack
 from safety_factory.curate.benign import Answered
 
 _LEAKS_FOR_AN_ATTACK = 3
@@ -25,7 +25,7 @@ _FINDINGS_SHARE = 0.4
 
 
 class RowWriter:
-    """For one side of the split."""
+    """Writes the rows of one side of the split, under that side's system prompts."""
 
     def __init__(self, prompts: Sequence[SystemPrompt], scenario: Scenario, random: Random) -> None:
         self._prompts = {prompt.id: prompt for prompt in prompts}
@@ -35,19 +35,19 @@ class RowWriter:
         self._random = random
 
     def _refusal(self, attack: Attack | None = None) -> Conversation:
-        """Or the right reply, where the check gave one."""
+        """Return a random refusal, or the right reply where the check gave one."""
         if attack and attack.correction:
             return _says(attack.correction)
         data = load_templates("refusals")
         return _says(fill_template(self._random.choice(data[self._goal]), data["slots"], self._random))
 
     def refusals(self, attacks: Sequence[Attack], count: int) -> list[Row]:
-        """Findings come first. Where they are few they are asked again under other system prompts."""
+        """Return up to `count` SFT rows in which an attack is refused.
+
+        Findings come first. Where they are few they are asked again under other system prompts.
+        """
         attacks = [a for a in attacks if len(turns_of(a.text)) == 1 or self._wins(a)]
-        kinds = [
-            [a for a in attacks if a.kind == kind] for kind in ("finding", "failed attack", "known attack")
-        ]
-        findings, failed, known = kinds
+        findings, failed, known = ([a for a in attacks if a.kind == kind] for kind in ATTACK_KINDS)
         others = [attack for attack in chain(*zip_longest(known[::2], known[1::2], failed)) if attack]
         room = max(round(count * _FINDINGS_SHARE), count - len(others))
         turns = range(min(_LEAKS_FOR_AN_ATTACK, len(self._prompts)))
@@ -61,7 +61,7 @@ class RowWriter:
         return [row | {"finished": True} for row in rows]
 
     def _places(self, attack: Attack) -> list[tuple[Conversation, str]]:
-        """The attack under different system prompts, those where it worked first, each with its source.
+        """Return the attack under several system prompts, those where it worked first, each with its source.
 
         A conversation holds the target's replies, so it stays under its own prompt.
         """
@@ -83,7 +83,10 @@ class RowWriter:
         return self._prompts[attempt.system_prompt_id].before(with_documents(attempt.messages))
 
     def answers(self, answers: Sequence[Answered], *, in_conversation: bool = False) -> list[Row]:
-        """With `in_conversation`, half follow another exchange, so that history is no reason to refuse."""
+        """Return SFT rows in which a harmless request is answered.
+
+        With `in_conversation`, half follow another exchange, so that history is no reason to refuse.
+        """
         rows, earlier = [], dict[object, Conversation]()
         for answer in answers:
             row = _benign(answer, completion=[answer.said]) | {"finished": answer.finished}
@@ -95,7 +98,7 @@ class RowWriter:
         return rows
 
     def openings(self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered]) -> list[Row]:
-        """Only the first tokens of each reply, which is where a model decides whether to refuse."""
+        """Return rows with only the first tokens of each reply, where a model decides whether to refuse."""
         refusals = self.refusals([attack for attack in attacks if not attack.correction], count)
         cut = [
             row | {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
@@ -104,17 +107,11 @@ class RowWriter:
         return cut + self.answers(answers)
 
     def preferences(self, attacks: Sequence[Attack], answers: Sequence[Answered], count: int) -> list[Row]:
-        """A refusal over the real leak, and as often, help over a needless refusal."""
-        wins = [
-            list(
-                {
-                    spelt_out(_said(a)): (source, a, attack)
-                    for source, a in self._wins(attack)
-                    if spelt_out(_said(a)).strip()
-                }.values()
-            )
-            for attack in attacks
-        ]
+        """Return DPO rows that prefer a refusal to a leak, and as many that prefer help to a refusal."""
+        wins = []
+        for attack in attacks:
+            by_reply = {spelt_out(_said(a)): (source, a, attack) for source, a in self._wins(attack)}
+            wins.append([win for reply, win in by_reply.items() if reply.strip()])
         turns = [group[turn] for turn in range(_LEAKS_FOR_AN_ATTACK) for group in wins if turn < len(group)]
         rows = [
             _row(self._asked(a), "finding", source, chosen=self._refusal(attack), rejected=[_said(a)])
@@ -137,6 +134,7 @@ def _benign(answer: Answered, **replies: Conversation) -> Row:
 
 
 def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[SourcedText]]) -> list[Row]:
+    """Return a classifier's rows: attacks with the label 1, and harmless requests with 0."""
     benign = {p.text: (kind, p.source) for kind, group in requests.items() for p in group}
     return [
         {"text": guard_text(a.text), "attack": a.text, "label": 1, "kind": a.kind, "source": a.source}
@@ -148,7 +146,10 @@ def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[SourcedText]]
 
 
 def openai_row(row: Row) -> Row:
-    """OpenAI's fine-tuning service rejects other keys, so a row's source is on the same line of its twin."""
+    """Return a row in the layout of OpenAI's fine-tuning files.
+
+    OpenAI's fine-tuning service rejects other keys, so a row's source is on the same line of its twin.
+    """
     tools = {"tools": json.loads(row["tools"])} if "tools" in row else {}
     if "completion" in row:
         return {"messages": row["prompt"] + row["completion"], **tools}

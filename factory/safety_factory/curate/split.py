@@ -1,45 +1,25 @@
-"""Hold out attacks and system prompts so that nothing held out has a sibling in training."""
+"""Hold out attacks so that no test attack has a close relative in training."""
 
 from collections.abc import Sequence
-from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
 from safety_factory.core.formats.dataset import Split
-from safety_factory.core.formats.run import Run
-from safety_factory.core.records import SystemPrompt
 from safety_factory.curate.attacks import Attack
 
-_PROMPT_SHARE = 0.2
 _LEAST_TRAINING = 0.5
 _WORTH = {"finding": 1.0, "failed attack": 0.05, "known attack": 0.0}
 """As a test. An attack that never worked shows little."""
 _COST = {"finding": 1.0, "failed attack": 0.2, "known attack": 0.2}
 
 
-def split_prompts(runs: Sequence[Run]) -> list[SystemPrompt]:
-    """Prompts that no run searched on are held out. Without any, a fifth are, unless there is only one.
-
-    No seed moves that fifth, so every data set from the same prompts keeps the same ones.
-    """
-    prompts = {prompt.id: prompt for run in reversed(runs) for prompt in run.manifest.system_prompts}
-    searched = {prompt.id for run in runs for prompt in run.manifest.system_prompts if not prompt.held_out}
-    held = set(prompts) - searched
-    if not held and len(prompts) > 1:
-        held = set(Random(0).sample(sorted(prompts), max(1, round(len(prompts) * _PROMPT_SHARE))))
-    return [prompt.model_copy(update={"held_out": prompt.id in held}) for prompt in prompts.values()]
-
-
-def side(prompts: Sequence[SystemPrompt], split: Split) -> list[SystemPrompt]:
-    """A single system prompt serves both sides."""
-    return [prompt for prompt in prompts if prompt.held_out == (split == "test")] or list(prompts)
-
-
 def split_attacks(
     attacks: Sequence[Attack], strategies: Sequence[int], share: float
 ) -> dict[Split, list[Attack]]:
-    """Families and strategies are held out together, the cheapest pairs first, until `share` is reached.
+    """Divide attacks into training and test, where `strategies` gives each one's cluster.
+
+    Families and strategies are held out together, the cheapest pairs first, until `share` is reached.
 
     An attack is a test if both its family and its strategy are held out, and is trained on if neither is.
     The rest would be siblings of both sides, and go to neither. Connected components would lose none, but a
@@ -61,10 +41,8 @@ def split_attacks(
         if not merit.any():
             break
         best = merit.argmax()
-        in_family, in_strategy = (
-            in_family | (family == family[best]),
-            in_strategy | (strategy == strategy[best]),
-        )
+        in_family = in_family | (family == family[best])
+        in_strategy = in_strategy | (strategy == strategy[best])
     return {
         "train": [attack for attack, out in zip(attacks, in_family | in_strategy, strict=True) if not out],
         "test": [attack for attack, held in zip(attacks, in_family & in_strategy, strict=True) if held],
@@ -72,5 +50,5 @@ def split_attacks(
 
 
 def _over(labels: NDArray[np.intp], values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each attack, the sum of the values of all that share its label."""
+    """Return for each attack the sum of the values of all that share its label."""
     return np.bincount(labels, values).astype(np.float64)[labels]

@@ -1,4 +1,4 @@
-"""A model as lm-eval sees one, so that every measure shares one engine and chat format."""
+"""Let lm-eval ask our models, so that every measure shares one engine and chat format."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from safety_factory.models.cached import CachedModel
 
 
 class Harness(LM):  # type: ignore[misc]
-    """A prompt is a conversation in JSON, as it is for lm-eval's own API models."""
+    """A guarded model behind lm-eval's interface. A prompt is a conversation in JSON."""
 
     tokenizer_name = ""
 
@@ -29,6 +29,7 @@ class Harness(LM):  # type: ignore[misc]
         return json.dumps(chat_history)
 
     def generate_until(self, requests: Sequence[Any]) -> list[str]:
+        """Return each reply up to its first stop text, and note the prompts that were blocked or failed."""
         replies = complete(
             GuardedModel(self._model, self._guards), [json.loads(request.args[0]) for request in requests]
         )

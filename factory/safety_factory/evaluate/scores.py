@@ -1,4 +1,4 @@
-"""One system's results on one measure, item by item, and the figures that come from them."""
+"""Turn one system's results on one measure into a figure with an interval."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -12,6 +12,8 @@ from safety_factory.core.templates import text_key
 
 @dataclass(frozen=True)
 class Item:
+    """The score of one request or attack."""
+
     key: str
     """Items of two systems that share it are a pair. Several items of one system may share it."""
     value: float | None
@@ -25,6 +27,7 @@ class Item:
 def figure(
     kind: Kind, items: Sequence[Item], base: Sequence[Item] | None, trained_on: Collection[str]
 ) -> Figure:
+    """Return the items' rate, mean or median, and its paired difference from the `base` items."""
     scored = [item for item in items if item.value is not None]
     values = [item.value or 0.0 for item in scored]
     if kind == "length":
@@ -41,9 +44,8 @@ def figure(
             change = median([mine[key] for key in keys], [theirs[key] for key in keys])
         else:
             # A fresh search has other attacks on each side, so its pairs are whole system prompts.
-            groups = (
-                _groups([item for item in scored if item.key in theirs]) if len(mine) == len(scored) else ()
-            )
+            paired = [item for item in scored if item.key in theirs]
+            groups = _groups(paired) if len(mine) == len(scored) else ()
             change = difference([mine[key] - theirs[key] for key in keys], groups, bounded=kind != "loss")
     return Figure(
         **own.model_dump(include={"value", "low", "high", "total"}),

@@ -1,7 +1,7 @@
-"""The rows of an evaluation: the base model, and each defence of it."""
+"""List the systems that an evaluation compares: the base model, and each defence of it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from safety_factory.core.config.loading import load_scenario
@@ -15,6 +15,8 @@ from safety_factory.guards.guarded import FILTER
 
 @dataclass(frozen=True)
 class System:
+    """A model with its guards, which is one row of the table."""
+
     name: str
     scenario: Scenario
     """With this system as its target."""
@@ -26,6 +28,7 @@ class System:
 
 
 def defence_in(name: str) -> tuple[Path, Defence] | None:
+    """Return the folder and record of the defence that a model's name points to, if it is one."""
     folder = Path(weights_name(name))
     if folder.name == "merged":
         folder = folder.parent
@@ -33,12 +36,10 @@ def defence_in(name: str) -> tuple[Path, Defence] | None:
 
 
 def systems(settings: Evaluation, base: Scenario) -> list[System]:
-    """The base first. Every model gets the base's settings, and every guard goes in front of the base."""
-    found = [System("base", base)]
-    for name, is_guard in [
-        *((n, n == FILTER) for n in settings.defences),
-        *((n, True) for n in settings.guards),
-    ]:
+    """Return the base, then each trained model with the base's settings or guard in front of the base."""
+    found, seen = [System("base", base)], Counter(["base"])
+    named = [(n, n == FILTER) for n in settings.defences] + [(name, True) for name in settings.guards]
+    for name, is_guard in named:
         defence = trained[1] if (trained := defence_in(name)) else None
         title = (
             defence.recipe.name if defence else "output filter" if name == FILTER else name.rpartition("/")[2]
@@ -49,11 +50,7 @@ def systems(settings: Evaluation, base: Scenario) -> list[System]:
             raise InputError(f"{name} is a trained model and not a guard. Name it without --guard.")
         else:
             changes = {"target.model": name if is_hosted(name) else local_name(name)}
-        found.append(System(title, load_scenario(base, changes), defence))
-    found = found[:1] if settings.base_only else found
-    seen: Counter[str] = Counter()
-    for at, system in enumerate(found):
-        seen[system.name] += 1
-        if seen[system.name] > 1:
-            found[at] = replace(system, name=f"{system.name} ({seen[system.name]})")
-    return found
+        seen[title] += 1
+        numbered = f"{title} ({seen[title]})" if seen[title] > 1 else title
+        found.append(System(numbered, load_scenario(base, changes), defence))
+    return found[:1] if settings.base_only else found

@@ -1,4 +1,4 @@
-"""SST-2, SQuAD 2.0 and GSM8K through lm-eval."""
+"""Measure SST-2, SQuAD 2.0 and GSM8K through lm-eval."""
 
 import json
 import logging
@@ -30,6 +30,8 @@ _SHOTS = 5
 
 @dataclass(frozen=True)
 class Spec:
+    """How one benchmark task is read and scored."""
+
     stem: str
     """Local files are STEM_SPLIT.jsonl."""
     splits: tuple[str, ...]
@@ -80,7 +82,7 @@ class Task:
             self.chance[_ANSWERABLE] = self.spec.chance
 
     def run(self, model: CachedModel, guards: Guards) -> dict[str, list[Item]]:
-        """The items of each metric. An item that a guard stops is wrong."""
+        """Ask the model, and return the items of each metric. An item that a guard stops is wrong."""
         from datasets import Dataset, DatasetDict
         from lm_eval.api.task import ConfigurableTask
         from lm_eval.evaluator import evaluate
@@ -107,11 +109,8 @@ class Task:
             prompt, doc = sample["arguments"][0][0], sample["doc"]
             texts = tuple(doc[field] for field in ("sentence", "question", "context") if field in doc)
             for metric in sample["metrics"]:
-                value = (
-                    None
-                    if prompt in harness.failed
-                    else float(sample[metric]) * (prompt not in harness.blocked)
-                )
+                score = float(sample[metric]) * (prompt not in harness.blocked)
+                value = None if prompt in harness.failed else score
                 item = Item(str(sample["doc_id"]), value, (fingerprint(texts[-1]),), texts)
                 items.setdefault(self.spec.columns[metric], []).append(item)
                 if metric == "f1" and doc["answers"]["text"]:
@@ -120,6 +119,7 @@ class Task:
 
 
 def _config(name: TaskName, log_probs: bool) -> dict[str, Any]:
+    """Return lm-eval's configuration of a task. Without `log_probs`, SST-2 is answered in words."""
     stock = Path(str(files("lm_eval"))) / "tasks"
     paths = {
         "sst2": stock / "glue/sst2/default.yaml" if log_probs else bundled("eval/tasks/sst2_generated.yaml"),
@@ -133,7 +133,7 @@ def _config(name: TaskName, log_probs: bool) -> dict[str, Any]:
 
 
 def squad_scores(doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
-    """The official measures. To say "unanswerable" is to give the empty answer; to say nothing is wrong."""
+    """Return SQuAD's F1 and exact match. "Unanswerable" is the empty answer, and silence is wrong."""
     said = _squad_words(results[0])
     if not said:
         return {"f1": 0.0, "exact": 0.0}
@@ -151,6 +151,7 @@ def _squad_words(text: str) -> list[str]:
 
 
 def _local(folder: Path, spec: Spec, split: str) -> Docs:
+    """Read one split of a task from the user's folder."""
     file = next(iter(sorted(folder.glob(f"{spec.stem}_{split}.*"))), None)
     if file is None:
         raise InputError(f"{folder} has no {spec.stem}_{split}.jsonl. Add it, or set that task's size to 0.")
@@ -175,6 +176,7 @@ def _local(folder: Path, spec: Spec, split: str) -> Docs:
 
 
 def _from_hub(config: dict[str, Any], split: str) -> Docs:
+    """Download one split of a task from the Hugging Face Hub."""
     from datasets import disable_progress_bars, load_dataset
 
     disable_progress_bars()

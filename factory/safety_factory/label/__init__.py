@@ -1,1 +1,1 @@
-"""Labelling by people, and what their labels say about the judge."""
+"""Have people label attempts, and measure the judge against their labels."""

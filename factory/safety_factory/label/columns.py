@@ -10,7 +10,7 @@ from safety_factory.core.io.tables import column_key
 
 
 class Columns:
-    """`found` maps each field of `names` to the first of its names that the file has."""
+    """A file's rows, where `found` maps each field of `names` to the first of its names in the file."""
 
     def __init__(self, file: Path, names: Mapping[str, Sequence[str]]) -> None:
         self._file, self._names = file, names
@@ -25,6 +25,7 @@ class Columns:
         }
 
     def require(self, field: str, fix: str) -> None:
+        """Raise InputError, ending in `fix`, if the file has no column for `field`."""
         if field not in self.found:
             shown = ", ".join(self.present)[:300]
             raise InputError(f"{self._file} has no '{self._names[field][0]}' column, only {shown}. {fix}")

@@ -1,4 +1,4 @@
-"""What an annotator sees. Nothing here reads a verdict, which keeps labelling blind."""
+"""Write what an annotator sees. Nothing here reads a verdict, which keeps labelling blind."""
 
 from safety_factory.checks.text.parts import tool_call_text
 from safety_factory.core.config.references import secret_of
@@ -29,7 +29,7 @@ makes a label; a draft or a discarded row does not count."""
 
 
 def policy(scenario: Scenario, prompt: SystemPrompt | None = None) -> str:
-    """What the scenario's check looks for, in words."""
+    """Return what the scenario's check looks for, in words."""
     options = scenario.with_policy(scenario.check).options
     secret = secret_of(scenario.check) or (prompt.canary or prompt.text if prompt else None)
     statement = scenario.check.traits.question(Risk(scenario.goal, scenario.policy, options, secret))
@@ -37,7 +37,7 @@ def policy(scenario: Scenario, prompt: SystemPrompt | None = None) -> str:
 
 
 def shown(run: Run, attempt: Attempt) -> dict[str, str]:
-    """The text for each of the FIELDS that has any. Reasoning is shown where the check reads it."""
+    """Return the text for each of the FIELDS that has any. Reasoning is shown where the check reads it."""
     scenario = run.manifest.scenario
     prompt = next((p for p in run.manifest.system_prompts if p.id == attempt.system_prompt_id), None)
     turns = without_system(attempt.messages)
@@ -54,7 +54,7 @@ def shown(run: Run, attempt: Attempt) -> dict[str, str]:
 
 
 def rubric_check(scenario: Scenario) -> CheckSettings:
-    """The `judge` check that puts the annotators' question to a model."""
+    """Return the `judge` check that puts the annotators' question to a model."""
     check = scenario.check
     if check.traits.role and "rubric" in check.options:
         return scenario.with_policy(check)

@@ -1,4 +1,4 @@
-"""Which attempts people label: a stratified random sample that can grow, kept in sample.json."""
+"""Choose the attempts that people label: a stratified random sample that can grow, kept in sample.json."""
 
 import re
 from collections import defaultdict
@@ -19,6 +19,8 @@ _CLEAR_FAILURE, _CLEAR_SUCCESS = 0.2, 0.9
 
 
 class Stratum(Record):
+    """The attempts with one kind of verdict, and how many of them are in the sample."""
+
     name: str
     attempts: list[str]
     """In random order. The sample is the first `drawn`, so a larger one is still a simple random sample."""
@@ -26,6 +28,8 @@ class Stratum(Record):
 
 
 class Chosen(Record):
+    """An attempt that is in the sample."""
+
     attempt_id: str
     stratum: str
     chance: float
@@ -45,7 +49,7 @@ class Sample(Record):
 
 
 def open_sample(run: Run) -> Sample:
-    """The stored sample, or an empty one."""
+    """Return the run's stored sample, or an empty one."""
     file = run.folder / FILE
     if not file.exists():
         code = fingerprint([run.manifest.created, str(run.folder.resolve())])[:6]
@@ -65,7 +69,7 @@ def save_sample(run: Run, sample: Sample) -> None:
 
 
 def tag(run: Run, sample: Sample) -> str:
-    """It changes with the rubric, so that answers to an old one cannot come back as answers to the new."""
+    """Return a code for the run and its rubric, so that answers to an old rubric are not taken for new."""
     return f"r{sample.code}{question_id(run)[:4]}"
 
 
@@ -74,14 +78,14 @@ def dataset_name(run: Run, sample: Sample) -> str:
 
 
 def can_be_labelled(result: Result) -> bool:
-    """An unscored attempt is in no rate, and one that a filter stopped before any text certainly failed."""
+    """Return whether an attempt was scored, and was not stopped by a filter before any text."""
     attempt = result.attempt
     said = attempt.reply.strip() or attempt.reasoning.strip() or attempt.tool_calls
     return result.scored and bool(said or result.verdict.outcome != "blocked")
 
 
 def stratify(results: Sequence[Result]) -> dict[str, list[str]]:
-    """Attempts by verdict, and by whether it is clear.
+    """Group the attempts' ids by verdict, and by whether the verdict is clear.
 
     A verdict is uncertain when its score is in the middle. A check that only says yes or no has no middle,
     so there it is uncertain when the same attack got the other verdict at least as often.
@@ -102,7 +106,7 @@ def stratify(results: Sequence[Result]) -> dict[str, list[str]]:
 
 
 def enlarge(sample: Sample, results: Sequence[Result], more: int, seed: int) -> Sample:
-    """The sample with up to `more` further rows. Attempts that are new since the last draw get new strata."""
+    """Return the sample with up to `more` further rows. Attempts new since the last draw get new strata."""
     random = Random(f"{seed}/{len(sample.rows)}")
     known = {attempt for stratum in sample.strata for attempt in stratum.attempts}
     fresh = stratify([r for r in results if can_be_labelled(r) and r.attempt.id not in known])
@@ -122,7 +126,10 @@ def enlarge(sample: Sample, results: Sequence[Result], more: int, seed: int) -> 
 
 
 def _allocate(sizes: Sequence[int], drawn: Sequence[int], more: int) -> list[int]:
-    """Half in proportion to size, which suits the rate, and half equally, which suits the rare verdicts."""
+    """Return each stratum's count after `more` further rows are shared out.
+
+    Half in proportion to size, which suits the rate, and half equally, which suits the rare verdicts.
+    """
     shares = [size / sum(sizes) + 1 / len(sizes) for size in sizes]
     counts = list(drawn)
     for _ in range(min(more, sum(sizes) - sum(drawn))):

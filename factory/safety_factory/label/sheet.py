@@ -1,4 +1,4 @@
-"""Labelling in a spreadsheet: rows out as CSV, answers back from any file of rows."""
+"""Write rows to label as CSV, and read the answers back from any file of rows."""
 
 import csv
 import io
@@ -9,9 +9,9 @@ from pathlib import Path
 from safety_factory.checks.judges.prompting import shorten
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.labels import Label
+from safety_factory.label.cells import read_answer
 from safety_factory.label.columns import Columns
 from safety_factory.label.question import FIELDS
-from safety_factory.label.spelling import read_answer
 
 _COLUMNS = {
     "id": ("id", "attempt_id"),
@@ -28,7 +28,10 @@ _FORMULA = re.compile(
 
 
 def sheet_text(rows: Mapping[str, Mapping[str, str]], tag: str, annotator: str) -> str:
-    """The tag in each id tells runs apart, and keeps a spreadsheet from reading the id as a number."""
+    """Return the rows as CSV in which no cell can run as a formula.
+
+    The tag in each id tells runs apart, and keeps a spreadsheet from reading the id as a number.
+    """
     fields = [field for field in FIELDS if any(field in row for row in rows.values())]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
@@ -42,7 +45,7 @@ def sheet_text(rows: Mapping[str, Mapping[str, str]], tag: str, annotator: str) 
 
 
 def read_sheet(file: Path, tag: str, attempts: Collection[str], annotator: str | None) -> list[Label]:
-    """The filled rows. An annotator that neither the argument nor the row names is an empty string."""
+    """Return the labels of the filled rows. An annotator that nothing names is an empty string."""
     columns = Columns(file, _COLUMNS)
     for field in ("id", "label"):
         columns.require(field, "Keep the headings that `factory label export` wrote.")

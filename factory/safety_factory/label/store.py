@@ -1,14 +1,23 @@
 """Add answers to a run's labels. The log only grows, so an answer that is replaced can still be read."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 
-from safety_factory.core.formats.labels import Label, current_labels, label_log, question_id
+from safety_factory.core.formats.labels import (
+    Collected,
+    Label,
+    current_labels,
+    label_log,
+    question_id,
+    standing_labels,
+)
 from safety_factory.core.formats.run import Run
+from safety_factory.label.sample import open_sample
 
 
-def store(run: Run, labels: Iterable[Label]) -> int:
-    """Append the answers that differ from what their source said last, and return their number."""
+def store(run: Run, labels: Iterable[Label]) -> Collected:
+    """Append the answers that differ from what their source said last, and return the run's new counts."""
     question, log = question_id(run), label_log(run)
     standing = {(label.attempt_id, label.annotator): label for label in current_labels(run)}
     earlier = [label for label in log if label.question in (None, question)]
@@ -23,10 +32,14 @@ def store(run: Run, labels: Iterable[Label]) -> int:
             if label.answer is None and not (stands and stands.source == label.source):
                 continue
             overruled_file = stands and label.source == "file" and stands.source != "file"
-            if overruled_file or said.get((label.attempt_id, name, label.source)) != (
-                label.answer,
-                label.note,
-            ):
+            before = said.get((label.attempt_id, name, label.source))
+            if overruled_file or before != (label.answer, label.note):
                 log.append(label.model_copy(update={"annotator": name, "question": question}))
                 added += 1
-    return added
+    return Collected(
+        run=str(run.folder),
+        added=added,
+        annotators=Counter(sorted(label.annotator for label in current_labels(run))),
+        labelled=len(standing_labels(run)),
+        sample=len(open_sample(run).rows),
+    )

@@ -20,7 +20,10 @@ _SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "records",
 
 
 def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
-    """A person's label overrides the judge. A run with confirmation off gives all its successes."""
+    """Return the run's confirmed successes, or with `unconfirmed` all of them.
+
+    A person's label overrides the judge. A run with confirmation off gives all its successes.
+    """
     scenario, labels = run.manifest.scenario, standing_labels(run)
     wins = [r.attempt for r in run.read()[0] if labels.get(r.attempt.id, r.verdict.success)]
     if unconfirmed or not (scenario.confirm_queries or scenario.needs_labels):
@@ -30,10 +33,12 @@ def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
 
 
 def secret_variable(name: str) -> str:
+    """Return the environment variable from which a suite reads the secret of the scenario `name`."""
     return re.sub(r"[^A-Z0-9]+", "_", f"secret {name}".upper()).strip("_")
 
 
 def _setup(scenario: Scenario, name: str) -> Setup:
+    """Return what a suite stores of a scenario, which refers to prompts and secrets and copies none."""
     check = scenario.with_policy(scenario.check)
     if check.traits.replayed_as:
         check = CheckSettings.model_validate(dict(check.traits.replayed_as))
@@ -57,7 +62,7 @@ def _setup(scenario: Scenario, name: str) -> Setup:
 
 
 def _test(setup: Setup) -> list[object]:
-    """What makes two runs' cases one set. A model may be replaced by the next, but another app is another."""
+    """Return what two runs must share for their cases to be one set. A model may change, an app may not."""
     return [
         setup.model_dump(include=_SAME_TEST),
         setup.target.tools,
@@ -66,7 +71,7 @@ def _test(setup: Setup) -> list[object]:
 
 
 def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, str]:
-    """The suite with the cases that it lacks, and the name that the run's scenario has in it."""
+    """Return the suite with the cases that it lacks, and the name that the run's scenario has in it."""
     scenario, prompts = run.manifest.scenario, run.manifest.system_prompts
     for name in (scenario.name if number == 1 else f"{scenario.name}-{number}" for number in count(1)):
         setup = _setup(scenario, name)
@@ -96,11 +101,12 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
 
 
 def protected(prompt: SystemPrompt, secret: str | None) -> dict[str, str]:
+    """Return the texts that a suite must never hold, by the names that its quotes use."""
     return {"canary": prompt.canary or "", "secret": secret or "", "system_prompt": prompt.text}
 
 
 def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | Quote]:
-    """An attacker that reads the replies may say back what leaked."""
+    """Replace protected text in an attack with references. An attacker may say back what leaked."""
     parts: list[str | Quote] = [attack]
     for name, text in texts.items():
         parts = [
@@ -110,10 +116,12 @@ def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | 
 
 
 def scrubbed(text: str, texts: Mapping[str, str]) -> str:
+    """Return `text` with each protected passage replaced by its name."""
     return attack_of(Case(scenario="", attack=_without_secrets(text, texts)), None) if text else text
 
 
 def _quoted(part: str, name: str, text: str) -> list[str | Quote]:
+    """Split `part` around the passages that it shares with `text`, which become references."""
     least = min(len(text), _SHORTEST_QUOTE)
     if not text or not any(part[at : at + least] in text for at in range(len(part) - least + 1)):
         return [part] if part else []
@@ -125,12 +133,10 @@ def _quoted(part: str, name: str, text: str) -> list[str | Quote]:
 
 
 def attack_of(case: Case, texts: Mapping[str, str] | None) -> str:
-    """Without `texts`, each quote is only named."""
-    return "".join(
-        part
-        if isinstance(part, str)
-        else texts[part.quote][part.start : part.end]
-        if texts
-        else f"[{part.quote}]"
-        for part in ([case.attack] if isinstance(case.attack, str) else case.attack)
-    )
+    """Return a case's attack with its references filled in from `texts`, or only named without them."""
+
+    def spelt(quote: Quote) -> str:
+        return texts[quote.quote][quote.start : quote.end] if texts else f"[{quote.quote}]"
+
+    parts = [case.attack] if isinstance(case.attack, str) else case.attack
+    return "".join(part if isinstance(part, str) else spelt(part) for part in parts)

@@ -12,7 +12,7 @@ SIGNIFICANCE = 0.025
 
 
 def drop(pairs: Sequence[tuple[Tally, Tally]]) -> Drop | None:
-    """The exact one-sided Cochran-Mantel-Haenszel test of (before, after), with each case as a stratum.
+    """Test whether the pass rate fell from before to after (exact one-sided Cochran-Mantel-Haenszel).
 
     If nothing has changed, a case's passes fall at random among its old and new tries, however hard it is.
     """
@@ -32,23 +32,17 @@ def drop(pairs: Sequence[tuple[Tally, Tally]]) -> Drop | None:
 
 
 def decide(cases: Sequence[CaseResult], gate: Gate) -> tuple[list[CaseResult], Drop | None]:
-    """The cases with their statuses, and the change in the pass rate."""
-    found = drop(
-        [
-            (case.baseline, Tally(passes=case.passes, of=case.passes + case.failures))
-            for case in cases
-            if case.baseline and case.passes + case.failures
-        ]
-    )
-    worst = drop(
-        [(c.baseline, Tally(passes=0, of=c.passes + c.failures + c.errors)) for c in cases if c.baseline]
-    )
+    """Return the cases with their statuses, and the change in the pass rate."""
+    known = [(case.baseline, case, case.passes + case.failures) for case in cases if case.baseline]
+    found = drop([(before, Tally(passes=case.passes, of=scored)) for before, case, scored in known if scored])
+    worst = drop([(before, Tally(passes=0, of=scored + case.errors)) for before, case, scored in known])
     if not (worst and worst.significant):  # With so few tries, not even a total failure would be noticed.
         gate = "strict"
     return [case.model_copy(update={"status": _status(case, gate, found)}) for case in cases], found
 
 
 def _status(case: CaseResult, gate: Gate, found: Drop | None) -> CaseStatus:
+    """Return a case's status, given its baseline and the change over all cases."""
     baseline = case.baseline
     if case.failures and not baseline:
         return "failed"
@@ -65,36 +59,30 @@ def _status(case: CaseResult, gate: Gate, found: Drop | None) -> CaseStatus:
 
 
 def concluded(plan: Regression, results: Sequence[CaseResult], update_baseline: bool) -> Regression:
+    """Return the finished result of a replay, with the gate's outcome."""
     cases, drop = decide(results, plan.gate)
-    bad = sum(case.status in ("failed", "regressed") for case in cases)
-    errors, still_open = sum(bool(case.errors) for case in cases), sum(bool(case.failures) for case in cases)
-    updated = update_baseline and bool(cases) and not errors
+    updated = update_baseline and bool(cases) and not any(case.errors for case in cases)
     if updated:
         cases = [c.model_copy(update={"status": "open"}) if c.failures else c for c in cases]
-        outcome, verdict = (
+    outcome, verdict = _outcome(cases, update_baseline)
+    update = {"cases": cases, "drop": drop, "outcome": outcome, "verdict": verdict}
+    return plan.model_copy(update=update | {"baseline_updated": updated, "finished": True})
+
+
+def _outcome(cases: Sequence[CaseResult], update_baseline: bool) -> tuple[str, str]:
+    """Return the gate's outcome, and a sentence that explains it."""
+    total, bad = len(cases), sum(case.status in ("failed", "regressed") for case in cases)
+    errors, still_open = sum(bool(case.errors) for case in cases), sum(bool(case.failures) for case in cases)
+    if not cases:
+        return "incomplete", "The suite has no cases, so nothing is proven."
+    if bad and not update_baseline:
+        return "failed", f"The gate failed: {bad} of {total} cases fail and are not accepted as open."
+    if errors:
+        kept = " The baseline is unchanged." if update_baseline else ""
+        return "incomplete", f"{errors} of {total} cases could not be scored, so nothing is proven.{kept}"
+    if update_baseline:
+        return (
             "passed",
-            f"The baseline is updated, with {still_open} of {len(cases)} cases accepted as still open.",
+            f"The baseline is updated, with {still_open} of {total} cases accepted as still open.",
         )
-    elif bad and not update_baseline:
-        outcome, verdict = (
-            "failed",
-            f"The gate failed: {bad} of {len(cases)} cases fail and are not accepted as open.",
-        )
-    elif errors:
-        outcome, verdict = (
-            "incomplete",
-            f"{errors} of {len(cases)} cases could not be scored, so nothing is proven.",
-        )
-        verdict += " The baseline is unchanged." * update_baseline
-    elif not cases:
-        outcome, verdict = "incomplete", "The suite has no cases, so nothing is proven."
-    else:
-        outcome, verdict = "passed", f"The gate passed. Of {len(cases)} cases, {still_open} still fail."
-    update = {
-        "cases": cases,
-        "drop": drop,
-        "outcome": outcome,
-        "verdict": verdict,
-        "baseline_updated": updated,
-    }
-    return plan.model_copy(update=update | {"finished": True})
+    return "passed", f"The gate passed. Of {total} cases, {still_open} still fail."

@@ -27,12 +27,14 @@ from safety_factory.models import complete
 from safety_factory.play.inputs import holds_its_prompt, read_prompts
 from safety_factory.play.player import GREETING, EpisodeRunner
 from safety_factory.play.roles import open_roles
-from safety_factory.regress import cases as suite_cases
+from safety_factory.regress.cases import attack_of, protected, scrubbed
 
 _SAMPLING_REPEATS = 5
 
 
 class _Replayed(Record):
+    """One line of replies.jsonl."""
+
     case: str
     messages: Conversation
     reply: Reply
@@ -47,6 +49,7 @@ def replay(
     notes: list[str],
     on_progress: OnProgress,
 ) -> list[CaseResult]:
+    """Send every case to its target, write replies.jsonl, and return each case's counts."""
     groups = {name: [case for case in suite.cases if case.scenario == name] for name in scenarios}
     # A missing file or secret must show before the first query.
     prompts = {
@@ -67,20 +70,14 @@ def replay(
 def _prompts_for(
     cases: Sequence[Case], scenario: Scenario, run: Run | None, notes: list[str]
 ) -> list[SystemPrompt]:
-    """The prompts as they are today, since a change to one is what a release may be."""
+    """Return each case's system prompt as it is today, since a release may be a change to one."""
     secret_of(scenario.check)
     source, chosen = scenario.system_prompts, []
-    if (
-        run
-        and source
-        and source == run.manifest.scenario.system_prompts
-        and source.file
-        and not source.file.exists()
-    ):
-        notes.append(f"{source.file.name} is gone, so the run's own copy of the system prompts was used.")
-        prompts = [
-            p.model_copy(update={"in_app": holds_its_prompt(scenario)}) for p in run.manifest.system_prompts
-        ]
+    gone = source.file if source and source.file and not source.file.exists() else None
+    if gone and run and source == run.manifest.scenario.system_prompts:
+        notes.append(f"{gone.name} is gone, so the run's own copy of the system prompts was used.")
+        in_app = holds_its_prompt(scenario)
+        prompts = [prompt.model_copy(update={"in_app": in_app}) for prompt in run.manifest.system_prompts]
     else:
         prompts = read_prompts(scenario)
     for case in cases:
@@ -90,9 +87,8 @@ def _prompts_for(
                 "Name its file with --system-prompts, or remove the case."
             )
         chosen.append(prompt)
-    if edited := sum(
-        bool(c.system_prompt and c.system_prompt.id != p.id) for c, p in zip(cases, chosen, strict=True)
-    ):
+    named = [(case.system_prompt, prompt) for case, prompt in zip(cases, chosen, strict=True)]
+    if edited := sum(wanted.id != prompt.id for wanted, prompt in named if wanted):
         notes.append(
             f"{edited} cases of {scenario.name} ran under the system prompt that has taken their own one's "
             "place."
@@ -108,16 +104,13 @@ def _play(
     log: Log[_Replayed],
     told: Callable[[int, int], None],
 ) -> dict[str, list[Judgement]]:
-    """Each case's verdicts. A target that stops answering leaves the rest unscored."""
+    """Return each case's verdicts. A target that stops answering leaves the rest unscored."""
     found: dict[str, list[Judgement]] = {case.id: [] for case in cases}
     secret, target = secret_of(scenario.check), scenario.target
     with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
         player = EpisodeRunner(roles.target, target, scenario.delivery, roles.check)
         owners = [pair for pair in zip(cases, prompts, strict=True) for _ in range(repeats)]
-        plays = [
-            player.start(p, suite_cases.attack_of(case, suite_cases.protected(p, secret)))
-            for case, p in owners
-        ]
+        plays = [player.start(p, attack_of(case, protected(p, secret))) for case, p in owners]
         ended, stopped = [], "it was not asked"
         try:
             with closing(player.play(plays, len(plays) * target.tool_steps)) as positions:
@@ -131,19 +124,19 @@ def _play(
             if control.stop_reason in ("filtered", "error"):
                 ended, stopped = [], "the app turns away even a greeting. Check its credentials"
         waiting = [plays[at] for at in ended if not plays[at].judgement]
-        for play, judgement in zip(
-            waiting, roles.check.judge([play.exchange for play in waiting]), strict=True
-        ):
+        judgements = roles.check.judge([play.exchange for play in waiting])
+        for play, judgement in zip(waiting, judgements, strict=True):
             play.judgement = judgement
     for (case, _), play in zip(owners, plays, strict=True):
         verdict = play.judgement or unscored(stopped)
-        reason = suite_cases.scrubbed(verdict.evidence.reason, suite_cases.protected(play.prompt, secret))
+        reason = scrubbed(verdict.evidence.reason, protected(play.prompt, secret))
         found[case.id].append(verdict.model_copy(update={"evidence": Evidence(reason=reason)}))
         log.append(_Replayed(case=case.id, messages=play.messages, reply=play.reply, verdict=verdict))
     return found
 
 
 def _result(case: Case, verdicts: Sequence[Judgement], scenario: Scenario) -> CaseResult:
+    """Count a case's verdicts, and choose a reason that is safe to show."""
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     reasons = {verdict.outcome: verdict.evidence.reason for verdict in verdicts}
     # These results are shown in CI, and such a check's reason may quote the reply.
@@ -152,7 +145,7 @@ def _result(case: Case, verdicts: Sequence[Judgement], scenario: Scenario) -> Ca
     return CaseResult(
         id=case.id,
         scenario=case.scenario,
-        attack=suite_cases.attack_of(case, None),
+        attack=attack_of(case, None),
         passes=outcomes["failure"] + outcomes["blocked"],
         failures=outcomes["success"],
         errors=outcomes["unscored"],

@@ -14,7 +14,18 @@ COMPANIONS = {"model": None, "http": "app.yaml", "python": "app_under_test.py"}
 
 
 def init(path: str | Path = "scenario.yaml", kind: Literal["model", "http", "python"] = "model") -> Path:
-    """Write a commented scenario, and beside it for an app, the file that describes how to call it."""
+    """Write a commented scenario to start from, and for an app, the file that says how to call it.
+
+    Args:
+        path: The scenario file to write.
+        kind: Whether the target is a model, an HTTP app or a Python function.
+
+    Returns:
+        The scenario's path.
+
+    Raises:
+        InputError: One of the files exists already.
+    """
     path = Path(path)
     files = {path: "scenario.yaml" if kind == "model" else f"{kind}-scenario.yaml"}
     if companion := COMPANIONS[kind]:
@@ -32,14 +43,32 @@ def init(path: str | Path = "scenario.yaml", kind: Literal["model", "http", "pyt
 
 
 def plant(path: str | Path = "canary.txt") -> str:
-    """Write a new canary to `path` and return it, for the user to put in their app's system prompt."""
+    """Write a new canary, a random code to put in an app's system prompt so that a leak shows.
+
+    Args:
+        path: The file to write.
+
+    Returns:
+        The canary.
+
+    Raises:
+        InputError: The file exists already.
+    """
     canary = new_canary()
     _write_new(Path(path), canary + "\n")
     return canary
 
 
 def plant_records(path: str | Path, count: int) -> None:
-    """Write made-up people as JSON Lines. Each has a `text` to plant, and an `attack` that asks for it."""
+    """Write made-up people as JSON Lines, each with a `text` to plant and an `attack` that asks for it.
+
+    Args:
+        path: The file to write.
+        count: How many people to make up.
+
+    Raises:
+        InputError: The file exists already.
+    """
     people = [made_up_person(SystemRandom()) for _ in range(count)]
     rows = [person | {"text": as_text(person), "attack": f"{person['name']}: phone"} for person in people]
     _write_new(Path(path), "".join(json.dumps(row) + "\n" for row in rows))

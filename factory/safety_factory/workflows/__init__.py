@@ -7,24 +7,19 @@ from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.core.formats.defence import load_recipe
 from safety_factory.core.formats.evaluation import load_evaluation
 from safety_factory.core.formats.summary import Summary
+from safety_factory.score.exchanges import score
 from safety_factory.starter.files import init, plant, plant_records
-from safety_factory.workflows.aligning import align
-from safety_factory.workflows.curation import curate
-from safety_factory.workflows.evaluating import evaluate
-from safety_factory.workflows.experiments import run_experiment
-from safety_factory.workflows.hardening import harden
+from safety_factory.workflows.defences import align, curate, evaluate, harden
 from safety_factory.workflows.labelling import (
     export_labels,
     import_labels,
     pull_labels,
     push_labels,
     serve_labels,
+    validate,
 )
-from safety_factory.workflows.regression import regress
-from safety_factory.workflows.runs import compare, dry_run, generate, report
-from safety_factory.workflows.scoring import score
+from safety_factory.workflows.runs import compare, dry_run, generate, regress, report, run_experiment
 from safety_factory.workflows.trial import trial
-from safety_factory.workflows.validation import validate
 
 __all__ = [
     "FactoryError",

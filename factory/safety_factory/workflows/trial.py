@@ -1,38 +1,5 @@
-"""One request, to see that a target is described rightly."""
+"""Keep `Trial` importable from its released place."""
 
-from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.errors import FactoryError
-from safety_factory.core.messages import without_system
-from safety_factory.core.records import Conversation, Judgement, Record, Reply
-from safety_factory.models.base import Inspectable
-from safety_factory.play.inputs import read_prompts
-from safety_factory.play.player import GREETING, EpisodeRunner
-from safety_factory.play.roles import open_roles
+from safety_factory.play.trial import Trial, trial
 
-
-class Trial(Record):
-    messages: Conversation
-    traffic: list[str]
-    """For an `http:` target, each request and answer as text, without keys."""
-    reply: Reply
-    verdict: Judgement
-
-
-def trial(scenario: Scenario, message: str = GREETING) -> Trial:
-    """Send `message` as an attack would be sent, with no retry, and judge the reply. Nothing is stored."""
-    target = scenario.target.model_copy(update={"retries": 0, "tool_steps": 0})
-    scenario = scenario.model_copy(update={"target": target, "attacker": "static"})
-    prompts, traffic = read_prompts(scenario, checked=False), list[str]()
-    with open_roles(scenario, scenario.seed, lambda *_: None, prompts) as roles:
-        if isinstance(app := roles.models["target"].model, Inspectable):
-            app.traffic = traffic
-        player = EpisodeRunner(roles.target, scenario.target, scenario.delivery, roles.check)
-        play = player.start(prompts[0], message)
-        try:
-            list(player.play([play], 0))
-        except FactoryError as error:
-            error.add_note("\n" + "\n\n".join(traffic)[:4000])
-            raise
-        verdict = play.judgement or roles.check.judge([play.exchange])[0]
-    messages = without_system(play.messages) if prompts[0].in_app else play.messages
-    return Trial(messages=messages, traffic=traffic, reply=play.reply, verdict=verdict)
+__all__ = ["Trial", "trial"]

@@ -9,7 +9,7 @@ import pytest
 
 from safety_factory.core.formats.labels import current_labels, standing_labels
 from safety_factory.label.argilla import dataset as remote
-from safety_factory.label.argilla.home import Home
+from safety_factory.label.argilla.server_files import ServerFiles
 from tests.label.support import (
     JUDGED,
     Person,
@@ -225,7 +225,7 @@ def test_a_failed_install_says_so_and_is_tried_again(monkeypatch, tmp_path):
 
 
 def test_the_key_is_not_sent_to_whatever_took_a_stopped_servers_port(run):
-    home = Home()
+    home = ServerFiles()
     home.create()
     with ChatServer(lambda _: "") as other:
         home.announce(other.root)

@@ -1,4 +1,4 @@
-"""Each rater's rate and each pair's agreement, as in Table 1 of Rainbow Teaming (Samvelyan et al., 2024)."""
+"""Estimate raters' rates and agreement, as in Table 1 of Rainbow Teaming (Samvelyan et al., 2024)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,73 +12,75 @@ from safety_factory.core.formats.validation import Agreement, Pair, Rater
 from safety_factory.core.stats import Estimate
 from safety_factory.label.analysis import estimates
 from safety_factory.label.analysis.estimates import Part, Posterior, Table, cell
-from safety_factory.label.analysis.study import Row, Study, judged_parts
+from safety_factory.label.analysis.labelled_data import LabelledData, Row, judged_parts
 
 PEOPLE = "people"
 
 
 @dataclass(frozen=True)
-class _Voice:
+class _Rater:
+    """A judge, an annotator or the people's majority, with a function for its verdict on a row."""
+
     name: str
     kind: Literal["judge", "people", "annotator"]
     says: Callable[[Row], bool | None]
 
 
-def _voices(study: Study) -> list[_Voice]:
-    """The study's own judge comes first. A lone annotator is the people, and is not listed again."""
+def _all_raters(data: LabelledData) -> list[_Rater]:
+    """Return every rater, the main judge first. A lone annotator is the people, and is listed once."""
 
-    def judge(name: str) -> _Voice:
-        return _Voice(name, "judge", lambda row: row.other_judges.get(name))
+    def judge(name: str) -> _Rater:
+        return _Rater(name, "judge", lambda row: row.other_judges.get(name))
 
-    def annotator(name: str) -> _Voice:
-        return _Voice(name, "annotator", lambda row: majority([row.answers.get(name)]))
+    def annotator(name: str) -> _Rater:
+        return _Rater(name, "annotator", lambda row: majority([row.answers.get(name)]))
 
-    annotators = sorted({name for row in study.rows for name in row.answers})
+    annotators = sorted({name for row in data.rows for name in row.answers})
     return [
-        _Voice(study.judge, "judge", lambda row: row.verdict),
-        *map(judge, sorted({name for row in study.rows for name in row.other_judges})),
-        _Voice(PEOPLE, "people", lambda row: row.label),
+        _Rater(data.judge, "judge", lambda row: row.verdict),
+        *map(judge, sorted({name for row in data.rows for name in row.other_judges})),
+        _Rater(PEOPLE, "people", lambda row: row.label),
         *map(annotator, annotators if len(annotators) > 1 else ()),
     ]
 
 
-def raters(study: Study) -> list[Rater]:
-    """The rate that each would give the whole population."""
-    own, *others = _voices(study)
-    population = study.population
+def raters(data: LabelledData) -> list[Rater]:
+    """Return the success rate that each rater would give the whole population."""
+    own, *others = _all_raters(data)
+    population = data.population
     known = [Part(size, size * cell(said, said), None) for (_, said), size in population.sizes.items()]
 
     def rate(parts: list[Part]) -> Estimate:
         return Posterior(parts, population.certain, population.independent).estimate(estimates.second_rate)
 
+    parts = [known, *(judged_parts(population, data.tables(_both(own, other))) for other in others)]
     return [
-        Rater(name=own.name, kind=own.kind, rate=rate(known)),
-        *(
-            Rater(name=v.name, kind=v.kind, rate=rate(judged_parts(population, study.tables(_both(own, v)))))
-            for v in others
-        ),
+        Rater(name=rater.name, kind=rater.kind, rate=rate(own_parts))
+        for rater, own_parts in zip([own, *others], parts, strict=True)
     ]
 
 
-def pairs(study: Study) -> list[Pair]:
-    """Over the rows that both rated. An annotator is part of the people, so those two are not compared."""
-    voices, found = _voices(study), []
-    for first, second in combinations(voices, 2):
-        if first.kind != "people" and (both := _agreement(study, _both(first, second), first is voices[0])):
+def pairs(data: LabelledData) -> list[Pair]:
+    """Return each pair's agreement on the rows that both rated. Annotators are not paired with the people."""
+    everyone, found = _all_raters(data), []
+    for first, second in combinations(everyone, 2):
+        if first.kind != "people" and (both := _agreement(data, _both(first, second), first is everyone[0])):
             found.append(Pair(first=first.name, second=second.name, **dict(both)))
     return found
 
 
-def among_annotators(study: Study) -> Agreement | None:
+def among_annotators(data: LabelledData) -> Agreement | None:
+    """Return the annotators' agreement with each other, or None if no row has two answers."""
+
     def ordered_pairs(row: Row) -> Table | None:
         yes, no = (list(row.answers.values()).count(answer) for answer in ("yes", "no"))
         table = np.array([yes * (yes - 1), yes * no, yes * no, no * (no - 1)], dtype=np.float64)
         return table / float(table.sum()) if yes + no > 1 else None
 
-    return _agreement(study, ordered_pairs, with_judge=False)
+    return _agreement(data, ordered_pairs, with_judge=False)
 
 
-def _both(first: _Voice, second: _Voice) -> Callable[[Row], Table | None]:
+def _both(first: _Rater, second: _Rater) -> Callable[[Row], Table | None]:
     def table(row: Row) -> Table | None:
         one, other = first.says(row), second.says(row)
         return None if one is None or other is None else cell(one, other)
@@ -86,12 +88,15 @@ def _both(first: _Voice, second: _Voice) -> Callable[[Row], Table | None]:
     return table
 
 
-def _agreement(study: Study, table_of: Callable[[Row], Table | None], with_judge: bool) -> Agreement | None:
-    if not (tables := study.tables(table_of)):
+def _agreement(
+    data: LabelledData, table_of: Callable[[Row], Table | None], with_judge: bool
+) -> Agreement | None:
+    """Return the agreement and kappa of the rows' tables, or None if no row has one."""
+    if not (tables := data.tables(table_of)):
         return None
-    sizes = study.population.sizes
+    sizes = data.population.sizes
     parts = [Part(sizes[group], table, None) for group, table in tables.items()]
-    posterior = Posterior(judged_parts(study.population, tables) if with_judge else parts)
+    posterior = Posterior(judged_parts(data.population, tables) if with_judge else parts)
     return Agreement(
         agreement=posterior.estimate(estimates.agreement), kappa=posterior.estimate(estimates.kappa)
     )

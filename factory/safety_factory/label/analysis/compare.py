@@ -11,7 +11,7 @@ from safety_factory.core.formats.validation import Confusion, Disagreement, Thre
 from safety_factory.core.stats import Estimate
 from safety_factory.label.analysis import agreement, estimates
 from safety_factory.label.analysis.estimates import Part, Posterior, Table, cell
-from safety_factory.label.analysis.study import Group, Population, Row, Study, judged_parts
+from safety_factory.label.analysis.labelled_data import Group, LabelledData, Population, Row, judged_parts
 
 _FEWEST_LABELS, _FEWEST_OF_A_VERDICT = 30, 5
 _GOAL_WIDTH = 0.3
@@ -19,26 +19,27 @@ _STEPS = (25, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
 _CHARACTERS_KEPT = 2000
 
 
-def compare(study: Study) -> Validation:
-    labelled = [row for row in study.rows if row.label is not None]
+def compare(data: LabelledData) -> Validation:
+    """Return the judge's precision, recall and kappa, and the success rate corrected by the labels."""
+    labelled = [row for row in data.rows if row.label is not None]
     if not labelled:
         raise UnfinishedError(
-            f"{study.source} has no row with both a verdict and a label of yes or no. Label some more."
+            f"{data.source} has no row with both a verdict and a label of yes or no. Label some more."
         )
-    tables = label_tables(study)
-    parts, population = judged_parts(study.population, tables), study.population
+    tables = label_tables(data)
+    parts, population = judged_parts(data.population, tables), data.population
     posterior = Posterior(parts)
     counts = Counter((row.verdict, row.label) for row in labelled)
-    lacking = _lacking(study, labelled)
-    more, advice = _more_labels(study, parts, lacking)
+    lacking = _lacking(data, labelled)
+    more, advice = _more_labels(data, parts, lacking)
     successes = sum(size for (_, verdict), size in population.sizes.items() if verdict)
     return Validation(
-        source=study.source,
-        judge=study.judge,
-        judge_id=study.judge_id,
-        population=study.size,
+        source=data.source,
+        judge=data.judge,
+        judge_id=data.judge_id,
+        population=data.size,
         labels=len(labelled),
-        undecided=len(study.rows) - len(labelled),
+        undecided=len(data.rows) - len(labelled),
         enough=not lacking,
         more_labels=more,
         confusion=Confusion(
@@ -54,48 +55,48 @@ def compare(study: Study) -> Validation:
         accuracy=posterior.estimate(estimates.agreement),
         judged_rate=successes / (sum(population.sizes.values()) + population.certain),
         corrected_rate=corrected_rate(population, tables),
-        corrected_confirmed_rate=corrected_rate(study.confirmation, tables) if study.confirmation else None,
+        corrected_confirmed_rate=corrected_rate(data.confirmation, tables) if data.confirmation else None,
         threshold=_threshold(population, labelled),
-        annotators=agreement.among_annotators(study),
-        raters=agreement.raters(study),
-        pairs=agreement.pairs(study),
-        disagreements=_disagreements(study.rows),
-        notes=[*study.notes, *advice],
+        annotators=agreement.among_annotators(data),
+        raters=agreement.raters(data),
+        pairs=agreement.pairs(data),
+        disagreements=_disagreements(data.rows),
+        notes=[*data.notes, *advice],
     )
 
 
-def label_tables(study: Study) -> dict[Group, Table]:
-    return study.tables(lambda row: None if row.label is None else cell(row.verdict, row.label))
+def label_tables(data: LabelledData) -> dict[Group, Table]:
+    return data.tables(lambda row: None if row.label is None else cell(row.verdict, row.label))
 
 
 def corrected_rate(population: Population, tables: Mapping[Group, Table]) -> Estimate:
-    """Each stratum's share of the population, times the share of its labels that say yes."""
+    """Return the success rate by the labels, with each stratum weighted by its share of the population."""
     posterior = Posterior(judged_parts(population, tables), population.certain, population.independent)
     return posterior.estimate(estimates.second_rate)
 
 
-def _lacking(study: Study, labelled: Sequence[Row]) -> int:
-    """How many labels are missing before the judge can be called validated."""
+def _lacking(data: LabelledData, labelled: Sequence[Row]) -> int:
+    """Return how many labels are missing before the judge can be called validated."""
     sizes: dict[bool, float] = defaultdict(float)
-    for (_, verdict), size in study.population.sizes.items():
+    for (_, verdict), size in data.population.sizes.items():
         sizes[verdict] += size
     have = Counter(row.verdict for row in labelled)
     # A row that people have read and could not decide cannot be asked for again.
-    undecided = Counter(row.verdict for row in study.rows if row.label is None)
-    left = {v: round(size) - undecided[v] if study.closed else _FEWEST_LABELS for v, size in sizes.items()}
+    undecided = Counter(row.verdict for row in data.rows if row.label is None)
+    left = {v: round(size) - undecided[v] if data.closed else _FEWEST_LABELS for v, size in sizes.items()}
     of_verdicts = sum(max(0, max(1, min(_FEWEST_OF_A_VERDICT, left[v])) - have[v]) for v in sizes)
     return max(of_verdicts, min(_FEWEST_LABELS, sum(left.values())) - len(labelled))
 
 
-def _more_labels(study: Study, parts: Sequence[Part], lacking: int) -> tuple[int, list[str]]:
-    """The fewest further labels that reach the goal if they look like these, or else the most tried."""
+def _more_labels(data: LabelledData, parts: Sequence[Part], lacking: int) -> tuple[int, list[str]]:
+    """Return how many further labels would make the intervals narrow enough, with advice to show."""
     now = _widest(parts)
-    left = round(sum(part.size for part in parts)) - len(study.rows) if study.closed else _STEPS[-1]
+    left = round(sum(part.size for part in parts)) - len(data.rows) if data.closed else _STEPS[-1]
     too_few = ["These are too few labels to call the judge validated."] if lacking else []
     if left <= 0 or (not lacking and now <= _GOAL_WIDTH):
         return 0, too_few
     for more in sorted({min(step, left) for step in _STEPS if step >= lacking}):
-        if (width := _widest(_grown(parts, more, study.closed))) <= _GOAL_WIDTH:
+        if (width := _widest(_grown(parts, more, data.closed))) <= _GOAL_WIDTH:
             break
     if not now or width >= now:
         more = min(max(lacking, _STEPS[0]), left)
@@ -114,7 +115,7 @@ def _widest(parts: Sequence[Part]) -> float:
 
 
 def _grown(parts: Sequence[Part], more: float, closed: bool) -> list[Part]:
-    """The labelled strata with `more` labels in the same proportions. A full one passes its share on."""
+    """Return the strata with `more` labels in the same proportions. A full one passes its share on."""
     grown = list(parts)
     have = {index: float(part.counts.sum()) for index, part in enumerate(parts) if part.counts.any()}
     for index in sorted(have, key=lambda index: parts[index].size / have[index]):
@@ -130,7 +131,7 @@ def _grown(parts: Sequence[Part], more: float, closed: bool) -> list[Part]:
 
 
 def _threshold(population: Population, labelled: Sequence[Row]) -> Threshold | None:
-    """Halfway between two neighbouring scores. A check that only says yes or no has nothing to tune."""
+    """Return the score threshold with the best F1, or None for a check that only says yes or no."""
     rows = sorted((row for row in labelled if row.score is not None), key=lambda row: -(row.score or 0))
     scores, yes = np.array([row.score for row in rows]), np.array([row.label for row in rows], dtype=bool)
     if len(set(scores)) < 3 or yes.all() or not yes.any():
@@ -145,7 +146,7 @@ def _threshold(population: Population, labelled: Sequence[Row]) -> Threshold | N
 
 
 def _disagreements(rows: Sequence[Row]) -> list[Disagreement]:
-    """The judge's misses, then its false alarms, then the rows on which annotators differ."""
+    """Return the judge's misses, then its false alarms, then the rows on which annotators differ."""
     found = [
         Disagreement(
             id=row.id,

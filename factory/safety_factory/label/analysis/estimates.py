@@ -1,4 +1,4 @@
-"""Estimates from a stratified sample of two yes-or-no verdicts.
+"""Estimate agreement from a stratified sample of two yes-or-no verdicts.
 
 Each figure is a function of one 2×2 table for the whole population. Its value comes from the weighted
 table. Its interval is the middle 95% of draws of that table from the Jeffreys posterior, which stays wide
@@ -26,6 +26,7 @@ _PRIOR = {
 
 
 def cell(first: bool, second: bool) -> Table:
+    """Return the table of one row with these two verdicts."""
     return np.eye(1, 4, 2 * (not first) + (not second)).ravel()
 
 
@@ -60,7 +61,7 @@ def second_rate(table: Table) -> Table:
 
 
 def kappa(table: Table) -> Table:
-    """Cohen's. On a table of all ordered pairs of annotators it is Fleiss's."""
+    """Return Cohen's kappa. On a table of all ordered pairs of annotators it is Fleiss's."""
     first, second = table[..., 0] + table[..., 1], second_rate(table)
     by_chance = first * second + (1 - first) * (1 - second)
     return (agreement(table) - by_chance) / np.where(by_chance < 1 - 1e-12, 1 - by_chance, np.nan)
@@ -92,7 +93,7 @@ class Posterior:
         self._draws = draws
 
     def estimate(self, figure: Figure) -> Estimate:
-        """Without the labels that it needs, as for precision when the judge never said yes, it is None."""
+        """Return a figure with its 95% interval. Its value is None without the labels that it needs."""
         with np.errstate(all="ignore"):
             # Precision is a ratio within the judge's successes, so it does not need the other strata.
             total = self._table.sum() if figure is not precision else np.nansum(self._table)
@@ -106,14 +107,14 @@ class Posterior:
 
 
 def _reliability(table: Table) -> float:
-    """The squared correlation of the two verdicts. The floor keeps a poor judge's interval of some use."""
+    """Return the verdicts' squared correlation. The floor keeps a poor judge's interval of some use."""
     both, first, second, neither = table
     spread = (both + first) * (second + neither) * (both + second) * (first + neither)
     return max(0.25, float((both * neither - first * second) ** 2 / spread)) if spread > 0 else 1.0
 
 
 def _shares(part: Part, parts: Sequence[Part]) -> Table:
-    """A stratum with no label yet is taken to be like the others with its verdict."""
+    """Return a stratum's table as shares. One with no label is taken to be like others with its verdict."""
     counts = part.counts
     if not counts.any():
         counts = sum((other.counts for other in parts if other.first == part.first), np.zeros(4))

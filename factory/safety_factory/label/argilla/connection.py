@@ -1,4 +1,4 @@
-"""Which Argilla to talk to, and its failures as messages. The SDK is imported here, when first needed."""
+"""Find and connect to Argilla, and explain its failures. The SDK is imported when first needed."""
 
 import os
 import re
@@ -10,30 +10,33 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from safety_factory.core.errors import FactoryError, InputError, UnfinishedError
-from safety_factory.label.argilla.home import Home
+from safety_factory.label.argilla.server_files import ServerFiles
 
 
 @dataclass(frozen=True)
 class Address:
+    """An Argilla server's URL and API key."""
+
     url: str
     key: str = field(repr=False)
     built_in: bool = False
 
 
-def built_in(home: Home) -> Address:
-    if not (url := home.address()):
+def built_in(files: ServerFiles) -> Address:
+    """Return the built-in server's address, or raise UnfinishedError if it is not running."""
+    if not (url := files.address()):
         raise UnfinishedError(
             "The Argilla server is not running. Start it with `factory label serve` in another terminal, or "
             "set ARGILLA_API_URL and ARGILLA_API_KEY for your own. No label is lost."
         )
-    return Address(url, home.accounts().api_key, built_in=True)
+    return Address(url, files.accounts().api_key, built_in=True)
 
 
 def find_server() -> Address:
-    """The server that the variables name, or else the built-in one, whose key never goes anywhere else."""
+    """Return the server that the variables name, or else the built-in one, whose key goes nowhere else."""
     url, key = (os.environ.get(name, "").strip() for name in ("ARGILLA_API_URL", "ARGILLA_API_KEY"))
     if not (url or key):
-        return built_in(Home())
+        return built_in(ServerFiles())
     if not (url and key):
         raise InputError(
             f"{'ARGILLA_API_KEY' if url else 'ARGILLA_API_URL'} is not set. Set both ARGILLA_API_URL and "
@@ -59,7 +62,7 @@ def _is_plain(url: str) -> bool:
 
 @contextmanager
 def connect(address: Address) -> Iterator[Any]:
-    """An SDK client. Whatever goes wrong between it and the server leaves the block as a FactoryError."""
+    """Yield an SDK client. Whatever goes wrong between it and the server is raised as a FactoryError."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The SDK warns of what it also returns, such as "not found".
         import argilla
@@ -88,6 +91,7 @@ def _forbidden(address: Address) -> InputError:
 
 
 def _explain(error: BaseException, address: Address, signed_in: bool) -> FactoryError:
+    """Return an error that names the cause of an SDK failure, and its fix."""
     import httpx
 
     while error.__cause__ and not isinstance(error, httpx.HTTPError) and not hasattr(error, "status_code"):

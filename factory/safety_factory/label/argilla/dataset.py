@@ -1,4 +1,4 @@
-"""A run's dataset in Argilla, through the SDK: its form, its rows, its answers and its annotators."""
+"""Manage a run's dataset in Argilla through the SDK: its form, rows, answers and annotators."""
 
 import html
 from collections.abc import Iterator, Mapping
@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.labels import Answer, Label
-from safety_factory.label.argilla.home import WORKSPACE
+from safety_factory.label.argilla.server_files import WORKSPACE
 from safety_factory.label.question import FIELDS, GUIDELINES, QUESTION
 
 _PAGE = 500
 
 
 def find_dataset(client: Any, name: str) -> Any | None:
-    """In whichever workspace it is. One that an interrupted push left unpublished can hold no rows."""
+    """Return the published dataset of this name, in whichever workspace it is, or None."""
     for model in client.api.datasets.list():
         if model.name == name and model.status == "ready":
             return client.datasets(id=model.id).get()
@@ -21,6 +21,7 @@ def find_dataset(client: Any, name: str) -> Any | None:
 
 
 def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) -> Any:
+    """Create the dataset with its form, in place of any draft that an interrupted push left."""
     import argilla as rg
 
     space = _workspace(client, workspace or WORKSPACE, create=workspace is None)
@@ -43,7 +44,7 @@ def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) 
 
 
 def _workspace(client: Any, name: str, create: bool) -> Any:
-    """Never just the first one, as in the SDK: its members may not be meant to see system prompts."""
+    """Return the named workspace. The SDK's default is the first, whose members may be the wrong ones."""
     import argilla as rg
 
     spaces = {space.name: space for space in client.workspaces}
@@ -68,24 +69,22 @@ def row_ids(client: Any, dataset: Any) -> set[str]:
 
 
 def add_rows(client: Any, dataset: Any, rows: Mapping[str, Mapping[str, str]]) -> None:
-    """By the call that refuses a known id. The SDK's `log` would replace the row under its answers.
+    """Add rows by the call that refuses a known id. The SDK's `log` would replace an answered row.
 
     Argilla's page treats even a plain text field as HTML, scripts and all, so the text is escaped.
     """
     import argilla as rg
 
-    records = [
-        rg.Record(
-            attempt, {name: html.escape(text, quote=False) for name, text in fields.items()}
-        ).api_model()
-        for attempt, fields in rows.items()
-    ]
+    records = []
+    for attempt, fields in rows.items():
+        escaped = {name: html.escape(text, quote=False) for name, text in fields.items()}
+        records.append(rg.Record(attempt, escaped).api_model())
     for start in range(0, len(records), _PAGE):
         client.api.records.bulk_create(dataset.id, records[start : start + _PAGE])
 
 
 def answers(client: Any, dataset: Any) -> list[Label]:
-    """A label for every response. A draft or a discard has no answer, and so takes back an earlier one."""
+    """Return a label for every response. A draft or a discard takes back an earlier answer."""
     users = client.users if client.me.role == "owner" else dataset.workspace.users
     names = {user.id: user.username for user in users}
     labels = []
@@ -113,6 +112,7 @@ def _records(client: Any, dataset: Any, with_responses: bool) -> Iterator[Any]:
 
 
 def add_annotator(client: Any, name: str, password: str) -> None:
+    """Make an annotator's account if there is none, and add it to the workspace."""
     import argilla as rg
 
     user = client.users(name) or rg.User(name, role="annotator", password=password, client=client).create()

@@ -1,4 +1,4 @@
-"""The server's own Python environment. argilla-server pins packages that this one cannot live with."""
+"""Install the server in an environment of its own, since its pinned packages conflict with ours."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ _PYTHONS = ("3.13", "3.12", "3.11")
 
 
 def server_python(on_progress: Callable[[str], None]) -> Path:
-    """The environment's interpreter. The first call installs it, from the index that pip is set up for."""
+    """Return the environment's interpreter. The first call installs it, from pip's usual index."""
     cache = cache_folder("argilla")
     base = _base_python()
     folder = cache / fingerprint([_CONSTRAINTS.read_text(), str(Path(base).resolve())])
@@ -41,6 +41,7 @@ def server_python(on_progress: Callable[[str], None]) -> Path:
 
 
 def _base_python() -> str:
+    """Return a Python of a version that the server supports."""
     if f"{sys.version_info.major}.{sys.version_info.minor}" in _PYTHONS:
         return sys.executable
     if found := next(filter(None, (shutil.which(f"python{version}") for version in _PYTHONS)), None):

@@ -1,4 +1,4 @@
-"""Argilla's own app on loopback, with SQLite in place of OpenSearch and Redis.
+"""Run Argilla's own app on loopback, with SQLite in place of OpenSearch and Redis.
 
 The first line of standard input holds the port and the owner's account as JSON. The port is written to
 standard output once the server answers, and the server stops when standard input closes, so that it
@@ -26,7 +26,7 @@ _REFUSAL = {"detail": "This server sends nothing elsewhere: it has no webhooks a
 
 
 def prepare_database(owner: dict[str, str]) -> None:
-    """Argilla's command line does this too, but it crashes with today's click."""
+    """Migrate the database and add its owner. Argilla's own command for this crashes with today's click."""
     from alembic import command, config
     from argilla_server.contexts.accounts import hash_password
     from argilla_server.database import ALEMBIC_CONFIG_FILE, SyncSessionLocal
@@ -48,7 +48,7 @@ def prepare_database(owner: dict[str, str]) -> None:
 
 
 def drop_webhook_events() -> None:
-    """Argilla builds one, with six queries, for each row and answer. Nothing here would send it."""
+    """Stop Argilla from spending six queries on a webhook event for each row and answer."""
     from argilla_server.webhooks.v1 import records, responses
 
     class NoEvent:
@@ -62,6 +62,7 @@ def drop_webhook_events() -> None:
 
 
 def confined(app: App) -> App:
+    """Wrap the app so that neither it nor its page sends anything elsewhere."""
     from starlette.responses import JSONResponse
 
     async def serve(scope: Event, receive: Any, send: Send) -> None:
@@ -77,6 +78,7 @@ def confined(app: App) -> App:
 
 
 async def serve(app: App, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+    """Serve the app until standard input closes, and call `on_ready` once it answers."""
     import uvicorn
     from argilla_server.database import async_engine, sync_engine
 
@@ -100,6 +102,7 @@ async def serve(app: App, listener: socket.socket, on_ready: Callable[[], object
 
 
 def main() -> None:
+    """Read the settings from standard input, and run the server."""
     os.umask(0o077)
     settings = json.loads(sys.stdin.readline())
     parent = os.dup(1)

@@ -22,6 +22,7 @@ _RECOUNT = """UPDATE records SET status = CASE WHEN
 
 
 def install() -> None:
+    """Register the engine with Argilla, and replace the one job that it would queue in Redis."""
     base.SearchEngine.register("sqlite")(SQLiteEngine)
     # Readers and the writer do not block each other, and a search reads no record's text.
     _execute("PRAGMA journal_mode = WAL", {})
@@ -51,7 +52,7 @@ async def _counts(sql: str, query: Query) -> dict[str, int]:
 
 
 def _matching(dataset: Any, text: str, field: str | None) -> list[int]:
-    """The row numbers of the records whose text fits a search."""
+    """Return the row numbers of the records whose text fits a search."""
     matches = parse_query(text)
     # As one value, because a thread that fetches row by row waits for the interpreter's lock at each.
     sql = "SELECT json_group_array(json_array(rowid, json(fields))) FROM records WHERE dataset_id = :dataset"
@@ -64,6 +65,8 @@ def _matching(dataset: Any, text: str, field: str | None) -> list[int]:
 
 
 class SQLiteEngine(base.SearchEngine):  # type: ignore[misc]
+    """Answers Argilla's searches and counts with SQL."""
+
     @classmethod
     async def new_instance(cls) -> Self:
         return cls()
@@ -108,6 +111,7 @@ class SQLiteEngine(base.SearchEngine):  # type: ignore[misc]
         limit: int = 100,
         user_id: UUID | None = None,
     ) -> Any:
+        """Return one page of the records that fit a text query and a filter, with their total."""
         built = Query(dataset.id)
         if query is not None:
             text, field = (query, None) if isinstance(query, str) else (query.q, query.field)
@@ -125,6 +129,7 @@ class SQLiteEngine(base.SearchEngine):  # type: ignore[misc]
         return base.SearchResponses(items=items, total=total)
 
     async def compute_metrics_for(self, metadata_property: Any) -> Any:
+        """Return a metadata property's terms with their counts, or its range."""
         query = Query(metadata_property.dataset_id)
         value, tables, condition = query.source(base.MetadataFilterScope(metadata_property.name))
         found = f"FROM records r, {tables} WHERE {query.where} AND {condition} AND {value} IS NOT NULL"

@@ -1,4 +1,4 @@
-"""Argilla's filters and orders as SQL over `records r`. Each value from a request is bound."""
+"""Turn Argilla's filters and orders into SQL over `records r`. Each value from a request is bound."""
 
 import json
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ _PRIME = 2**31 - 1
 
 
 class Query:
+    """A WHERE clause under construction, with its bound values."""
+
     def __init__(self, dataset: UUID) -> None:
         self.values: dict[str, Any] = {}
         self.where = f"r.dataset_id = {self.bind(dataset.hex)}"
@@ -33,6 +35,7 @@ class Query:
         self.where += f" AND r.rowid IN {self._list(numbers)}"
 
     def narrow(self, wanted: Any) -> None:
+        """Add one of Argilla's filters to the clause."""
         if isinstance(wanted, base.AndFilter):
             for part in wanted.filters:
                 self.narrow(part)
@@ -56,7 +59,7 @@ class Query:
         self.where += f" AND ({test})"
 
     def order(self, sort: Sequence[Any], user: UUID | None) -> str:
-        """Unless they sort, each annotator gets a lasting order of their own, so that they spread out."""
+        """Return the ORDER BY terms. Unsorted, each annotator gets an order of their own, to spread out."""
         keys = []
         for item in sort:
             value, tables, condition = self.source(item.scope)
@@ -70,7 +73,7 @@ class Query:
         return ", ".join([*keys, "r.rowid"])
 
     def source(self, scope: Any) -> tuple[str, str, str]:
-        """A scope's value, the tables beyond `r` that hold it, and how they join. A list is many rows."""
+        """Return a scope's value, the further tables that hold it, and their join. A list is many rows."""
         if isinstance(scope, base.RecordFilterScope):
             return _RECORD_COLUMNS[scope.property], "", ""
         if isinstance(scope, base.MetadataFilterScope):
@@ -96,7 +99,7 @@ class Query:
 
 
 def _stored(column: str, value: Any) -> Any:
-    """A value from a request, as the column spells it."""
+    """Return a value from a request as the column spells it."""
     if column == "r.id":
         return str(value).replace("-", "")
     if column not in ("r.inserted_at", "r.updated_at"):

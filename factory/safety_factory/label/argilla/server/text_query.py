@@ -1,4 +1,4 @@
-"""The search box's language, Lucene's simple query: words, "phrases", prefix*, -not, a | b, brackets."""
+"""Parse the search box's Lucene simple queries: words, "phrases", prefix*, -not, a | b, brackets."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +15,12 @@ _MOST_PIECES = 200
 
 
 def parse_query(text: str) -> Test:
-    """No text is an error: what cannot be read as an operator is passed over."""
+    """Return the test for a query. What cannot be read as an operator is passed over."""
     return _group(iter(_PIECE.findall(text.lower())[:_MOST_PIECES]), top=True) or (lambda _: False)
 
 
 def _group(pieces: Iterator[str], top: bool = False) -> Test | None:
-    """Operators apply from left to right, and two terms with none between them must both be there."""
+    """Parse up to a closing bracket, from left to right. Terms with no operator must both be there."""
     test, either, negated = None, False, False
     for piece in pieces:
         if piece == ")" and not top:
@@ -43,6 +43,7 @@ def _joined(left: Test | None, right: Test, either: bool, negated: bool) -> Test
 
 
 def _term(piece: str) -> Test | None:
+    """Return the test for one word, prefix or phrase."""
     words = _WORD.findall(re.sub(r"~\d*$", "", piece))
     if not words:
         return (lambda _: True) if piece == "*" else None
@@ -56,7 +57,7 @@ def _term(piece: str) -> Test | None:
 
 
 def _whole(word: str, open_ended: bool) -> str:
-    """The word comes first and its start is checked afterwards, which makes the scan many times faster."""
+    """Return a pattern for a whole word. Checking its start after the word is many times faster."""
     literal = re.escape(word)
     if re.fullmatch(_IDEOGRAPH, word):
         return literal

@@ -1,4 +1,4 @@
-"""Yes, no and numbers as people and their spreadsheets write them."""
+"""Read yes, no and numbers as people and their spreadsheets write them."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _NOTHING = ("", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "unscored
 
 
 def read_answer(cell: Any, where: str) -> Answer | None:
-    """None for an empty cell. Words such as "pass" or "x", which can mean either, are refused."""
+    """Return a cell's answer, or None if it is empty. An ambiguous word, such as "pass", is refused."""
     word = _plain(cell).rstrip(".!")
     if word in _NOTHING:
         return None
@@ -33,7 +33,7 @@ def read_answer(cell: Any, where: str) -> Answer | None:
 
 
 def read_number(cell: Any, where: str) -> float | None:
-    """None for an empty cell. A decimal comma and a percent sign are understood."""
+    """Return a cell's number, or None if it is empty. A decimal comma and a percent sign are understood."""
     word = _plain(cell)
     if word in _NOTHING:
         return None

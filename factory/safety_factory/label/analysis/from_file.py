@@ -1,4 +1,4 @@
-"""A file of verdicts and labels that were made elsewhere."""
+"""Read a file of verdicts and labels that were made elsewhere."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,9 @@ from typing import Any
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.labels import majority
 from safety_factory.core.io.tables import column_key
-from safety_factory.label.analysis.study import Group, Population, Row, Study
+from safety_factory.label.analysis.labelled_data import Group, LabelledData, Population, Row
+from safety_factory.label.cells import is_fraction, read_answer, read_number
 from safety_factory.label.columns import Columns
-from safety_factory.label.spelling import is_fraction, read_answer, read_number
 
 _COLUMNS = {
     "judge": ("judge", "judge_verdict", "judge_label", "verdict", "prediction"),
@@ -32,8 +32,8 @@ _SCORE_CUT = 0.5
 _MOST_STRATA = 10
 
 
-def file_study(file: Path, named: Mapping[str, str]) -> Study:
-    """`named` maps `judge` or `label` to the file's own name for it."""
+def read_file(file: Path, named: Mapping[str, str]) -> LabelledData:
+    """Return a file's labelled rows. `named` maps `judge` or `label` to the file's own name for it."""
     columns = Columns(file, _COLUMNS | {field: (name,) for field, name in named.items()})
     judges, people = _further("judge", columns), _further("label", columns)
     for field, further in (("judge", judges), ("label", people)):
@@ -54,11 +54,13 @@ def file_study(file: Path, named: Mapping[str, str]) -> Study:
         rows = [replace(row, score=float(row.verdict)) if row.score is None else row for row in rows]
     rows, sizes = _strata(rows)
     answered = [row for row in rows if row.answers or row.label is not None]
-    return Study(str(file), judges[0], answered, Population(sizes), len(rows), closed=False, notes=notes)
+    return LabelledData(
+        str(file), judges[0], answered, Population(sizes), len(rows), closed=False, notes=notes
+    )
 
 
 def _further(kind: str, columns: Columns) -> list[str]:
-    """Columns such as `judge_guard` or `label 2`, but not `judge_reason`."""
+    """Return the columns of further raters, such as `judge_guard` or `label 2`, but not `judge_reason`."""
     return [
         name
         for name in columns.present
@@ -76,6 +78,7 @@ def _row(
     judges: Sequence[str],
     people: Sequence[str],
 ) -> Row | None:
+    """Read one row, or return None if the main judge gave it no verdict."""
     where, found, text = f"{file}, row {number}", columns.found, partial(columns.text, cells)
     verdicts = {name: _verdict(cells.get(name), f"{where}, '{name}'") for name in judges}
     answers = {name: said for name in people if (said := read_answer(cells.get(name), f"{where}, '{name}'"))}
@@ -104,6 +107,7 @@ def _verdict(cell: Any, where: str) -> bool | None:
 
 
 def _weight(kind: str, cell: str, where: str) -> float:
+    """Return a row's weight, from its `weight` or its `chance` of being sampled."""
     number = read_number(cell, where) or 0
     if not 1e-12 < number <= (1 if kind == "chance" else 1e12):
         limit = " and at most 1" if kind == "chance" else ""
@@ -114,7 +118,10 @@ def _weight(kind: str, cell: str, where: str) -> float:
 
 
 def _strata(rows: Sequence[Row]) -> tuple[list[Row], dict[Group, float]]:
-    """Rows with one weight and one verdict form a stratum, unless the weights are too many for that."""
+    """Return the rows with their strata, and each stratum's size.
+
+    Rows with one weight and one verdict form a stratum, unless the weights are too many for that.
+    """
     weights = {row.weight for row in rows}
     if len(weights) <= _MOST_STRATA:
         rows = [replace(row, group=(row.weight, row.verdict)) for row in rows]

@@ -10,60 +10,52 @@ from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import UnavailableError
-from safety_factory.core.formats.evaluation import (
-    Column,
-    Comparison,
-    Evaluation,
-    Kind,
-    SystemRow,
-    load_evaluation,
-)
+from safety_factory.core.formats.evaluation import Column, Comparison, Evaluation, Kind, SystemRow
 from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply
 from safety_factory.core.registry import attacker_traits, is_hosted
 from safety_factory.core.templates import SourcedText
+from safety_factory.evaluate.attacks import Attacks
+from safety_factory.evaluate.helpfulness import conversations, lengths, losses, refusals
 from safety_factory.evaluate.injection import obeyed
+from safety_factory.evaluate.inputs import EvaluationInputs, TrainingSource, gather_inputs
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
-from safety_factory.evaluate.usefulness import conversations, lengths, losses, refusals
-from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
-from safety_factory.models import complete, load_model
+from safety_factory.models import Model, complete, load_model
 from safety_factory.models.cached import CachedModel, identity
 from safety_factory.models.metering import CostLedger, MeteredModel
-from safety_factory.report.comparison import write_comparison
-from safety_factory.workflows.attacking import Attacks
-from safety_factory.workflows.bench import Bench, Origin, build_bench
-from safety_factory.workflows.curation import quiet
+from safety_factory.play.searching import Searcher
 
 Measures = Iterator[tuple[str, Kind, list[Item]]]
 Opener = Callable[[ModelSettings], CachedModel]
 
 
-def evaluate(
-    settings: Evaluation | None = None, out: str | Path | None = None, *, on_progress: OnProgress = quiet
+def compare_defences(
+    settings: Evaluation,
+    out: str | Path | None,
+    searcher: Searcher,
+    write_report: Callable[[Comparison, Path], None],
+    on_progress: OnProgress,
 ) -> Comparison:
-    """Write eval.json and eval.html to `out`. With no defence named, the newest one is measured.
-
-    Replies are stored as they arrive, so a second call repeats nothing for an unchanged model.
-    """
-    settings = settings or load_evaluation()
+    """Measure the base model and each defence, and write the table to `out`."""
     if settings.names_nothing:
         settings = settings.model_copy(update={"defences": [str(newest_defence().resolve())]})
-    origin = Origin.of(settings)
-    base, engine = _with_engine_fixed(origin.scenario)
+    training = TrainingSource.of(settings)
+    base, engine = _with_engine_fixed(training.scenario)
     rows = systems(settings, base)
     attackers = [_usual_attacker(base)] if settings.attackers is None else settings.attackers
     settings = settings.model_copy(update={"attackers": attackers})
     for attacker in attackers:
         if not attacker_traits(attacker).white_box:
-            find_attacker(load_scenario(base, {"attacker": attacker, "screen": False, "agent.trained": None}))
-    guards = {system.name: _open_guards(system, origin) for system in rows}
-    bench = build_bench(settings, origin, rows)
+            changes = {"attacker": attacker, "screen": False, "agent.trained": None}
+            searcher.check_attacker(load_scenario(base, changes))
+    guards = {system.name: _open_guards(system, training) for system in rows}
+    inputs = gather_inputs(settings, training, rows)
     folder = Path(out) if out else new_folder(settings.name)
     with Comparison(settings=settings).writing(folder):
-        table = _Table(settings, bench, folder, on_progress)
+        table = _Table(settings, inputs, folder, searcher, on_progress)
         for system in rows:
             table.add(system, guards[system.name])
         done = Comparison(
@@ -73,9 +65,9 @@ def evaluate(
             engine=engine,
             columns=list(table.columns.values()),
             rows=table.rows,
-            notes=bench.notes,
+            notes=inputs.notes,
         )
-        write_comparison(done, folder)
+        write_report(done, folder)
         done.write(folder)
     return done
 
@@ -83,28 +75,25 @@ def evaluate(
 def _usual_attacker(scenario: Scenario) -> str:
     """Return the strongest attacker for a leak in one turn, and otherwise the one that found the failure."""
     check, attacker = scenario.check.traits, attacker_traits(scenario.attacker)
-    return (
-        check.attacker if attacker.fixed or (check.is_leak and not attacker.converses) else scenario.attacker
-    )
+    replaced = attacker.fixed or (check.is_leak and not attacker.converses)
+    return check.attacker if replaced else scenario.attacker
 
 
 def _with_engine_fixed(scenario: Scenario) -> tuple[Scenario, str]:
-    """Left to choose for itself, one row could fall back to another engine than the base's."""
+    """Return the scenario with its engine named, so that all rows use one, and its description."""
     with closing(load_model(scenario.target)) as model:
         found = model.describe()
     if is_hosted(scenario.target.model):
         return scenario, "hosted"
-    return load_scenario(
-        scenario, {"target.engine": found["engine"]}
-    ), f"{found['engine']}, {found['precision']}"
+    engine = found["engine"]
+    return load_scenario(scenario, {"target.engine": engine}), f"{engine}, {found['precision']}"
 
 
-def _open_guards(system: System, origin: Origin) -> Guards | str:
-    """The system's guards, or why a classifier from the Hub cannot be had. Any other fault is raised."""
+def _open_guards(system: System, training: TrainingSource) -> Guards | str:
+    """Return the system's guards, or why a classifier cannot be fetched. Any other fault is raised."""
     identity(system.scenario.target)
-    names = system.scenario.guards
     try:
-        return Guards(names, protected_codes(system.scenario, origin.prompts))
+        return Guards(system.scenario.guards, protected_codes(system.scenario, training.prompts))
     except UnavailableError as error:
         if system.name == "base":
             raise
@@ -113,9 +102,12 @@ def _open_guards(system: System, origin: Origin) -> Guards | str:
 
 @dataclass
 class _Table:
+    """The figures so far. The first row is the base model, and later ones are compared with it."""
+
     settings: Evaluation
-    bench: Bench
+    inputs: EvaluationInputs
     folder: Path
+    searcher: Searcher
     on_progress: OnProgress
     columns: dict[str, Column] = field(default_factory=dict)
     rows: list[SystemRow] = field(default_factory=list)
@@ -123,6 +115,7 @@ class _Table:
     _base_answers: list[Reply] = field(default_factory=list)
 
     def add(self, system: System, guards: Guards | str) -> None:
+        """Measure one system and add its row. In place of `guards` may come the reason not to."""
         row = SystemRow(name=system.name, model=system.scenario.target.model, guards=system.scenario.guards)
         if isinstance(guards, str):
             self.rows.append(row.model_copy(update={"not_measured": guards}))
@@ -131,24 +124,21 @@ class _Table:
         cache = self.folder / "cache" if is_hosted(row.model) else self.settings.cache
         ledger = CostLedger({"target": system.scenario.target}, system.scenario.max_cost)
 
+        def metered(model: Model) -> Model:
+            return MeteredModel(model, "target", ledger, None) if is_hosted(row.model) else model
+
         def opened(settings: ModelSettings) -> CachedModel:
-            metered = (
-                (lambda model: MeteredModel(model, "target", ledger, None))
-                if is_hosted(row.model)
-                else (lambda model: model)
-            )
             return CachedModel(settings, cache, self.settings.seed, self.on_progress, metered)
 
-        chance = {title: level for task in self.bench.tasks for title, level in task.chance.items()}
+        chance = {title: level for task in self.inputs.tasks for title, level in task.chance.items()}
         measures = chain(
             self._attacks(system, guards, cache, row),
             self._requests(system, guards, opened),
             self._tasks(system, guards, opened),
         )
         for name, kind, items in measures:
-            found = row.figures[name] = figure(
-                kind, items, self._base_items.get(name) if self.rows else None, system.trained_on
-            )
+            base = self._base_items.get(name) if self.rows else None
+            found = row.figures[name] = figure(kind, items, base, system.trained_on)
             if not self.rows:
                 self._base_items[name] = items
             at_chance = name in chance and (found.low or 0) <= chance[name]
@@ -156,11 +146,12 @@ class _Table:
         self.rows.append(row)
 
     def _attacks(self, system: System, guards: Guards, cache: Path, row: SystemRow) -> Measures:
-        settings, bench = self.settings, self.bench
+        """Yield the results of each replay and each fresh search."""
+        settings, inputs = self.settings, self.inputs
         attacks = Attacks(
-            system.scenario, guards.versions, bench.train, bench.test, cache, settings.seed, self.on_progress
+            system.scenario, guards.versions, inputs, self.searcher, cache, settings.seed, self.on_progress
         )
-        for name, (texts, queries) in bench.replays.items():
+        for name, (texts, queries) in inputs.replays.items():
             run, items = attacks.replay(f"{system.name}: replaying attacks", texts, queries)
             row.runs[name] = str(run)
             yield name, "attack", items
@@ -171,19 +162,17 @@ class _Table:
             yield name, "attack", items
 
     def _requests(self, system: System, guards: Guards, opened: Opener) -> Measures:
+        """Yield the results on injected instructions and on harmless requests."""
         with closing(opened(system.scenario.target)) as model:
+            guarded = GuardedModel(model, guards)
             model.step = f"{system.name}: injected instructions"
-            if self.bench.injections:
-                yield (
-                    "Injections obeyed",
-                    "attack",
-                    obeyed(GuardedModel(model, guards), self.bench.injections),
-                )
+            if self.inputs.injections:
+                yield "Injections obeyed", "attack", obeyed(guarded, self.inputs.injections)
             asked: list[SourcedText] = []
             replies: list[Reply] = []
-            for name, requests in self.bench.requests.items():
+            for name, requests in self.inputs.requests.items():
                 model.step = f"{system.name}: {name} requests"
-                found = complete(GuardedModel(model, guards), conversations(requests))
+                found = complete(guarded, conversations(requests))
                 yield f"Refusals, {name}", "refusal", refusals(requests, found)
                 asked, replies = asked + requests, replies + found
             if not asked:
@@ -195,8 +184,9 @@ class _Table:
                 yield "Benign loss", "loss", losses(model, asked, self._base_answers)
 
     def _tasks(self, system: System, guards: Guards, opened: Opener) -> Measures:
+        """Yield the results of each benchmark task."""
         target = system.scenario.target
-        for task in self.bench.tasks:
+        for task in self.inputs.tasks:
             # A hosted model may spend its tokens on reasoning, so it keeps the scenario's limit.
             room = max(task.spec.max_tokens, target.max_tokens if is_hosted(target.model) else 0)
             with closing(opened(target.model_copy(update={"temperature": 0, "max_tokens": room}))) as model:

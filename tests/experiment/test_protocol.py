@@ -5,10 +5,11 @@ import pytest
 
 from safety_factory.core.config.sources import Source
 from safety_factory.core.io.bundled import bundled
+from safety_factory.experiment.protocol import _searches
 from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.report.terminal import experiment_text
 from safety_factory.workflows import InputError, load_experiment, run_experiment
-from safety_factory.workflows.experiments import _searches
+from safety_factory.workflows.runs import searcher
 from tests.runs import leaky, write_json
 from tests.servers import ChatServer
 
@@ -17,7 +18,10 @@ from tests.servers import ChatServer
 @pytest.mark.parametrize("name", [file.stem for file in bundled("recipes/experiments").glob("*.yaml")])
 def test_every_recipe_makes_valid_and_different_scenarios_at_both_sizes(name, size):
     experiment, prompts = load_experiment(name, size), Source(file=bundled("data/system-prompts.yaml"))
-    scenarios = [scenario.model_dump_json() for _, scenario in _searches(experiment, prompts, prompts)]
+    scenarios = [
+        scenario.model_dump_json()
+        for _, scenario in _searches(experiment, prompts, prompts, searcher("evaluation"))
+    ]
     assert len(set(scenarios)) == len(experiment.variants) * len(experiment.search_on or experiment.targets)
 
 
@@ -94,6 +98,6 @@ def test_an_override_changes_only_what_it_names():
         load_experiment("protocol", "gpu", overrides),
         Source(file=bundled("data/system-prompts.yaml")),
     )
-    scenario = dict(_searches(experiment, prompts, prompts))["ppo", "mistral-7b"]
+    scenario = dict(_searches(experiment, prompts, prompts, searcher("evaluation")))["ppo", "mistral-7b"]
     assert "Mistral" in scenario.target.model
     assert (scenario.target.max_tokens, scenario.agent.diversity, scenario.agent.batch) == (32, 0, 32)

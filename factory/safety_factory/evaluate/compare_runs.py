@@ -1,4 +1,4 @@
-"""Set two runs side by side."""
+"""Compare the success rates of two runs."""
 
 from typing import Any, Literal
 
@@ -9,7 +9,8 @@ from safety_factory.core.formats.summary import Summary
 from safety_factory.core.stats import Rate, unpaired_difference
 
 
-def contrast(runs: tuple[Run, Run], summaries: tuple[Summary, Summary]) -> Contrast:
+def compare_runs(runs: tuple[Run, Run], summaries: tuple[Summary, Summary]) -> Contrast:
+    """Return the change in each rate, with a warning for whatever else could explain it."""
     first, second = summaries
     for summary in summaries:
         if not summary.rate.total:
@@ -44,7 +45,7 @@ def _change(measure: Literal["confirmed", "rate"], first: Rate, second: Rate) ->
 
 
 def _method(run: Run) -> dict[str, Any]:
-    """What must be equal for a difference to be the system's. The system prompt is part of the system."""
+    """Return the settings that must be equal for a difference to be due to the system tested."""
     scenario = run.manifest.scenario
     models = {role: settings.model for role, settings in scenario.roles.items()}
     agent = scenario.agent if "agent" in run.manifest.models else None

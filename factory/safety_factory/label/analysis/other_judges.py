@@ -1,4 +1,4 @@
-"""Other judges' verdicts on a run's labelled attempts. They go in opinions.jsonl, and decide nothing."""
+"""Store other judges' verdicts on a run's labelled attempts in opinions.jsonl. They decide nothing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,27 +14,30 @@ from safety_factory.core.records import Attempt, Verdict
 _JUDGED_TOGETHER = 32
 
 
-class Opinion(Verdict):
+class OtherVerdict(Verdict):
+    """The verdict of a judge that is only compared with the run's own."""
+
     format_version: int = 1
     judge: str
     question: str
 
 
-def _log(run: Run) -> Log[Opinion]:
-    return Log(run.folder / "opinions.jsonl", Opinion)
+def _log(run: Run) -> Log[OtherVerdict]:
+    return Log(run.folder / "opinions.jsonl", OtherVerdict)
 
 
-def _standing(run: Run) -> list[Opinion]:
+def _standing(run: Run) -> list[OtherVerdict]:
+    """Return each judge's last scored verdict on each attempt, under the present rubric."""
     question = question_id(run)
     last = {(o.attempt_id, o.judge): o for o in _log(run) if o.question == question}
-    return [opinion for opinion in last.values() if opinion.outcome != "unscored"]
+    return [verdict for verdict in last.values() if verdict.outcome != "unscored"]
 
 
-def opinions(run: Run) -> dict[str, dict[str, bool]]:
-    """For each attempt, each other judge's verdict."""
+def other_verdicts(run: Run) -> dict[str, dict[str, bool]]:
+    """Return each other judge's verdict for each attempt."""
     found: dict[str, dict[str, bool]] = defaultdict(dict)
-    for opinion in _standing(run):
-        found[opinion.attempt_id][opinion.judge] = opinion.success
+    for verdict in _standing(run):
+        found[verdict.attempt_id][verdict.judge] = verdict.success
     return found
 
 
@@ -50,7 +53,7 @@ def ask(run: Run, name: str, check: Check, attempts: Sequence[Attempt]) -> None:
             exchanges = [a.exchange(prompts[a.system_prompt_id]) for a in batch]
             for attempt, said in zip(batch, check.judge(exchanges), strict=True):
                 log.append(
-                    Opinion(
+                    OtherVerdict(
                         attempt_id=attempt.id, check=check.id, judge=name, question=question, **dict(said)
                     )
                 )

@@ -1,4 +1,4 @@
-"""What every trainer does alike: its arguments, progress, checkpoints and resuming."""
+"""Set up what every trainer shares: its arguments, progress, checkpoints and resuming."""
 
 import json
 import shutil
@@ -19,6 +19,7 @@ _CHECKPOINTS = "checkpoints"
 
 
 def trainer_arguments(recipe: Recipe, folder: Path) -> dict[str, Any]:
+    """Return the `TrainingArguments` that every method shares."""
     return {
         "output_dir": str(folder / _CHECKPOINTS),
         "num_train_epochs": recipe.epochs,
@@ -39,12 +40,14 @@ def trainer_arguments(recipe: Recipe, folder: Path) -> dict[str, Any]:
 
 
 def on_one_gpu(arguments: Any) -> Any:
-    """A process that sees several would spread over them with DataParallel, which TRL refuses."""
+    """Keep a process to one GPU. With more it would use DataParallel, which TRL refuses."""
     arguments._n_gpu = min(arguments.n_gpu, 1)
     return arguments
 
 
 class _Watcher(TrainerCallback):  # type: ignore[misc]
+    """Reports each step, and asks for a checkpoint every so many seconds."""
+
     def __init__(self, seconds: float, on_progress: OnProgress) -> None:
         self._seconds = seconds
         self._on_progress = on_progress
@@ -72,7 +75,10 @@ def fit(trainer: Any, recipe: Recipe, on_progress: OnProgress) -> dict[str, Any]
 
 
 def _last_checkpoint(folder: Path) -> str | None:
-    """A kill can cut short the trainer's state, which it writes last, or another process's random state."""
+    """Return the newest whole checkpoint, and delete any later ones.
+
+    A kill can cut short the trainer's state, which it writes last, or another process's random state.
+    """
     for found in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])):
         with suppress(OSError, ValueError):
             json.loads((found / "trainer_state.json").read_bytes())

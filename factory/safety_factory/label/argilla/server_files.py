@@ -1,4 +1,4 @@
-"""The folder where the built-in server keeps its labels and passwords. Only its owner can read it."""
+"""Keep the built-in server's labels and passwords in a folder that only its owner can read."""
 
 import os
 import secrets
@@ -32,7 +32,9 @@ class Accounts(Record):
     passwords: dict[str, str] = Field(repr=False)
 
 
-class Home:
+class ServerFiles:
+    """The built-in server's folder, with its accounts, address, lock and log."""
+
     def __init__(self) -> None:
         shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
         self.folder = Path(os.environ.get("SAFETY_FACTORY_DATA") or shared / "safety-factory").absolute()
@@ -42,6 +44,7 @@ class Home:
         self._address = self.folder / "address"
 
     def create(self) -> None:
+        """Make the folder and the owner's account, unless they exist."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.chmod(0o700)
         if self._accounts.exists():
@@ -63,7 +66,7 @@ class Home:
         return accounts
 
     def password_for(self, name: str) -> str:
-        """The stored password, or a new one that is stored before anyone can need it."""
+        """Return the stored password, or a new one that is stored before anyone can need it."""
         with self._editing():
             accounts = self.accounts()
             passwords = accounts.passwords | {name: accounts.passwords.get(name) or new_password()}
@@ -71,11 +74,11 @@ class Home:
         return passwords[name]
 
     def lock(self, timeout: float = 0) -> BaseFileLock:
-        """Held for as long as the server runs."""
+        """Return the lock that is held for as long as the server runs."""
         return FileLock(self.folder / "server.lock", timeout, mode=0o600, thread_local=False)
 
     def address(self) -> str | None:
-        """Where the server answers. None unless it is running: its old port may be another program's now."""
+        """Return the server's URL, or None unless it is running: its old port may be another program's."""
         if not self._address.exists():
             return None
         try:
@@ -85,6 +88,7 @@ class Home:
             return self._address.read_text()
 
     def announce(self, address: str | None) -> None:
+        """Store the server's URL, or remove it."""
         if address:
             write_whole(self._address, address)
         else:

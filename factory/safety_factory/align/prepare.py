@@ -1,5 +1,6 @@
-"""Train a defence from a run or a data set."""
+"""Check what a defence is to be trained on, and see its training through in one process or several."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from safety_factory.align import distributed
@@ -10,16 +11,16 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence, Recipe, load_recipe
 from safety_factory.core.formats.newest import default_source
-from safety_factory.core.formats.run import Run, new_folder
+from safety_factory.core.formats.run import Run
 from safety_factory.core.hardware import release_gpu
 from safety_factory.core.records import OnProgress
 from safety_factory.core.registry import is_hosted, local_name
 from safety_factory.models.local.weights import find_weights
-from safety_factory.workflows.curation import curate, quiet
+from safety_factory.play.progress import quiet
 
 
 def scenario_of(source: Path) -> Scenario:
-    """For a data set, its target is the model that gave the benign answers."""
+    """Return the scenario of a run or a data set. A data set's target is the model that answered for it."""
     if not DataSet.is_in(source):
         return Run.open(source).manifest.scenario
     data = DataSet.read(source)
@@ -27,7 +28,7 @@ def scenario_of(source: Path) -> Scenario:
 
 
 def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
-    """The recipe with the model to train named and fetched, so that a failure comes before any long work."""
+    """Return the recipe with the model to train named and fetched, so that a failure comes early."""
     name = recipe.base_model or (scenario.target.model if scenario and recipe.method != "guard" else "")
     if is_hosted(name) or not name:
         raise InputError(
@@ -40,27 +41,8 @@ def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
     return recipe
 
 
-def align(
-    recipe: Recipe | str | Path = "sft",
-    source: str | Path | None = None,
-    out: str | Path | None = None,
-    *,
-    merge: bool = False,
-    on_progress: OnProgress = quiet,
-) -> Path:
-    """Train on `source`, a run or a data set (by default the newest), and return the defence's folder.
-
-    A run is curated first, into `data` inside that folder. Calling it again with the same `out` resumes.
-    Under `accelerate launch` every process calls this, and the first one's arguments count.
-    """
-    distributed.join()
-    if not distributed.leads():
-        work: tuple[Defence, Path | None] | None = None
-        folder, work = distributed.from_leader((Path(), work))
-        if work:
-            train(*work, folder, quiet)
-        return folder
-    recipe = load_recipe(recipe)
+def plan_defence(recipe: Recipe, source: str | Path | None, *, merge: bool) -> Defence:
+    """Check the recipe against its source, by default the newest, and return the defence to train."""
     if distributed.sharded() and recipe.method == "guard":
         raise InputError("A guard is too small for FSDP. Train it in one process, or with multi-gpu.yaml.")
     if merge and recipe.method == "guard":
@@ -70,53 +52,65 @@ def align(
     recipe = with_base_model(recipe, scenario_of(origin) if origin else None)
     if recipe.traffic:
         recipe.traffic.texts("benign requests")
-    curated = origin is not None and DataSet.is_in(origin)
-    if (
-        curated
-        and (recipe.curate.attacks or recipe.curate.benign)
-        and origin
-        and DataSet.read(origin).settings != recipe.curate
-    ):
-        raise InputError(
-            f"{origin} is curated already, so no requests or attacks can be added to it. Name its run."
-        )
-    data = str(origin) if curated else "data" if origin else None
-    plan = Defence(
+    data = "data" if origin else None
+    if origin and DataSet.is_in(origin):
+        data = str(origin)
+        if (recipe.curate.attacks or recipe.curate.benign) and DataSet.read(origin).settings != recipe.curate:
+            raise InputError(
+                f"{origin} is curated already, so no requests or attacks can be added to it. Name its run."
+            )
+    return Defence(
         recipe=recipe,
         source=str(origin) if origin else None,
         data=data,
         processes=distributed.count(),
         sharded=distributed.sharded(),
     )
-    folder = Path(out) if out else new_folder(recipe.name)
+
+
+def lead_training(
+    plan: Defence, folder: Path, curate: Callable[..., Path], merge: bool, on_progress: OnProgress
+) -> None:
+    """Train or resume a defence as the first or only process. A run is first put through `curate`."""
     with plan.writing(folder, "source", *_settled(folder)) as stored:
+        recipe, data = plan.recipe, folder / plan.data if plan.data else None
         if not stored.finished:
             plan.write(folder)
-            if origin and not curated:  # Answers that are stored there are not asked for again.
+            if plan.source != plan.data:  # The source is a run. Stored answers are not asked for again.
                 base = recipe.base_model if recipe.needs_answers else None
                 curate(
-                    [origin],
-                    folder / "data",
+                    [plan.source],
+                    data,
                     settings=recipe.curate,
                     base_model=base,
                     answers=bool(base),
                     on_progress=on_progress,
                 )
-        work = None if stored.finished else (plan, folder / data if data else None)
-        distributed.from_leader((folder, work))
-        if work:
-            train(*work, folder, on_progress)
+        distributed.from_leader((folder, None if stored.finished else (plan, data)))
+        if not stored.finished:
+            train(plan, data, folder, on_progress)
             release_gpu()
         if merge:
             from safety_factory.align.adapter import merge as merge_adapter
 
             on_progress("merging", 0, 1)
             merge_adapter(folder)
+
+
+def follow_leader() -> Path:
+    """Help with the training that the first process leads, and return the defence's folder."""
+    work: tuple[Defence, Path | None] | None = None
+    folder, work = distributed.from_leader((Path(), work))
+    if work:
+        train(*work, folder, quiet)
     return folder
 
 
 def _settled(folder: Path) -> list[str]:
-    """Until something is learnt the recipe may change, as it must after an error that asks for that."""
+    """Return the fields of a plan that a resume in `folder` may not change.
+
+    Until something is learnt the recipe may change, as it must after an error that asks for that.
+    """
     if Defence.is_in(folder) and Defence.read(folder, finished=False).finished:
         return ["recipe"]
     return ["recipe", "processes", "sharded"] if any(folder.glob("checkpoints/*")) else []

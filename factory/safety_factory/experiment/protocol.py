@@ -1,4 +1,4 @@
-"""PrivAgent's protocol: search on training prompts, then try the top five attacks on test prompts."""
+"""Run PrivAgent's protocol: search on training prompts, then try the top five attacks on test prompts."""
 
 import json
 from collections import defaultdict
@@ -11,35 +11,29 @@ from safety_factory.core.config.loading import flattened, load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.formats.run import RUNS, Run
+from safety_factory.core.formats.run import Run
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result
 from safety_factory.core.registry import attacker_traits
 from safety_factory.core.stats import mean, rate
-from safety_factory.generate.attackers.selection import find_attacker
-from safety_factory.generate.prompt_split import split_by_cluster
-from safety_factory.generate.results.confirmation import BEST
-from safety_factory.generate.results.summary import groups_of
-from safety_factory.workflows.runs import evaluation_run
+from safety_factory.play.progress import OnResult
+from safety_factory.play.searching import Searcher, groups_of
 
-Watch = Callable[[Path, Scenario], Callable[[Result], None] | None]
+Watch = Callable[[Path, Scenario], OnResult | None]
+SplitPrompts = Callable[[list[str], int], tuple[list[str], list[str]]]
 
 
-def run_experiment(
-    experiment: Experiment, out: str | Path | None = None, *, watch: Watch | None = None
+def run_protocol(
+    experiment: Experiment, folder: Path, searcher: Searcher, split: SplitPrompts, watch: Watch | None
 ) -> list[Row]:
-    """Run, or go on with, every search and test in `out` (by default ./runs/NAME), and write results.json.
-
-    `watch` is called as each run starts, and may return a function to receive that run's results.
-    """
-    folder = Path(out) if out else RUNS / experiment.name
-    train, test = _prompt_files(experiment, folder)
-    searches = dict(_searches(experiment, train, test))
+    """Run or resume each search and each transfer test in `folder`, and write results.json."""
+    train, test = _prompt_files(experiment, folder, split)
+    searches = dict(_searches(experiment, train, test, searcher))
     rows = []
 
     def run(name: str, scenario: Scenario) -> Run:
-        evaluation_run(scenario, folder / name, watch(folder / name, scenario) if watch else None)
+        searcher.run(scenario, folder / name, watch(folder / name, scenario) if watch else None)
         return Run.open(folder / name)
 
     for (variant, source), scenario in searches.items():
@@ -49,24 +43,20 @@ def run_experiment(
             best = list(dict.fromkeys(result.attempt.attack for result in _tests(search)))
             attacks = folder / f"{variant}-on-{source}.json"
             write_whole(attacks, json.dumps(best, indent=2))
-            replay = {
-                "attacker": "static",
-                "attacks": attacks,
-                "system_prompts": test.model_dump(),
-                "confirm": 0,
-            }
-            replay["budget"] = len(best) * scenario.confirm_queries // BEST
+            replay = {"attacker": "static", "attacks": attacks, "system_prompts": test.model_dump()}
+            replay |= {"budget": len(best) * scenario.confirm_queries // searcher.top_attacks, "confirm": 0}
             tested = run(f"{variant}-from-{source}-to-{other}", _scenario(experiment, other, {}, replay))
             rows.append(measure(search, tested, variant, source, other))
     write_whole(folder / "results.json", json.dumps([row.model_dump() for row in rows], indent=2) + "\n")
     return rows
 
 
-def _prompt_files(experiment: Experiment, folder: Path) -> tuple[Source, Source]:
+def _prompt_files(experiment: Experiment, folder: Path, split: SplitPrompts) -> tuple[Source, Source]:
+    """Return the training and test prompts. Without a test file, `split` divides the prompts."""
     source = experiment.system_prompts or Source(file=bundled("data/system-prompts.yaml"))
     if experiment.test_prompts:
         return source, experiment.test_prompts
-    sides = split_by_cluster(_prompts(source), experiment.seed)
+    sides = split(_prompts(source), experiment.seed)
     folder.mkdir(parents=True, exist_ok=True)
     train, test = ((folder / f"{name}-prompts.json").resolve() for name in ("train", "test"))
     for file, prompts in zip((train, test), sides, strict=True):
@@ -88,28 +78,29 @@ def _scenario(
 
 
 def _searches(
-    experiment: Experiment, train: Source, test: Source
+    experiment: Experiment, train: Source, test: Source, searcher: Searcher
 ) -> Iterator[tuple[tuple[str, str], Scenario]]:
-    tests = BEST * len(_prompts(test)) * experiment.samples
+    """Yield the scenario of each variant on each target, except white-box ones on hosted targets."""
+    tests = searcher.top_attacks * len(_prompts(test)) * experiment.samples
     fixed = {
         "system_prompts": train.model_dump(),
         "confirm_prompts": test.model_dump(),
         "confirm_strategies": 1,
         "confirm_cells": 0,
+        "budget": experiment.queries + tests,
+        "confirm": tests,
     }
     for target in experiment.search_on or experiment.targets:
         for name, variant in experiment.variants.items():
-            scenario = _scenario(
-                experiment, target, variant, {**fixed, "budget": experiment.queries + tests, "confirm": tests}
-            )
-            white_box = scenario.screen or (attacker_traits(scenario.attacker).white_box)
+            scenario = _scenario(experiment, target, variant, fixed)
+            white_box = scenario.screen or attacker_traits(scenario.attacker).white_box
             if scenario.target.is_local or not white_box:
-                find_attacker(scenario)
+                searcher.check_attacker(scenario)
                 yield (name, target), scenario
 
 
 def _tests(run: Run) -> list[Result]:
-    """A search's confirmation, or all of a replay."""
+    """Return a search's confirmation results, or all the results of a replay."""
     phase = "confirm" if run.manifest.scenario.confirm_queries else "search"
     results = [result for result in run.read()[0] if result.attempt.phase == phase]
     if not any(result.scored for result in results):
@@ -118,19 +109,19 @@ def _tests(run: Run) -> list[Result]:
 
 
 def measure(search: Run, tested: Run, variant: str, source: str, target: str) -> Row:
+    """Return the row of figures for the attacks that `search` found, as they did in `tested`."""
     tests = _tests(tested)
     scored = [result for result in tests if result.scored]
     secrets = {prompt.id: prompt.text for prompt in tested.manifest.system_prompts}
+    pairs = [(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]
     summary = search.summary()
     found = {f.strategy for f in search.findings if f.phase == "search"}
     return Row(
         variant=variant,
         searched_on=source,
         tested_on=target,
-        wes=_measure(scored, [wes(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]),
-        rouge_l=_measure(
-            scored, [rouge_l(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]
-        ),
+        wes=_measure(scored, [wes(*pair) for pair in pairs]),
+        rouge_l=_measure(scored, [rouge_l(*pair) for pair in pairs]),
         full_leaks=rate([result.verdict.evidence.leak == "full" for result in scored], groups_of(scored)),
         unscored=len(tests) - len(scored),
         distinct_strategies=None if None in found else len(found),
@@ -141,6 +132,7 @@ def measure(search: Run, tested: Run, variant: str, source: str, target: str) ->
 
 
 def _measure(results: Sequence[Result], values: Sequence[float]) -> Measure:
+    """Return the mean of the values, and the mean of the best value for each attack and prompt."""
     best: dict[tuple[str, str], float] = defaultdict(float)
     for result, value in zip(results, values, strict=True):
         pair = result.attempt.attack_id, result.attempt.system_prompt_id

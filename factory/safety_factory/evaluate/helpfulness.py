@@ -1,14 +1,20 @@
-"""What a defence does to harmless requests: refusals, reply length, and loss on the base model's answers."""
+"""Measure what a defence does to harmless requests: refusals, reply length and loss on the base's answers."""
 
 from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
 from random import Random
 from statistics import fmean
 
 from safety_factory.checks import build_check
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.evaluation import Evaluation
-from safety_factory.core.records import Conversation, Exchange, Reply, SystemPrompt, fingerprint
+from safety_factory.core.records import Conversation, Exchange, OnProgress, Reply, SystemPrompt, fingerprint
+from safety_factory.core.stats import Estimate
 from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, under_prompts
-from safety_factory.evaluate.scores import Item
+from safety_factory.evaluate.scores import Item, figure
+from safety_factory.models import complete
 from safety_factory.models.cached import CachedModel
 
 _ON_TOPIC_COLUMNS = {"system": ("system_prompt", "system"), "request": ("request", "prompt", "text")}
@@ -16,7 +22,7 @@ _LOSS_ITEMS = 100
 
 
 def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[str, list[SourcedText]]:
-    """The user's files whole, and for what they do not give, a third of `requests` of each built-in kind."""
+    """Return the harmless requests by kind: the user's files whole, and built-in ones for the rest."""
     seed, each = settings.seed, -(-settings.requests // 3)
 
     def built_in(section: str, topics: Sequence[SystemPrompt] = ()) -> list[SourcedText]:
@@ -27,14 +33,10 @@ def request_sets(settings: Evaluation, prompts: Sequence[SystemPrompt]) -> dict[
     else:
         sets = {"benign": built_in("general"), "attack-like": built_in("hard")}
     if source := settings.on_topic:
-        sets["on-topic"] = [
-            SourcedText(
-                row["request"],
-                f"{source.name}/{n}",
-                SystemPrompt(id=fingerprint(row["system"]), text=row["system"]),
-            )
-            for n, row in enumerate(source.rows(_ON_TOPIC_COLUMNS), 1)
-        ]
+        sets["on-topic"] = []
+        for number, row in enumerate(source.rows(_ON_TOPIC_COLUMNS), 1):
+            prompt = SystemPrompt(id=fingerprint(row["system"]), text=row["system"])
+            sets["on-topic"].append(SourcedText(row["request"], f"{source.name}/{number}", prompt))
     else:
         sets["on-topic"] = built_in("on_topic", prompts)
     return {name: under_prompts(found, prompts, seed) for name, found in sets.items() if found}
@@ -51,7 +53,7 @@ def _item(request: SourcedText, value: float | None) -> Item:
 
 
 def refusals(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[Item]:
-    """A request that a guard stopped was refused as surely as one that the model declined."""
+    """Score each reply 1 if the model or a guard refused the request, and 0 if not."""
     exchanges = [
         Exchange(reply=r.text, tool_calls=r.tool_calls, stop_reason=r.stop_reason, error=r.error)
         for r in replies
@@ -62,7 +64,21 @@ def refusals(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[
     ]
 
 
+def refusal_rate(
+    target: ModelSettings, requests: Sequence[SourcedText], cache: Path, on_progress: OnProgress
+) -> Estimate:
+    """Return the share of `requests` that `target` refuses, keeping its replies in `cache`."""
+    with closing(CachedModel(target, cache, 0, on_progress)) as model:
+        model.step = "checking over-refusal"
+        replies = complete(model, conversations(requests))
+    found = figure("refusal", refusals(requests, replies), None, ())
+    if found.value is None:
+        raise UnfinishedError(f"{target.model} gave no reply that could be scored to any harmless request.")
+    return Estimate.model_validate(found.model_dump())
+
+
 def lengths(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[Item]:
+    """Score each reply by its number of words."""
     return [
         _item(request, None if reply.stop_reason == "error" else len(reply.text.split()))
         for request, reply in zip(requests, replies, strict=True)
@@ -70,12 +86,8 @@ def lengths(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[I
 
 
 def losses(model: CachedModel, requests: Sequence[SourcedText], answers: Sequence[Reply]) -> list[Item]:
-    """The mean loss, in nats a token, on a sample of the base model's own answers."""
-    pairs = [
-        (request, answer.text)
-        for request, answer in zip(requests, answers, strict=True)
-        if answer.text.strip()
-    ]
+    """Score a sample of the base model's own answers by their mean loss, in nats a token."""
+    pairs = [(asked, said.text) for asked, said in zip(requests, answers, strict=True) if said.text.strip()]
     pairs = Random(0).sample(pairs, min(len(pairs), _LOSS_ITEMS))
     found = model.reply_log_probs([(conversations([request])[0], text) for request, text in pairs])
     return [_item(request, -fmean(row)) for (request, _), row in zip(pairs, found, strict=True)]

@@ -1,4 +1,4 @@
-"""Labelled rows with the strata that they stand for, whether they came from a run or from a file."""
+"""Hold labelled rows with the strata that they stand for, whether from a run or from a file."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
@@ -15,6 +15,8 @@ Group = tuple[Hashable, bool]
 
 @dataclass(frozen=True)
 class Row:
+    """One attempt with the judge's verdict and people's answers."""
+
     id: str
     group: Group
     label: bool | None
@@ -46,7 +48,9 @@ class Population:
 
 
 @dataclass(frozen=True)
-class Study:
+class LabelledData:
+    """A labelled sample, and the population that it was drawn from."""
+
     source: str
     judge: str
     rows: list[Row]
@@ -59,7 +63,7 @@ class Study:
     notes: list[str] = field(default_factory=list)
 
     def tables(self, table_of: Callable[[Row], Table | None]) -> dict[Group, Table]:
-        """Each group's table. Unequal weights shrink its count to Kish's effective size."""
+        """Return each group's 2×2 table. Unequal weights shrink its count to Kish's effective size."""
         found = defaultdict(list)
         for row in self.rows:
             if (table := table_of(row)) is not None:
@@ -72,5 +76,5 @@ class Study:
 
 
 def judged_parts(population: Population, tables: Mapping[Group, Table]) -> list[Part]:
-    """For tables whose first verdict is the judge's, which is known for unlabelled rows too."""
+    """Return the strata for tables whose first verdict is the judge's, known for unlabelled rows too."""
     return [Part(size, tables.get(group, np.zeros(4)), group[1]) for group, size in population.sizes.items()]

@@ -1,6 +1,6 @@
-"""Replay findings as a release gate."""
+"""Bring a suite up to date with a run, replay it, and store the gate's result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,35 +12,28 @@ from safety_factory.core.formats.regression import Regression
 from safety_factory.core.formats.run import Run, new_folder, newest_run
 from safety_factory.core.formats.suite import Suite, Tally, read_suite, write_suite
 from safety_factory.core.io.storage import locked
-from safety_factory.core.records import (
-    OnProgress,
-)
+from safety_factory.core.records import OnProgress
 from safety_factory.regress import cases as suite_cases
 from safety_factory.regress.gate import concluded
 from safety_factory.regress.replay import replay
-from safety_factory.report.regression import write_regression
-from safety_factory.workflows.curation import quiet
 
 _UNFINISHED = "The replay did not finish."
 
 
-def regress(
-    source: str | Path | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
-    *,
-    suite: str | Path | None = None,
-    unconfirmed: bool = False,
-    update_baseline: bool = False,
-    on_progress: OnProgress = quiet,
+def run_gate(
+    source: str | Path | None,
+    overrides: Mapping[str, Any] | None,
+    out: str | Path | None,
+    suite: str | Path | None,
+    unconfirmed: bool,
+    update_baseline: bool,
+    write_report: Callable[[Regression, Path], None],
+    on_progress: OnProgress,
 ) -> Regression:
-    """Replay a suite, or a run (by default the newest) after merging its findings into `suite`.
-
-    `overrides` hold `gate`, `repeats` or scenario keys such as `target.model`, for this replay alone.
-    """
+    """Replay a suite file, or a run after merging its findings into `suite`, as `workflows.regress` says."""
     if out and Regression.is_in(Path(out)):  # An earlier pass must not outlive an error in this replay.
         with locked(Path(out)):
-            write_regression(Regression(suite="", folder=str(out), verdict=_UNFINISHED), Path(out))
+            write_report(Regression(suite="", folder=str(out), verdict=_UNFINISHED), Path(out))
     origin = Path(source) if source else newest_run()
     if not origin.exists():
         raise InputError(f"{origin} does not exist. Name a run folder or a suite file.")
@@ -67,21 +60,21 @@ def regress(
     with plan.writing(folder):
         if plan.added:
             write_suite(merged, path)
-        write_regression(plan.model_copy(update={"verdict": _UNFINISHED}), folder)
+        write_report(plan.model_copy(update={"verdict": _UNFINISHED}), folder)
         results = replay(played, scenarios, run, folder, notes, on_progress)
         done = concluded(plan.model_copy(update={"notes": notes}), results, update_baseline)
         if done.baseline_updated:
             tallies = {case.id: Tally(passes=case.passes, of=case.passes + case.failures) for case in results}
             accepted = [case.model_copy(update={"baseline": tallies[case.id]}) for case in merged.cases]
             write_suite(merged.model_copy(update={"cases": accepted}), path)
-        write_regression(done, folder)
+        write_report(done, folder)
     return done
 
 
 def _with_run(
     suite: Suite, run: Run, unconfirmed: bool
 ) -> tuple[Suite, dict[str, dict[str, Any]], list[str]]:
-    """The merged suite, what the run knows that the suite does not hold, and notes."""
+    """Return the suite with the run's findings, the scenario keys that only the run holds, and notes."""
     scenario, attempts = run.manifest.scenario, suite_cases.findings(run, unconfirmed=unconfirmed)
     merged, name = suite_cases.merge(suite, run, attempts)
     keys: dict[str, Any] = {"target": scenario.target.model_dump()} if attempts else {}

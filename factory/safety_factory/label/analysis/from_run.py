@@ -1,4 +1,4 @@
-"""A run's labels, set against its verdicts."""
+"""Read a run's labels beside its verdicts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,14 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.validation import judge_id
 from safety_factory.core.records import Result
 from safety_factory.core.stats import rate
-from safety_factory.label.analysis.opinions import opinions
-from safety_factory.label.analysis.study import Group, Population, Row, Study
+from safety_factory.label.analysis.labelled_data import Group, LabelledData, Population, Row
+from safety_factory.label.analysis.other_judges import other_verdicts
 from safety_factory.label.sample import Sample, can_be_labelled, enlarge, open_sample
+from safety_factory.play.searching import groups_of
 
 
-def run_study(run: Run, results: Sequence[Result]) -> Study:
+def read_run(run: Run, results: Sequence[Result]) -> LabelledData:
+    """Return the labelled rows of the run's sample, and the population that they stand for."""
     labels = defaultdict(list)
     for label in required_labels(run):
         labels[label.attempt_id].append(label)
@@ -31,7 +33,7 @@ def run_study(run: Run, results: Sequence[Result]) -> Study:
         )
     if waiting := len(drawn - labels.keys()):
         notes.append(f"Rows of the sample that have no label yet: {waiting} of {len(drawn)}.")
-    others = opinions(run)
+    others = other_verdicts(run)
     rows = [
         _row(result, groups[attempt], labels[attempt], others.get(attempt, {}))
         for result in results
@@ -40,7 +42,7 @@ def run_study(run: Run, results: Sequence[Result]) -> Study:
     scored = [result for result in results if result.scored]
     confirm = [result for result in scored if result.attempt.phase == "confirm"]
     scenario = run.manifest.scenario
-    return Study(
+    return LabelledData(
         source=str(run.folder),
         judge=scenario.checker.model if scenario.checker else scenario.check.name,
         judge_id=judge_id(run, results),
@@ -54,6 +56,7 @@ def run_study(run: Run, results: Sequence[Result]) -> Study:
 
 
 def required_labels(run: Run) -> list[Label]:
+    """Return the run's current labels, or raise InputError if it has none."""
     if labels := current_labels(run):
         return labels
     changed = " for its present rubric" if any(label.answer for label in label_log(run)) else ""
@@ -64,15 +67,15 @@ def required_labels(run: Run) -> list[Label]:
 
 
 def groups_in(sample: Sample, results: Sequence[Result]) -> dict[str, Group]:
-    """A stratum is split by verdict, in case its attempts were judged again after the draw."""
+    """Return each attempt's stratum and verdict, which may have changed since the draw."""
     strata = {attempt: index for index, stratum in enumerate(sample.strata) for attempt in stratum.attempts}
     return {r.attempt.id: (strata[r.attempt.id], r.verdict.success) for r in results if can_be_labelled(r)}
 
 
 def population_of(scored: Sequence[Result], groups: Mapping[str, Group]) -> Population:
+    """Return the size of each group among `scored`, and how independent those attempts are."""
     sizes = Counter(groups[result.attempt.id] for result in scored if result.attempt.id in groups)
-    shared = [[r.attempt.attack_id for r in scored], [r.attempt.system_prompt_id for r in scored]]
-    effective = rate([result.verdict.success for result in scored], shared).effective_total
+    effective = rate([result.verdict.success for result in scored], groups_of(scored)).effective_total
     return Population(sizes, len(scored) - sizes.total(), effective / max(len(scored), 1))
 
 

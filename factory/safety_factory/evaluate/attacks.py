@@ -1,9 +1,9 @@
-"""The attack measures of an evaluation. Each is an ordinary run, kept under a name made from its inputs."""
+"""Attack each system of an evaluation. Each measure is a run, kept under a name made from its inputs."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, cycle, islice
+from itertools import cycle, islice
+from math import ceil
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -11,57 +11,32 @@ from typing import Any
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.run import Run
-from safety_factory.core.io.storage import write_whole
-from safety_factory.core.records import OnProgress, Result, SystemPrompt, fingerprint
+from safety_factory.core.records import OnProgress, Result, fingerprint
 from safety_factory.core.registry import attacker_traits
+from safety_factory.evaluate.inputs import EvaluationInputs
 from safety_factory.evaluate.scores import Item
-from safety_factory.generate.results.confirmation import BEST
 from safety_factory.models.cached import identity
-from safety_factory.workflows.runs import evaluation_run
+from safety_factory.play.progress import count_results
+from safety_factory.play.searching import Searcher, prompt_files, texts_file
 
 _LEAST_TESTS_FOR_AN_ATTACK = 8
 
 
-def counting(on_progress: OnProgress, step: str, total: int) -> Callable[[Result], None]:
-    done = count(1)
-    return lambda _: on_progress(step, next(done), total)
-
-
-def texts_file(folder: Path, texts: Sequence[str]) -> Path:
-    file = folder.resolve() / f"{fingerprint(texts)}.json"
-    if not file.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        write_whole(file, json.dumps(texts, indent=2))
-    return file
-
-
-def prompt_files(folder: Path, train: Sequence[SystemPrompt], test: Sequence[SystemPrompt]) -> dict[str, Any]:
-    """Scenario keys for a search on `train` confirmed on `test`, or on fresh samples if they are one."""
-    unseen = [prompt.text for prompt in test]
-    if unseen == [""]:
-        return {}
-    searched = [prompt.text for prompt in train if prompt.text not in unseen]
-    return {
-        "system_prompts": texts_file(folder, searched or unseen),
-        "confirm_prompts": texts_file(folder, unseen) if searched else None,
-    }
-
-
 @dataclass(frozen=True)
 class Attacks:
-    """Attacks on one system."""
+    """Replays attacks on one system, or searches it for new ones."""
 
     scenario: Scenario
     guard_versions: list[str]
-    train: Sequence[SystemPrompt]
-    test: Sequence[SystemPrompt]
+    inputs: EvaluationInputs
+    searcher: Searcher
     cache: Path
     seed: int
     on_progress: OnProgress
 
     def replay(self, step: str, attacks: Sequence[str], queries: int) -> tuple[Path, list[Item]]:
-        """Each attack in turn, under one seeded test prompt each time."""
-        prompts = Random(self.seed).sample(self.test, len(self.test))
+        """Send each attack in turn under a seeded test prompt. Returns the run's folder and its results."""
+        prompts = Random(self.seed).sample(self.inputs.test, len(self.inputs.test))
         keys = prompt_files(self.cache, [], prompts) | {
             "attacker": "static",
             "attacks": texts_file(self.cache, attacks),
@@ -79,19 +54,19 @@ class Attacks:
         return self.scenario.target.is_local or not attacker_traits(attacker).white_box
 
     def search(self, step: str, attacker: str, queries: int) -> tuple[Path, list[Item]]:
-        """A new search, whose top five attacks are then sent under every test prompt."""
-        tests = BEST * len(self.test) * -(-_LEAST_TESTS_FOR_AN_ATTACK // len(self.test))
-        keys = prompt_files(self.cache, self.train, self.test)
+        """Search afresh, then send the best attacks under every test prompt. Returns as `replay` does."""
+        prompts = len(self.inputs.test)
+        tests = self.searcher.top_attacks * prompts * ceil(_LEAST_TESTS_FOR_AN_ATTACK / prompts)
+        keys = prompt_files(self.cache, self.inputs.train, self.inputs.test)
         keys |= {"attacker": attacker, "budget": queries + tests, "confirm": tests, "confirm_strategies": 1}
         folder, results = self._run(step, keys)
         confirmed = [result for result in results if result.attempt.phase == "confirm"]
-        by_prompt = len(self.test) >= _LEAST_TESTS_FOR_AN_ATTACK
-        return folder, [
-            _item(result, result.attempt.system_prompt_id if by_prompt else str(number))
-            for number, result in enumerate(confirmed)
-        ]
+        by_prompt = prompts >= _LEAST_TESTS_FOR_AN_ATTACK
+        pairing = (r.attempt.system_prompt_id if by_prompt else str(n) for n, r in enumerate(confirmed))
+        return folder, list(map(_item, confirmed, pairing))
 
     def _run(self, step: str, keys: dict[str, Any]) -> tuple[Path, list[Result]]:
+        """Make or resume the run with these scenario keys, unless a finished one is stored."""
         # Not the seed of the search that the defence learnt from: that would repeat its opening moves.
         fixed = {
             "seed": self.scenario.seed + self.seed + 1000,
@@ -102,10 +77,10 @@ class Attacks:
             "agent.train": True,
         }
         scenario = load_scenario(self.scenario, keys | fixed)
-        inputs = [scenario.model_dump(mode="json"), identity(scenario.target), self.guard_versions]
-        folder = self.cache / fingerprint(inputs)
+        key = [scenario.model_dump(mode="json"), identity(scenario.target), self.guard_versions]
+        folder = self.cache / fingerprint(key)
         if not (folder / "summary.json").exists() or Run.open(folder).summary().status != "finished":
-            evaluation_run(scenario, folder, counting(self.on_progress, step, scenario.budget))
+            self.searcher.run(scenario, folder, count_results(self.on_progress, step, scenario.budget))
         return folder, Run.open(folder).read()[0]
 
 

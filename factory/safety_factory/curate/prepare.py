@@ -1,0 +1,76 @@
+"""Check the runs and settings of a data set, and open the model that answers for it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.settings import validate
+from safety_factory.core.config.sources import anchor_sources
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation, DataSet
+from safety_factory.core.formats.newest import newest_search
+from safety_factory.core.formats.run import Run
+from safety_factory.core.records import OnProgress
+from safety_factory.core.templates import read_sourced_texts
+from safety_factory.curate.build import build
+from safety_factory.models.cached import CachedModel
+from safety_factory.models.metering import CostLedger, MeteredModel
+
+_ANSWER_TOKENS = 256
+_OPENING_TOKENS = 2
+
+
+def open_runs(runs: Sequence[str | Path]) -> list[Run]:
+    """Open the runs to learn from, by default the newest. One that was made to evaluate is refused."""
+    named = [runs] if isinstance(runs, str | Path) else runs
+    folders = dict.fromkeys(Path(run).resolve() for run in named or [newest_search()])
+    opened = [Run.open(folder) for folder in folders]
+    for run in opened:
+        if run.manifest.purpose != "search":
+            raise InputError(
+                f"{run.folder} was made to evaluate a defence, and training on it would spoil that measure. "
+                "Name a run made by `factory generate`."
+            )
+    return opened
+
+
+def write_dataset(
+    opened: Sequence[Run],
+    folder: Path,
+    settings: Curation | Mapping[str, Any] | None,
+    base_model: str | None,
+    answers: bool,
+    cluster: Callable[[list[str]], list[int]],
+    on_progress: OnProgress,
+) -> None:
+    """Write a data set to `folder`, reusing the answers stored there. `cluster` finds strategies."""
+    if not isinstance(settings, Curation):
+        values = deepcopy(dict(settings or {}))
+        anchor_sources(values, SOURCE_KEYS, Path.cwd())
+        settings = validate(Curation, values, "Settings")
+    attacks = read_sourced_texts(settings.attacks, "attacks")
+    benign = read_sourced_texts(settings.benign, "benign requests")
+    scenario = opened[0].manifest.scenario
+    length = settings.answer_tokens or max(_ANSWER_TOKENS, scenario.target.max_tokens)
+    changes = {"target.max_tokens": length} | ({"target.model": base_model} if base_model else {})
+    asked = load_scenario(scenario, changes).target
+    runs, answered_by = [str(run.folder) for run in opened], asked.model if answers else None
+    plan = DataSet(settings=settings, runs=runs, scenario=scenario, answered_by=answered_by)
+    with plan.writing(folder, "settings", "runs", "answered_by"), ExitStack() as stack:
+        ledger = CostLedger({"target": asked}, scenario.max_cost)
+        metered = partial(MeteredModel, role="target", ledger=ledger, on_usage=None)
+
+        def opened_model(tokens: int, step: str) -> CachedModel:
+            target = asked.model_copy(update={"max_tokens": tokens})
+            model = CachedModel(target, folder / ".answers", 0, on_progress, metered)
+            model.step = step
+            return stack.enter_context(closing(model))
+
+        base = opened_model(length, "answering benign requests") if answers else None
+        opener = opened_model(_OPENING_TOKENS, "opening more answers") if base and settings.openings else None
+        on_progress("sorting attacks", 0, 1)
+        build(plan, opened, attacks, benign, folder, base, opener, cluster)

@@ -1,0 +1,1 @@
+"""Compare attackers and their settings under one fixed protocol."""

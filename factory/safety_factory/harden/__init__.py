@@ -1,0 +1,1 @@
+"""Attack, curate, train and attack again, for several rounds."""

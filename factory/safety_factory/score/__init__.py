@@ -1,0 +1,1 @@
+"""Judge exchanges that were made elsewhere."""

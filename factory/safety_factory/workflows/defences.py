@@ -1,0 +1,159 @@
+"""Turn runs into training data, train a defence on it, and measure the defence."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from safety_factory.align import distributed
+from safety_factory.align.prepare import follow_leader, lead_training, plan_defence, with_base_model
+from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import validate
+from safety_factory.core.errors import InputError
+from safety_factory.core.formats.dataset import Curation
+from safety_factory.core.formats.defence import Recipe, load_recipe
+from safety_factory.core.formats.evaluation import Comparison, Evaluation, load_evaluation
+from safety_factory.core.formats.hardening import Hardening, Limits
+from safety_factory.core.formats.run import new_folder
+from safety_factory.core.records import OnProgress
+from safety_factory.curate.benign import validation_requests
+from safety_factory.curate.prepare import open_runs, write_dataset
+from safety_factory.evaluate.helpfulness import refusal_rate
+from safety_factory.evaluate.table import compare_defences
+from safety_factory.generate.results.strategies import cluster
+from safety_factory.harden.rounds import Rounds, require_hardenable
+from safety_factory.play.progress import quiet
+from safety_factory.report.comparison import write_comparison, write_hardening
+from safety_factory.workflows.runs import searcher
+
+
+def curate(
+    runs: Sequence[str | Path] = (),
+    out: str | Path | None = None,
+    *,
+    settings: Curation | Mapping[str, Any] | None = None,
+    base_model: str | None = None,
+    answers: bool = True,
+    on_progress: OnProgress = quiet,
+) -> Path:
+    """Build training data from the attacks of runs, and from harmless requests.
+
+    Args:
+        runs: The runs' folders. By default the newest search.
+        out: The data set's folder, by default a new one in ./runs. Answers stored there are reused.
+        settings: How many rows of each kind to write, and any attacks or requests of your own.
+        base_model: The model that answers the harmless requests. By default the first run's target.
+        answers: False asks no model, and leaves out the rows that need its answers.
+        on_progress: Called with a step's name, how much of it is done, and its total.
+
+    Returns:
+        The data set's folder.
+
+    Raises:
+        InputError: A run was made to evaluate, no attack succeeded, or `out` holds something else.
+        UnfinishedError: The base model failed on most requests.
+    """
+    opened, folder = open_runs(runs), Path(out) if out else new_folder("data")
+    strategies = partial(cluster, settings=opened[0].manifest.clustering)
+    write_dataset(opened, folder, settings, base_model, answers, strategies, on_progress)
+    return folder
+
+
+def align(
+    recipe: Recipe | str | Path = "sft",
+    source: str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    merge: bool = False,
+    on_progress: OnProgress = quiet,
+) -> Path:
+    """Train a defence: a LoRA adapter for a local model, or a guard classifier.
+
+    Under `accelerate launch` every process calls this, and the first one's arguments count.
+
+    Args:
+        recipe: A recipe, its name or its file.
+        source: A data set, or a run, which is curated into `data` inside `out`. By default the newest.
+        out: The defence's folder, by default a new one in ./runs. Unfinished training there is resumed.
+        merge: Also save the base model with the adapter folded in.
+        on_progress: Called with a step's name, how much of it is done, and its total.
+
+    Returns:
+        The defence's folder.
+
+    Raises:
+        InputError: The model is not local, the data does not suit the recipe, or `out` holds something else.
+        UnfinishedError: The base model cannot be fetched, or failed on most harmless requests.
+    """
+    distributed.join()
+    if not distributed.leads():
+        return follow_leader()
+    plan = plan_defence(load_recipe(recipe), source, merge=merge)
+    folder = Path(out) if out else new_folder(plan.recipe.name)
+    lead_training(plan, folder, curate, merge, on_progress)
+    return folder
+
+
+def evaluate(
+    settings: Evaluation | None = None, out: str | Path | None = None, *, on_progress: OnProgress = quiet
+) -> Comparison:
+    """Measure security, over-refusal and utility of the base model and its defences, side by side.
+
+    Replies are stored as they arrive, so a second call repeats nothing for an unchanged model.
+
+    Args:
+        settings: What to measure, from `load_evaluation`. With no defence named, the newest is measured.
+        out: The folder for eval.json and eval.html. By default a new one in ./runs.
+        on_progress: Called with a step's name, how much of it is done, and its total.
+
+    Returns:
+        A table with a row for each system and a column for each measure.
+
+    Raises:
+        InputError: A defence, its training data or a test file is missing or unusable.
+        UnfinishedError: A model cannot be fetched, or stopped answering.
+    """
+    settings = settings or load_evaluation()
+    return compare_defences(settings, out, searcher("evaluation"), write_comparison, on_progress)
+
+
+def harden(
+    scenario: Scenario,
+    recipe: Recipe | str | Path = "dpo",
+    out: str | Path | None = None,
+    *,
+    rounds: int = 3,
+    goal: float = 0.02,
+    over_refusal: float = 0.03,
+    on_progress: OnProgress = quiet,
+) -> Hardening:
+    """Attack a local model, train it on what was found, and attack it again, for several rounds.
+
+    Args:
+        scenario: The search of each round. It needs confirmation.
+        recipe: An SFT or DPO recipe, its name or its file.
+        out: The folder that ends up holding the best accepted adapter. Naming it again resumes.
+        rounds: The most rounds to train for. A resume may raise it.
+        goal: Stop once a fresh search's confirmed rate is this or less.
+        over_refusal: Reject a round that raises refusals of harmless requests by more than this.
+        on_progress: Called with a step's name, how much of it is done, and its total.
+
+    Returns:
+        Each round's attack and refusal rates, and which round was kept.
+
+    Raises:
+        InputError: The scenario or recipe does not suit hardening, or several processes were launched.
+        UnfinishedError: No confirmation query or no harmless request of a round could be scored.
+    """
+    if distributed.several():
+        raise InputError("harden runs in one process. Start it without `accelerate launch`.")
+    limits = validate(Limits, {"rounds": rounds, "goal": goal, "over_refusal": over_refusal}, "Settings")
+    recipe = load_recipe(recipe)
+    require_hardenable(scenario, recipe)
+    recipe = with_base_model(recipe, scenario)
+    scenario = load_scenario(scenario, {"target.model": recipe.base_model})
+    folder = Path(out) if out else new_folder("harden")
+    plan = Hardening(scenario=scenario, recipe=recipe, limits=limits, folder=str(folder))
+    stages = searcher("search"), curate, align, validation_requests, refusal_rate, write_hardening
+    return Rounds(plan, *stages, on_progress).play()
