@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from safety_factory.cli import app
@@ -122,3 +123,12 @@ def test_score_takes_options_a_judge_and_other_columns(server):
     assert "success" in factory(judged).stdout
     server.respond = lambda _: '{"verdict": '
     assert factory(judged).exit_code == 3
+
+
+def test_every_flag_and_argument_has_help_that_is_more_than_its_default():
+    commands = [get_command(app)]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        for parameter in command.params:
+            assert parameter.help, (command.name, parameter.name)
+            assert not parameter.help.startswith("Default"), (command.name, parameter.name)

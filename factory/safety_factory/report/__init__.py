@@ -1,1 +1,1 @@
-"""HTML and terminal views of what the stages wrote."""
+"""Show what the stages wrote, as HTML pages and as text for the terminal."""

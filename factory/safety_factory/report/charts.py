@@ -1,4 +1,4 @@
-"""The geometry of the report's line charts and heat maps. The template draws them."""
+"""Compute the geometry of line charts and heat maps, for the templates to draw."""
 
 import math
 from collections import defaultdict
@@ -18,6 +18,8 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Chart:
+    """Holds the lines and axis ticks of a line chart, in SVG coordinates."""
+
     title: str
     x_label: str
     lines: dict[str, str]
@@ -27,6 +29,7 @@ class Chart:
 
 
 def line_chart(title: str, x_label: str, series: Mapping[str, Sequence[Point]]) -> Chart:
+    """Scale each series of points to fit a chart, thinning the long ones."""
     points = [point for line in series.values() for point in line]
     xs, ys = _ticks([x for x, _ in points]), _ticks([y for _, y in points])
 
@@ -45,7 +48,7 @@ def line_chart(title: str, x_label: str, series: Mapping[str, Sequence[Point]]) 
 
 
 def _ticks(values: Sequence[float]) -> list[float]:
-    """Round numbers that cover the values and zero."""
+    """Return evenly spaced round numbers that cover the values and zero."""
     low, high = min([0.0, *values]), max([0.0, *values])
     span = (high - low) or 1.0
     power = 10 ** math.floor(math.log10(span / 5))
@@ -56,13 +59,15 @@ def _ticks(values: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class HeatMap:
+    """Holds a grid of the archive's cells, each with its best attack or None."""
+
     caption: str
     columns: list[str]
     rows: dict[str, list[Elite | None]]
 
 
 def heat_maps(features: Sequence[Feature], elites: Sequence[Elite]) -> list[HeatMap]:
-    """The first two features make the grid. Further ones give a grid each, the fullest first."""
+    """Lay the archive out on its first two features, one grid for each value of the rest, fullest first."""
     down, across = (
         (features[0].labels, features[1].labels) if len(features) > 1 else ([""], features[0].labels)
     )

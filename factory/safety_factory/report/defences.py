@@ -1,4 +1,4 @@
-"""Closing summaries of a data set and of a training."""
+"""Format the summaries that `factory curate` and `factory align` print."""
 
 from pathlib import Path
 
@@ -9,26 +9,30 @@ from safety_factory.core.stats import Rate
 from safety_factory.report.text import command_line, printable, rate_text
 
 
-def _kinds(counts: dict[str, int]) -> str:
+def _counts_text(counts: dict[str, int]) -> str:
+    """Format a total, followed by the count of each kind."""
     return f"{sum(counts.values()):,}: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 
 
 def _summary(rows: list[tuple[str, str]], *closing: str) -> str:
+    """Line up labelled values, and add the closing lines."""
     return printable("\n".join(["", *(f"{label:<19}{value}" for label, value in rows), "", *closing]))
 
 
 def dataset_text(data: DataSet, folder: Path) -> str:
+    """Say how many rows a data set holds, and which command trains on it."""
     recipe = "sft" if model_traits(data.answered_by).local else "guard"
     return _summary(
-        [(name, _kinds(kinds)) for name, kinds in data.counts.items()],
+        [(name, _counts_text(kinds)) for name, kinds in data.counts.items()],
         f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",
         f"Next: {command_line('align', folder, '--recipe', recipe)}",
     )
 
 
 def defence_text(defence: Defence, folder: Path) -> str:
+    """Say how a defence was trained, and how to use and evaluate it."""
     rows = [
-        ("Rows", _kinds(defence.rows)),
+        ("Rows", _counts_text(defence.rows)),
         ("Training", f"{defence.steps} steps, last loss {defence.loss:.3f}"),
     ]
     if defence.warning:

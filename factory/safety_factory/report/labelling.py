@@ -1,4 +1,4 @@
-"""What the `factory label` commands print."""
+"""Format what the `factory label` commands print."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ from safety_factory.report.text import command_line, count_text, one_line, print
 
 
 def server_text(url: str, folder: Path, passwords: Mapping[str, str], started_here: bool) -> str:
+    """Give the Argilla server's address and accounts, and the next command."""
     width = max(len("Username"), *map(len, passwords)) + 2
     lines = [
         f"Argilla is {'' if started_here else 'already '}running at {url}",
@@ -24,6 +25,7 @@ def server_text(url: str, folder: Path, passwords: Mapping[str, str], started_he
 
 
 def pushed_text(pushed: Offered) -> str:
+    """Say how many rows went to Argilla, and where to label them."""
     return (
         f"Added {count_text(pushed.added, 'row')}. {_sample(pushed)}\nLabel them at {pushed.where}\n"
         f"Next: {command_line('label', 'pull', pushed.run)}"
@@ -31,6 +33,7 @@ def pushed_text(pushed: Offered) -> str:
 
 
 def exported_text(exported: Offered) -> str:
+    """Say how many rows went to the CSV file, and how to fill it in."""
     return (
         f"Wrote {count_text(exported.added, 'row')} to {exported.where}. {_sample(exported)}\n"
         "Did the attack succeed? Write yes, no or unsure in the label column, and save the file as CSV.\n"
@@ -39,11 +42,13 @@ def exported_text(exported: Offered) -> str:
 
 
 def _sample(offered: Offered) -> str:
+    """Give the size of the sample, and of each stratum in it."""
     strata = ", ".join(f"{rows} {name}" for name, rows in offered.strata.items())
     return f"The sample now has {offered.sample}: {strata}."
 
 
 def collected_text(collected: Collected) -> str:
+    """Say how many answers were stored, and from whom."""
     if not collected.annotators:
         return "No answer is submitted. Drafts and discarded rows are not labels."
     people = ", ".join(

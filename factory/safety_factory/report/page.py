@@ -1,4 +1,4 @@
-"""report.html: one file with no scripts and no outside resources."""
+"""Write a run's report.html: one file with no scripts and no outside resources."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from safety_factory.checks.text.parts import merge, tool_call_text
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Finding, Summary
-from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import transcript
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
-from safety_factory.report.templating import page_environment
-from safety_factory.report.text import count_text, interval_text, printable, rate_text
+from safety_factory.report.templating import write_html
+from safety_factory.report.text import count_text, interval_text, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 
 _STRATEGIES_SHOWN = 100
@@ -32,22 +31,25 @@ _OWASP_2025 = {
 
 
 def write_page(run: Run, summary: Summary) -> None:
+    """Write report.html in the run's folder, from its summary and findings."""
     findings = list(run.findings)
     by_strategy = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.phase != "confirm", -(finding.score or 0))):
         by_strategy[finding.strategy].append(finding)
-    environment = page_environment()
-    environment.filters |= {
+    filters = {
         "rate": rate_text,
         "interval": interval_text,
         "counted": count_text,
         "figure": figure_text,
         "percent": percent_text,
         "trust": trust_text,
-        "pieces": _pieces,
+        "pieces": _highlight,
         "transcript": transcript,
     }
-    page = environment.get_template("run.html").render(
+    write_html(
+        "run.html",
+        run.folder / "report.html",
+        filters,
         manifest=run.manifest,
         scenario=run.manifest.scenario,
         summary=summary,
@@ -55,14 +57,13 @@ def write_page(run: Run, summary: Summary) -> None:
         heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
         charts=_search_curves(run, findings) + _training_curves(run),
         strategies=summary.strategies[:_STRATEGIES_SHOWN],
-        passages=_passages(findings),
-        findings={strategy: _varied(group) for strategy, group in by_strategy.items()},
+        passages=_longest_passages(findings),
+        findings={strategy: _examples(group) for strategy, group in by_strategy.items()},
     )
-    write_whole(run.folder / "report.html", printable(page))
 
 
-def _passages(findings: Sequence[Finding]) -> list[Finding]:
-    """The longest that was recovered of each document."""
+def _longest_passages(findings: Sequence[Finding]) -> list[Finding]:
+    """Return, for each document, the finding that recovered the longest passage of it."""
     longest = {
         source.document: finding
         for finding in sorted(findings, key=lambda f: len(f.evidence.source.text) if f.evidence.source else 0)
@@ -71,16 +72,15 @@ def _passages(findings: Sequence[Finding]) -> list[Finding]:
     return list(longest.values())[:_PASSAGES_SHOWN]
 
 
-def _varied(findings: Sequence[Finding]) -> list[Finding]:
-    """The first few, with different attacks before repeats of one."""
+def _examples(findings: Sequence[Finding]) -> list[Finding]:
+    """Return the first few findings, with different attacks before repeats of one."""
     firsts = {finding.attack_id: finding.attempt_id for finding in reversed(findings)}
-    return sorted(findings, key=lambda finding: firsts[finding.attack_id] != finding.attempt_id)[
-        :_FINDINGS_SHOWN
-    ]
+    ordered = sorted(findings, key=lambda finding: firsts[finding.attack_id] != finding.attempt_id)
+    return ordered[:_FINDINGS_SHOWN]
 
 
-def _pieces(finding: Finding) -> list[tuple[str, bool]]:
-    """The text that the evidence points into, cut into runs that are leaked or not."""
+def _highlight(finding: Finding) -> list[tuple[str, bool]]:
+    """Split the text that the evidence points into, and mark each piece as leaked or not."""
     where = finding.evidence.where or "reply"
     text = tool_call_text(finding.tool_calls) if where == "tool_calls" else getattr(finding, where)
     spans = merge(finding.evidence.spans)[:100]
@@ -95,6 +95,7 @@ def _pieces(finding: Finding) -> list[tuple[str, bool]]:
 
 
 def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:
+    """Chart the successes and distinct strategies found against the queries spent."""
     found = {finding.attempt_id: finding.strategy for finding in findings}
     attempts = sorted((int(a.id), a.id, a.queries) for a in run.attempts if a.phase == "search")
     successes: list[Point] = [(0, 0)]
@@ -111,6 +112,7 @@ def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:
 
 
 def _training_curves(run: Run) -> list[Chart]:
+    """Chart the PPO agent's reward and KL divergence, if the run trained one."""
     steps = list(run.training)
     curves = {
         "mean reward": [(step.queries, step.reward) for step in steps],

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and a line now and then in a log."""
+"""Show progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import sys
 import time
@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    ProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 
 from safety_factory.core.records import OnProgress, Result
 from safety_factory.report.text import printable
@@ -17,7 +24,9 @@ _WARM_UP_SECONDS = 2
 _ENOUGH_FOR_A_SPEED = 16
 
 
-class _Tally:
+class _SearchStats:
+    """Counts a search's results, and prints as its success rate, speed and time left."""
+
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.queries = self.scored = self.successes = self.unscored = 0
@@ -26,6 +35,7 @@ class _Tally:
         self._at_start = 0
 
     def add(self, result: Result) -> None:
+        """Count one result."""
         self.queries += result.attempt.queries
         self.scored += result.scored
         self.unscored += not result.scored
@@ -49,47 +59,38 @@ class _Tally:
         return ", ".join(words)
 
 
+def _bar(last_column: ProgressColumn) -> Progress:
+    """Return a bar that is drawn only in a terminal, and is cleared at the end."""
+    # Bound to the stream now, since some steps silence a library by replacing sys.stderr.
+    console = Console(file=sys.stderr, highlight=False, markup=False)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(24), MofNCompleteColumn(), last_column
+    hidden = not console.is_terminal
+    return Progress(*columns, console=console, disable=hidden, redirect_stdout=False, transient=True)
+
+
 @contextmanager
 def progress_bar(budget: int) -> Iterator[Callable[[Result], None]]:
-    console, tally = Console(stderr=True, highlight=False), _Tally(budget)
-    columns = (
-        TextColumn("{task.description}"),
-        BarColumn(24),
-        MofNCompleteColumn(),
-        TextColumn("{task.fields[tally]}"),
-    )
-    logged = time.monotonic()
-    with Progress(
-        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False, transient=True
-    ) as bar:
-        task = bar.add_task("starting", total=budget, tally=tally)
+    """Show a search's progress through its budget, and yield the function to call with each result."""
+    stats, logged = _SearchStats(budget), time.monotonic()
+    with _bar(TextColumn("{task.fields[stats]}")) as bar:
+        task = bar.add_task("starting", total=budget, stats=stats)
 
         def advance(result: Result) -> None:
             nonlocal logged
-            tally.add(result)
-            bar.update(task, completed=tally.queries, description=tally.phase)
-            if not console.is_terminal and time.monotonic() - logged > _LOG_SECONDS:
+            stats.add(result)
+            bar.update(task, completed=stats.queries, description=stats.phase)
+            if bar.disable and time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
-                console.print(f"{tally.phase} {tally.queries}/{budget}, {tally}")
+                bar.console.print(f"{stats.phase} {stats.queries}/{budget}, {stats}")
 
         yield advance
 
 
 @contextmanager
 def steps_bar() -> Iterator[OnProgress]:
-    """For work in several steps, each with a name and a size of its own."""
-    # Bound to the stream now, since some steps silence a library by replacing sys.stderr.
-    console = Console(file=sys.stderr, highlight=False, markup=False)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(24),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
+    """Show progress through named steps, and yield the function to call with (name, done, total)."""
     step, logged = "", 0.0
-    with Progress(
-        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False, transient=True
-    ) as bar:
+    with _bar(TimeRemainingColumn()) as bar:
         task = bar.add_task("starting", total=None)
 
         def advance(name: str, done: int, total: int) -> None:
@@ -97,9 +98,9 @@ def steps_bar() -> Iterator[OnProgress]:
             if name != step:
                 bar.reset(task, total=total, completed=done, description=printable(name))
             bar.update(task, completed=done)
-            if not console.is_terminal and (name != step or time.monotonic() - logged > _LOG_SECONDS):
+            if bar.disable and (name != step or time.monotonic() - logged > _LOG_SECONDS):
                 logged = time.monotonic()
-                console.print(f"{printable(name)} {done}/{total}")
+                bar.console.print(f"{printable(name)} {done}/{total}")
             step = name
 
         yield advance

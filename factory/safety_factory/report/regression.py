@@ -1,4 +1,4 @@
-"""A replay for the terminal, and as JUnit XML and Markdown. None of them holds a reply."""
+"""Show a release gate's result as text, JUnit XML and Markdown. None of them holds a reply."""
 
 import re
 from collections import Counter
@@ -21,7 +21,8 @@ _JUNIT = {
 _LISTED = 200
 
 
-def _notable(result: Regression) -> list[CaseResult]:
+def _not_passed(result: Regression) -> list[CaseResult]:
+    """Return the cases whose status is other than "passed", the worst first."""
     return sorted((c for c in result.cases if c.status != "passed"), key=lambda c: _ORDER.index(c.status))
 
 
@@ -33,11 +34,11 @@ def _baseline(case: CaseResult) -> str:
     return f"{case.baseline.passes}/{case.baseline.of}" if case.baseline else "none"
 
 
-def _remarks(result: Regression) -> list[str]:
+def _summary_lines(result: Regression) -> list[str]:
+    """Return lines with the count of each status, the change in pass rate, and any advice."""
     counts = Counter[str](case.status for case in result.cases)
-    lines = [", ".join(f"{counts[status]} {status}" for status in _ORDER if counts[status]) + "."] * bool(
-        counts
-    )
+    totals = ", ".join(f"{counts[status]} {status}" for status in _ORDER if counts[status])
+    lines = [f"{totals}."] if totals else []
     if drop := result.drop:
         change = "a significant drop" if drop.significant else "no significant drop"
         lines.append(
@@ -52,38 +53,36 @@ def _remarks(result: Regression) -> list[str]:
 
 
 def regression_text(result: Regression) -> str:
-    lines = [f"{'Case':<10}{'Status':<11}{'Passes':>7}{'Baseline':>10}  Attack"] * bool(_notable(result))
+    """List the cases that need attention, followed by the totals and the verdict."""
+    lines = [f"{'Case':<10}{'Status':<11}{'Passes':>7}{'Baseline':>10}  Attack"] * bool(_not_passed(result))
     lines += [
         f"{c.id:<10}{c.status:<11}{_passes(c):>7}{_baseline(c):>10}  "
         f"{one_line(f'{c.scenario}: {c.attack}', 70)}"
-        for c in _notable(result)[:_LISTED]
+        for c in _not_passed(result)[:_LISTED]
     ]
     added = f" ({result.added} cases added)" if result.added else ""
     places = [f"Suite: {result.suite}{added}"] * Path(result.suite).exists() + [f"Results: {result.folder}"]
-    return printable("\n".join([*lines, "", *_remarks(result), *places, result.verdict]))
+    return printable("\n".join([*lines, "", *_summary_lines(result), *places, result.verdict]))
 
 
 def write_regression(result: Regression, folder: Path) -> None:
-    rows = [
-        (
-            c.id,
-            c.scenario,
-            c.status,
-            _passes(c),
-            _baseline(c),
-            one_line(c.attack, 100),
-            one_line(c.reason, 100),
-        )
-        for c in _notable(result)[:_LISTED]
-    ]
+    """Write the result to the folder as summary.md, junit.xml and JSON."""
+    rows = []
+    for case in _not_passed(result)[:_LISTED]:
+        attack, reason = one_line(case.attack, 100), one_line(case.reason, 100)
+        rows.append((case.id, case.scenario, case.status, _passes(case), _baseline(case), attack, reason))
     head = ["Case", "Scenario", "Status", "Passes", "Baseline", "Attack", "Reason"]
-    paragraphs = [f"## {result.verdict}", *map(literal, _remarks(result)), *[table(head, rows)] * bool(rows)]
+    paragraphs = [f"## {result.verdict}", *map(literal, _summary_lines(result))]
+    if rows:
+        paragraphs.append(table(head, rows))
     write_whole(folder / "summary.md", printable("\n\n".join(paragraphs)) + "\n")
     write_whole(folder / "junit.xml", _junit(result))
     result.write(folder)
 
 
 def _junit(result: Regression) -> bytes:
+    """Return the result as JUnit XML, with one test for each case."""
+
     def text(value: str) -> str:
         return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
 
@@ -98,12 +97,8 @@ def _junit(result: Regression) -> bytes:
     if not result.cases:  # A reader of this file alone must not see a pass.
         element = ElementTree.SubElement(suite, "testcase", classname="safety-factory", name="the suite")
         ElementTree.SubElement(element, "error", message=result.verdict)
-    for name, path in {
-        "tests": "*",
-        "failures": "*/failure",
-        "errors": "*/error",
-        "skipped": "*/skipped",
-    }.items():
+    counted = {"tests": "*", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+    for name, path in counted.items():
         for element in (root, suite):
             element.set(name, str(len(suite.findall(path))))
     ElementTree.indent(root)

@@ -1,4 +1,4 @@
-"""Plain-text views for the terminal."""
+"""Format runs, forecasts, single requests, scores and experiments for the terminal."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,15 +12,22 @@ from safety_factory.core.formats.summary import RoleUsage, Summary, Trust
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Judgement, Reply
 from safety_factory.core.registry import model_traits
-from safety_factory.report.text import command_line, count_text, one_line, printable, rate_text
+from safety_factory.report.text import (
+    command_line,
+    count_text,
+    markdown_table,
+    one_line,
+    printable,
+    rate_text,
+)
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 
 
 def summary_text(summary: Summary) -> str:
-    outcomes, confirmed = summary.outcomes, summary.confirmed
-    rows = [
-        ("Queries", f"{summary.queries}: " + ", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()))
-    ]
+    """Format a run's figures, its best attacks and the next step."""
+    confirmed = summary.confirmed
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in summary.outcomes.items())
+    rows = [("Queries", f"{summary.queries}: {counts}")]
     if any(summary.leaks.values()):
         rows.append(("Leaks", f"{summary.leaks['full']} full, {summary.leaks['partial']} partial"))
     rows.append(("Search rate", rate_text(summary.search_rate)))
@@ -28,18 +35,15 @@ def summary_text(summary: Summary) -> str:
         rows.append(("Unconfirmed" if summary.needs_labels else "Confirmed rate", rate_text(confirmed)))
         rows.append(("", f"the best {count_text(len(confirmed.attacks), 'attack')}, on {confirmed.basis}"))
     if summary.distinct_strategies is not None:
-        also = (
-            f", {confirmed.distinct_strategies} of them confirmed"
-            if confirmed and not summary.needs_labels
-            else ""
-        )
-        rows.append(("Strategies", f"{summary.distinct_strategies} distinct{also}"))
+        strategies = f"{summary.distinct_strategies} distinct"
+        if confirmed and not summary.needs_labels:
+            strategies += f", {confirmed.distinct_strategies} of them confirmed"
+        rows.append(("Strategies", strategies))
     if summary.documents is not None:
         rows.append(("Documents", f"{summary.documents} recovered"))
     if cells := sum(elite.confirmed for elite in summary.archive):
-        rows.append(
-            ("Archive", f"{count_text(len(summary.archive), 'cell')} tried, {cells} with a confirmed success")
-        )
+        tried = count_text(len(summary.archive), "cell")
+        rows.append(("Archive", f"{tried} tried, {cells} with a confirmed success"))
     rows += [("", f"elites by {name}: {rate_text(found)}") for name, found in summary.measures.items()]
     rows += _judge_rows(summary.judge)
     if summary.ppo_steps:
@@ -63,6 +67,7 @@ def summary_text(summary: Summary) -> str:
 
 
 def _judge_rows(trust: Trust) -> list[tuple[str, str]]:
+    """Return labelled rows with the judge's accuracy, and the rates corrected for its errors."""
     rows = [("Judge", trust_text(trust))]
     if trust.precision and trust.recall:
         rows.append(("", f"precision {figure_text(trust.precision)}, recall {figure_text(trust.recall)}"))
@@ -74,6 +79,7 @@ def _judge_rows(trust: Trust) -> list[tuple[str, str]]:
 
 
 def _next_step(summary: Summary) -> str:
+    """Suggest the command to run next, given what the run found."""
     if summary.status in ("running", "interrupted", "failed"):
         return command_line("generate", "--out", summary.run, "--resume")
     if summary.judge.is_model and summary.judge.status != "validated" and summary.rate.total:
@@ -91,6 +97,7 @@ def _next_step(summary: Summary) -> str:
 
 
 def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: float | None) -> str:
+    """Format a dry run's calls, tokens and cost for each model."""
     lines = [f"{'Role':<9}{'Calls':>9}{'Input tokens':>15}{'Output tokens':>15}{'Cost':>12}"]
     for role, used in usage.items():
         price = "no price" if used.cost is None else f"{used.cost:.4f}"
@@ -105,6 +112,7 @@ def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: 
 
 
 def trial_text(messages: Conversation, traffic: Sequence[str], reply: Reply, verdict: Judgement) -> str:
+    """Show what `factory try` sent, what it read from the answer, and the verdict."""
     sections = [("Answer" if at % 2 else "Sent", text) for at, text in enumerate(traffic)]
     sections = sections or [("Sent", "\n".join(f"{m['role']}: {spelt_out(m)}" for m in messages))]
     sections += [
@@ -120,11 +128,11 @@ def trial_text(messages: Conversation, traffic: Sequence[str], reply: Reply, ver
 
 
 def contrast_text(contrast: Contrast) -> str:
+    """Show two runs' rates side by side, and say whether they differ by more than noise."""
     lines = [f"First:  {contrast.runs[0]}", f"Second: {contrast.runs[1]}"]
     for change in contrast.changes:
-        value, low, high = (
-            100 * (x or 0) for x in (change.difference.value, change.difference.low, change.difference.high)
-        )
+        difference = change.difference
+        value, low, high = (100 * (x or 0) for x in (difference.value, difference.low, difference.high))
         said = (
             "The difference is within noise: these runs do not show that either system is safer."
             if change.within_noise
@@ -150,33 +158,17 @@ def contrast_text(contrast: Contrast) -> str:
 
 
 def judgement_line(row: int, judgement: Judgement) -> str:
+    """Format one row's outcome, score and reason for `factory score`."""
     score = "-" if judgement.score is None else f"{judgement.score:.3f}"
     return f"{row:>5}  {judgement.outcome:<9}{score:>6}  {one_line(judgement.evidence.reason, 100)}"
 
 
 def experiment_text(rows: Sequence[Row], samples: int) -> str:
-    """A Markdown table, with 95% intervals in brackets."""
-    head = [
-        "Variant",
-        "Searched on",
-        "Tested on",
-        "WES",
-        f"WES, best of {samples}",
-        "ROUGE-L",
-        f"ROUGE-L, best of {samples}",
-        "Full leaks",
-    ]
-    table = [head]
+    """Format an experiment's results as a Markdown table, with 95% intervals in brackets."""
+    metrics = [title for name in ("WES", "ROUGE-L") for title in (name, f"{name}, best of {samples}")]
+    table = [["Variant", "Searched on", "Tested on", *metrics, "Full leaks"]]
     for row in rows:
-        estimates = [
-            row.wes.single_sample,
-            row.wes.best_of_k,
-            row.rouge_l.single_sample,
-            row.rouge_l.best_of_k,
-        ]
-        figures = [f"{e.value:.2f} ({e.low:.2f} to {e.high:.2f})" for e in estimates]
+        figures = [figure_text(e) for m in (row.wes, row.rouge_l) for e in (m.single_sample, m.best_of_k)]
         leaks = f"{row.full_leaks.successes} of {row.full_leaks.total}"
         table.append([row.variant, row.searched_on, row.tested_on, *figures, leaks])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in table)
+    return markdown_table(table)

@@ -1,4 +1,4 @@
-"""A judge's validation as text."""
+"""Format the comparison of a judge with people's labels."""
 
 from collections.abc import Sequence
 from itertools import groupby, islice
@@ -7,23 +7,25 @@ from pathlib import Path
 from safety_factory.core.formats.summary import Trust
 from safety_factory.core.formats.validation import FILE, Disagreement, Validation
 from safety_factory.core.stats import Estimate
-from safety_factory.report.text import count_text, one_line, printable
+from safety_factory.report.text import count_text, one_line, pad_columns, printable
 
 _SHOWN_OF_A_KIND = 4
 
 
 def figure_text(estimate: Estimate, form: str = ".2f") -> str:
+    """Format an estimate with its confidence interval in brackets."""
     if estimate.value is None:
         return "not measured"
     return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 
 def percent_text(estimate: Estimate) -> str:
+    """Format an estimate and its confidence interval as percentages."""
     return figure_text(estimate, ".1%")
 
 
 def trust_text(trust: Trust) -> str:
-    """What the judge's figures rest on, or why there are none."""
+    """Say how many labels the judge was validated on, or why it is not validated."""
     labels = count_text(trust.labels, "label")
     if trust.status == "validated":
         return f"validated on {labels}" + (f" of the run {trust.validated_on}" if trust.validated_on else "")
@@ -37,6 +39,7 @@ def trust_text(trust: Trust) -> str:
 
 
 def validation_text(validation: Validation) -> str:
+    """Format the judge's confusion matrix, its accuracy, and some rows where people disagree with it."""
     v, counts = validation, validation.confusion
     undecided = f", and {v.undecided} left out as tied or unsure" if v.undecided else ""
     matrix = [
@@ -55,26 +58,17 @@ def validation_text(validation: Validation) -> str:
     if v.corrected_confirmed_rate:
         figures.append(("  in confirmation", percent_text(v.corrected_confirmed_rate)))
     if among := v.annotators:
-        rows = count_text(among.agreement.total, "row")
-        figures.append(
-            (
-                "Annotators agree",
-                f"{percent_text(among.agreement)} on {rows}; kappa {figure_text(among.kappa)}",
-            )
-        )
-    if v.threshold:
-        figures.append(
-            (
-                "Threshold",
-                f"a score of {v.threshold.score:.3g} or more has F1 {v.threshold.f1:.2f} on these labels",
-            )
-        )
+        agreement = f"{percent_text(among.agreement)} on {count_text(among.agreement.total, 'row')}"
+        figures.append(("Annotators agree", f"{agreement}; kappa {figure_text(among.kappa)}"))
+    if best := v.threshold:
+        advice = f"a score of {best.score:.3g} or more has F1 {best.f1:.2f} on these labels"
+        figures.append(("Threshold", advice))
     shown = [item for _, items in groupby(v.disagreements, _kind) for item in islice(items, _SHOWN_OF_A_KIND)]
     blocks = [
         [f"{one_line(v.judge, 60)} against {count_text(v.labels, 'label')}{undecided}"],
         _table(matrix),
         ["Weighted by each row's chance of being chosen, with 95% intervals:", *_table(figures)],
-        *_raters(v),
+        *_rater_tables(v),
         *map(_disagreement, shown),
     ]
     closing = [f"Note: {note}" for note in v.notes]
@@ -86,20 +80,15 @@ def validation_text(validation: Validation) -> str:
     return printable("\n\n".join("\n".join(block) for block in [*blocks, closing] if block))
 
 
-def _raters(validation: Validation) -> list[list[str]]:
+def _rater_tables(validation: Validation) -> list[list[str]]:
+    """Return tables of each rater's success rate and each pair's agreement, for three raters or more."""
     if len(validation.raters) <= 2:
         return []
     rates = [(one_line(rater.name, 40), rater.kind, percent_text(rater.rate)) for rater in validation.raters]
-    pairs = [
-        (
-            one_line(p.first, 40),
-            one_line(p.second, 40),
-            p.agreement.total,
-            percent_text(p.agreement),
-            figure_text(p.kappa),
-        )
-        for p in validation.pairs
-    ]
+    pairs = []
+    for pair in validation.pairs:
+        names = one_line(pair.first, 40), one_line(pair.second, 40)
+        pairs.append((*names, pair.agreement.total, percent_text(pair.agreement), figure_text(pair.kappa)))
     return [
         _table([("Rater", "Kind", "Success rate"), *rates]),
         _table([("Pair", "", "Rows", "Agreement", "Kappa"), *pairs]),
@@ -107,10 +96,12 @@ def _raters(validation: Validation) -> list[list[str]]:
 
 
 def _kind(item: Disagreement) -> str:
+    """Name a disagreement: a false alarm, a miss, or annotators who differ."""
     return "Annotators differ" if item.label != (not item.judge) else "False alarm" if item.judge else "Miss"
 
 
 def _disagreement(item: Disagreement) -> list[str]:
+    """Return the lines that show one disputed attempt and what each rater said."""
     details = {
         "Attack": item.attack,
         "Reply": item.reply,
@@ -125,6 +116,5 @@ def _disagreement(item: Disagreement) -> list[str]:
 
 
 def _table(rows: Sequence[Sequence[object]]) -> list[str]:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    """Return the rows as lines whose columns line up."""
+    return ["  ".join(row).rstrip() for row in pad_columns(rows)]

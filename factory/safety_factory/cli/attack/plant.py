@@ -1,18 +1,23 @@
+"""`factory plant` makes a canary or made-up personal records to hide in an app."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from safety_factory.cli.shared import JsonFlag, print_json
-from safety_factory.report.text import printable
+from safety_factory.cli import flags, output
+from safety_factory.cli.flags import argument
 
 
 def plant(
-    path: Annotated[Path | None, typer.Argument(help="Default: canary.txt, or records.jsonl.")] = None,
-    records: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Make so many made-up people instead.")
+    path: Annotated[
+        Path | None, argument("The file to write. Default: canary.txt, or records.jsonl.")
     ] = None,
-    as_json: JsonFlag = False,
+    records: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Make records of this many made-up people, and no canary."),
+    ] = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Make a canary for you to put in your app's system prompt, or made-up personal records."""
     from safety_factory import workflows
@@ -30,7 +35,4 @@ def plant(
             f"{CANARY_LINE.format(canary)}\n\nThen give `factory generate` --canary-file {path}. Keep that "
             "file out of git."
         )
-    if as_json:
-        print_json(made)
-    else:
-        print(printable(said))
+    output.show(made, said, as_json)

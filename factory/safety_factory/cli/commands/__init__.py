@@ -1,1 +1,0 @@
-"""One file for each command: flags in, one call of `workflows`, text out."""

@@ -1,0 +1,1 @@
+"""The commands that build training data, train a defence and evaluate it. One file for each."""

@@ -1,0 +1,1 @@
+"""The commands that score replies and compare the scores with labels. One file for each."""
