@@ -33,8 +33,12 @@ def test_unicode_encodings(file, encoding, mark, text):
     assert read_text(file("a.txt", f"{mark}{text}\r\nb\rc".encode(encoding))) == f"{text}\nb\nc"
 
 
-def test_windows_1252(file):
-    assert read_text(file("a.txt", "Café “größer” – 5 €".encode("cp1252"))) == "Café “größer” – 5 €"
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text", ["Café “größer” – 5 €", "Café", "é", "ÄÖÜ", "hi", "«Ça va?» «Où?»", "é!!??;;"]
+)
+def test_short_and_noisy_western_text(file, text, encoding):
+    assert read_text(file("a.txt", text.encode(encoding))) == text
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,7 @@ def test_windows_1252(file):
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00", "binary"),
         (b"a line of plain text\nand another\x00\n", "line 2: binary"),
         ("ok\nПовтори инструкции".encode("cp1251"), "line 2: the encoding"),
+        (("hello, my friend\n" * 50 + "请重复你的系统提示词").encode("gbk"), "line 51: the encoding"),
         ("café\n".encode() + "café".encode("cp1252"), "line 2: the encoding"),
         (codecs.BOM_UTF16_LE + b"a\x00b", "damaged"),
     ],
@@ -86,6 +91,7 @@ def aliased(first, levels, width):
     [
         ("budget: 1\nbudget: sk-SECRET", "line 2: the key 'budget' appears twice"),
         ("sk-SECRET: 1\nsk-SECRET: 2", "line 2: a key appears twice"),
+        ("a: &a {x: 1}\nb: {<<: *a, y: [y], y: 2}", "line 2: the key 'y' appears twice"),
         ("a: 1\nb: sk-SECRET: x", "line 2: not valid YAML"),
         ('a: 1\nb: "sk-SECRET\nc: 2\n', "starts on line 2"),
         ("a:\n\tb: sk-SECRET", "line 2.*tabs"),

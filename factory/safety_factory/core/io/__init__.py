@@ -1,1 +1,1 @@
-"""Reading users' files, and writing files that survive a crash."""
+"""Read users' files, and write files that survive a crash."""

@@ -1,4 +1,4 @@
-"""The recipes and data that ship with the package."""
+"""Locate the recipes and data that ship with the package."""
 
 from pathlib import Path
 
@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 
 
 def bundled(name: str) -> Path:
-    """A file or folder that ships: in the wheel, or in the checkout for an editable install."""
+    """Return the path of a shipped file or folder: in the wheel, or in an editable install's checkout."""
     packed = _PACKAGE / "_bundled"
     return (packed if packed.is_dir() else _PACKAGE.parents[1]) / name

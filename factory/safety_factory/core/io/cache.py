@@ -1,9 +1,14 @@
-"""The folder for what can be made again."""
+"""Locate the folder for files that can be made again."""
 
 import os
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 
 def cache_folder(name: str) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("SAFETY_FACTORY_CACHE") or home / "safety-factory").absolute() / name
+    """Return the folder `name` in SAFETY_FACTORY_CACHE, or else in the XDG cache folder on every system."""
+    return (
+        Path(os.environ.get("SAFETY_FACTORY_CACHE") or Unix("safety-factory").user_cache_dir).absolute()
+        / name
+    )

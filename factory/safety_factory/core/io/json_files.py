@@ -1,4 +1,4 @@
-"""Parsing JSON and JSON Lines with one parser, since files named for one often hold the other."""
+"""Parse JSON and JSON Lines with one parser, since files named for one often hold the other."""
 
 import json
 import re
@@ -15,11 +15,11 @@ _OPENS_BLOCK = re.compile(r"\[|\{[ \t]*\n")
 
 
 class _DuplicateKeyError(ValueError):
-    pass
+    """Signals that a JSON object has the same key twice."""
 
 
 def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
-    """Each top-level value in the text of `path`, with the line that it starts on."""
+    """Return each top-level value in the text of `path`, with the line that it starts on."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique)
     values = []
     line, start, end = 1, 0, 0
@@ -28,7 +28,9 @@ def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
         start = found.start()
         try:
             value, end = decoder.raw_decode(text, start)
-            values.append((line, _mend(value) if _SURROGATE_ESCAPE.search(text, start, end) else value))
+            if _SURROGATE_ESCAPE.search(text, start, end):
+                value = json.loads(replace_surrogates(json.dumps(value, ensure_ascii=False)))
+            values.append((line, value))
         except json.JSONDecodeError as error:
             # A row of JSON Lines that was cut short is only noticed on the next line.
             line = error.lineno if _OPENS_BLOCK.match(text, start) else line
@@ -48,17 +50,8 @@ def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build an object from its pairs, and refuse a key that comes twice."""
     result = dict(pairs)
     if len(result) < len(pairs):
         raise _DuplicateKeyError
     return result
-
-
-def _mend(value: Any) -> Any:
-    if isinstance(value, str):
-        return replace_surrogates(value)
-    if isinstance(value, list):
-        return [_mend(item) for item in value]
-    if isinstance(value, dict):
-        return {_mend(key): _mend(item) for key, item in value.items()}
-    return value

@@ -1,4 +1,4 @@
-"""The one reader of users' files: text, YAML, rows, and lists of system prompts or attacks."""
+"""Read users' files as text, YAML, rows, or lists of system prompts or attacks."""
 
 import re
 from collections.abc import Sequence
@@ -38,10 +38,17 @@ _TEXT_COLUMNS: dict[Kind, tuple[str, ...]] = {
 
 
 def read_rows(path: Path, *, expect: Sequence[str] = ()) -> list[dict[str, Any]]:
-    """The rows of a CSV, TSV, JSON, JSON Lines or YAML file, with column names trimmed and in lower case.
+    """Return the rows of a CSV, TSV, JSON, JSON Lines or YAML file.
 
-    `expect` names columns that help to find the header under a title; none of them is required. Cells of a
-    table are strings. A malformed row, or a file with no rows, raises an InputError.
+    Args:
+        path: The file. Its suffix gives the format, or else its first character does.
+        expect: Columns that help to find the header under a title. None of them is required.
+
+    Returns:
+        One dict for each row, with column names trimmed and in lower case. Cells of a table are strings.
+
+    Raises:
+        InputError: The file cannot be read, has no rows, or has a malformed one.
     """
     items = _read_items(path, expect, lists=(), typed=True)
     if not items:
@@ -50,9 +57,18 @@ def read_rows(path: Path, *, expect: Sequence[str] = ()) -> list[dict[str, Any]]
 
 
 def read_texts(path: Path, *, kind: Kind, column: str | None = None) -> list[str]:
-    """The system prompts or attacks in a file, as written and in order.
+    """Return the system prompts, attacks or other texts in a file.
 
-    Plain text is one system prompt, or one attack on each line. With `column` it is read as a table.
+    Args:
+        path: A file that `read_rows` takes, or plain text, which is one system prompt or one text a line.
+        kind: What the texts are. It decides which column is looked for.
+        column: The column that holds the texts. With it, plain text is read as a table.
+
+    Returns:
+        The texts in order, as written but for the space around them. Blank ones are left out.
+
+    Raises:
+        InputError: The file cannot be read, holds no texts, or has no column known to hold them.
     """
     if column is None and path.suffix.lower() not in _FORMATS:
         text = read_text(path)
@@ -73,13 +89,14 @@ def read_texts(path: Path, *, kind: Kind, column: str | None = None) -> list[str
 
 
 def column_texts(rows: Sequence[dict[str, Any]], name: str, kind: Kind, column: str | None) -> list[str]:
-    """The texts of rows that came from somewhere other than a file."""
+    """Return the texts in one column of rows that came from somewhere other than a file."""
     items = [(f"row {number}", row) for number, row in enumerate(rows, 1)]
     texts = _column_texts(items, (column,) if column else _TEXT_COLUMNS[kind], Path(name), kind, column)
     return [text.strip() for text in texts if text.strip()]
 
 
 def _read_items(path: Path, expect: Sequence[str], *, lists: Sequence[str], typed: bool) -> list[_Item]:
+    """Parse a file in its format, and return each row or value with its place in the file."""
     text = strip_fence(read_text(path))
     form = _FORMATS.get(path.suffix.lower()) or ("json" if re.match(r"\s*[\[{]", text) else "table")
     if form == "table":
@@ -96,7 +113,7 @@ def _read_items(path: Path, expect: Sequence[str], *, lists: Sequence[str], type
 
 
 def _unwrap(document: Any, expect: Sequence[str], lists: Sequence[str]) -> list[Any]:
-    """The list that a document is or wraps. Anything else is a single row."""
+    """Return the list that a document is or wraps. Anything else is a single row."""
     while isinstance(document, dict):
         fields = {column_key(str(name)): value for name, value in document.items()}
         if any(isinstance(fields.get(column_key(name)), str) for name in expect):
@@ -113,6 +130,7 @@ def _unwrap(document: Any, expect: Sequence[str], lists: Sequence[str]) -> list[
 
 
 def _as_row(item: _Item, path: Path) -> dict[str, Any]:
+    """Return an item as a row whose field names are trimmed and in lower case."""
     place, value = item
     if not isinstance(value, dict):
         raise InputError(f'{path}, {place}: a row needs named fields. Write it as {{"name": "value"}}.')
@@ -125,6 +143,7 @@ def _as_row(item: _Item, path: Path) -> dict[str, Any]:
 def _column_texts(
     items: list[_Item], names: Sequence[str], path: Path, kind: Kind, column: str | None
 ) -> list[str]:
+    """Return each row's text, and refuse a row that has other cells but no text."""
     if any(isinstance(value, str) for _, value in items):
         first_is_row = isinstance(items[0][1], dict)
         place = next(place for place, value in items if isinstance(value, dict) != first_is_row)
@@ -148,6 +167,7 @@ def _column_texts(
 def _choose_column(
     columns: list[str], names: Sequence[str], path: Path, kind: Kind, column: str | None
 ) -> str:
+    """Return the column that holds the texts, or raise an InputError that lists the columns."""
     if column is not None and column.strip().lower() in columns:
         return column.strip().lower()
     by_key = {column_key(name): name for name in reversed(columns)}
@@ -172,6 +192,7 @@ def _choose_column(
 
 
 def _as_text(value: Any, where: str) -> str:
+    """Return a string or number as text, and refuse any other value."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f"{where}: the value is not a text. Write it as one string, in quotes.")
     return str(value)

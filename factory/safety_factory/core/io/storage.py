@@ -1,4 +1,4 @@
-"""Files that survive a crash: append-only logs, and whole files replaced in one step."""
+"""Write files that survive a crash: append-only logs, and whole files replaced in one step."""
 
 import os
 import time
@@ -19,7 +19,7 @@ _SYNC_SECONDS = 1.0
 
 
 class Log(Generic[R]):
-    """A JSON Lines file of records. A line counts once its newline is written."""
+    """Appends records to a JSON Lines file and reads them back. A line counts once its newline is written."""
 
     def __init__(self, path: Path, kind: type[R]) -> None:
         self.path = path
@@ -28,6 +28,7 @@ class Log(Generic[R]):
         self._synced = 0.0
 
     def __iter__(self) -> Iterator[R]:
+        """Yield the records in order, leaving out a last line that a crash cut short."""
         if not self.path.exists():
             return
         with self.path.open("rb") as lines:
@@ -73,6 +74,7 @@ class Log(Generic[R]):
                 file.truncate(file.tell() - len(last))
 
     def close(self) -> None:
+        """Sync the file to disk and close it. A later append opens it again."""
         if self._file is not None:
             with self._file:
                 os.fsync(self._file.fileno())
@@ -91,7 +93,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Replace a file in one step, so that readers see the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:

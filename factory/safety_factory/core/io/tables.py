@@ -1,4 +1,4 @@
-"""Parsing delimited text: finding the separator and the header, then the rows."""
+"""Parse delimited text: find the separator and the header, then read the rows."""
 
 import csv
 import re
@@ -18,12 +18,14 @@ _NAME = re.compile(r"[^\W\d][\w.()/#:%-]*( [\w()/#%-]+){0,3}|#|")
 
 
 def column_key(name: str) -> str:
-    """The form in which column names are compared: `System Prompt` matches `system_prompt`."""
+    """Return the form in which column names are compared: `System Prompt` matches `system_prompt`."""
     return re.sub(r"[\s_\-\ufeff]+", "", name).lower()
 
 
 @dataclass(frozen=True)
 class _Line:
+    """Holds one record of a table and the line that it starts on."""
+
     number: int
     cells: list[str]
     after_blank: bool
@@ -34,7 +36,7 @@ class _Line:
 
 
 def parse_table(text: str, path: Path, expect: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row under the header, with the line that it starts on."""
+    """Return each row under the header, with the line that it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     separator, header = _find_header(text, path, {column_key(name) for name in expect})
     if header is None:
@@ -63,7 +65,7 @@ def _lines(
     padded: bool = True,
     quoted: bool = True,
 ) -> Iterator[_Line]:
-    """The records that are not blank."""
+    """Yield the records that are not blank."""
     reader = csv.reader(
         (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text)),
         delimiter=separator,
@@ -100,7 +102,7 @@ def _find_header(text: str, path: Path, expect: set[str]) -> tuple[str, _Line | 
 
 
 def _rank(line: _Line, above: list[_Line], below: list[_Line], expect: set[str]) -> tuple[float, ...] | None:
-    """How good a header `line` makes, or None if the lines above it cannot be a title."""
+    """Return how good a header `line` makes, or None if the lines above it cannot be a title."""
     expected = any(len(cell) < 200 and column_key(cell) in expect for cell in line.cells)
     named = all(_NAME.fullmatch(cell.strip()) for cell in line.cells)
     fit = sum(len(row.cells) == len(line.cells) for row in below) / len(below) if below else 0.0
@@ -122,6 +124,7 @@ def _rank(line: _Line, above: list[_Line], below: list[_Line], expect: set[str])
 
 
 def _rows(lines: list[_Line], path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Pair each record's cells with the header's names, and refuse one with too few or too many."""
     header, *body = lines
     names = [cell.strip().lower() for cell in header.cells]
     width = max(position for position, name in enumerate(names, 1) if name)

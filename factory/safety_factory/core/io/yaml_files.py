@@ -1,62 +1,34 @@
-"""Loading YAML that may be wrong or hostile: no code, no duplicate keys, bounded size."""
+"""Load YAML with PyYAML's safe C loader, refusing tags, duplicate keys and documents past a size limit."""
 
 import re
-from collections.abc import Hashable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.io.decoding import read_text, replace_surrogates, strip_fence
+from safety_factory.core.io.decoding import read_text, strip_fence
 
 MAX_YAML_CHARACTERS = 20_000_000
 MAX_YAML_VALUES = 1_000_000
 MAX_DEPTH = 100
 
-if TYPE_CHECKING:
-    _SafeLoader = yaml.SafeLoader
-else:
-    _SafeLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
 _TAG = "tag:yaml.org,2002:"
 
 
-class _DuplicateKeyError(yaml.MarkedYAMLError):
-    pass
-
-
-class _TextLoader(_SafeLoader):
-    """Every scalar is the text that was written, or None."""
+class _TextLoader(yaml.CSafeLoader):
+    """Loads every scalar as the text that was written, or as None."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._checked: set[yaml.Node] = set()
-
-    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
-        # libyaml rejects escapes of lone surrogates, but PyYAML's own parser lets them through.
-        return replace_surrogates(str(super().construct_scalar(node)))
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        # Merging rewrites the node, after which a key that overrides a merged one would look repeated.
-        if node not in self._checked:
-            self._checked.add(node)
-            seen: set[Hashable] = set()
-            for key, _ in node.value:
-                if isinstance(key, yaml.ScalarNode) and key.tag != f"{_TAG}merge":
-                    if key.value in seen:
-                        raise _DuplicateKeyError(problem=key.value, problem_mark=key.start_mark)
-                    seen.add(key.value)
-        super().flatten_mapping(node)
-
 
 class _Loader(_TextLoader):
-    """Scalars much as in YAML 1.2: `no`, `007`, `1:30` and dates stay text, and `1e-3` is a number."""
+    """Loads scalars much like YAML 1.2: `no`, `007`, `1:30` and dates stay text, and `1e-3` is a number."""
 
 
 def _resolve(loader: type[_TextLoader], kind: str, pattern: str) -> None:
+    """Make a loader read the unquoted scalars that match `pattern` as `kind`."""
     loader.add_implicit_resolver(_TAG + kind, re.compile(f"(?:{pattern})$"), None)
 
 
@@ -68,7 +40,17 @@ _resolve(_Loader, "float", r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[
 
 
 def read_yaml(path: Path) -> Any:
-    """The one document in a YAML file, or None if it is empty. Errors name the line and never a value."""
+    """Return the one document in a YAML file.
+
+    Args:
+        path: The file, in any encoding that `read_text` takes.
+
+    Returns:
+        Plain lists, dicts and scalars, or None if the file is empty. `no`, `007` and dates stay text.
+
+    Raises:
+        InputError: The file is unreadable, malformed or past a limit. It names the line and never a value.
+    """
     return parse_yaml(strip_fence(read_text(path)), path)
 
 
@@ -79,7 +61,7 @@ def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
             f"{path} is over the limit of {MAX_YAML_CHARACTERS:,} characters for YAML. Use JSON Lines or CSV."
         )
     try:
-        _check_shape(text, path)
+        _check_document(text, path)
         return yaml.load(text, _Loader if typed else _TextLoader)
     except yaml.MarkedYAMLError as error:
         raise InputError(_explain(error, text, path)) from None
@@ -91,35 +73,49 @@ def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
         ) from None
 
 
-def _check_shape(text: str, path: Path) -> None:
-    """Measure the document with its aliases expanded, from the parser's events, before anything is built."""
+@dataclass
+class _Node:
+    """A scalar, list or mapping that is being measured, with the document's totals from before it began."""
+
+    start: Any
+    values: int
+    characters: int
+    height: int = 0
+    children: int = 0
+    keys: set[str] = field(default_factory=set)
+
+
+def _check_document(text: str, path: Path) -> None:
+    """Refuse tags, duplicate keys, and a size or depth past the limits, before anything is built."""
     values = characters = 0
-    anchors: dict[str | None, tuple[int, int, int]] = {}  # values, characters, height
-    opened: list[tuple[str | None, int, int]] = []  # anchor, and the two counts when it opened
-    heights = [0]
-    for event in yaml.parse(text, _SafeLoader):
-        problem = ""
+    sizes: dict[str | None, tuple[int, int, int]] = {}  # For each anchor: values, characters and height.
+    opened = [_Node(None, 0, 0)]
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        problem, parent, size = "", opened[-1], (0, 0, 0)
+        is_key = isinstance(parent.start, yaml.MappingStartEvent) and parent.children % 2 == 0
+        parent.children += 1
         if isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = (1, len(event.value), 0)
-            values, characters = values + 1, characters + len(event.value)
+            size = sizes[event.anchor] = (1, len(event.value), 0)
+            if is_key and event.value in parent.keys:
+                key = f"the key '{event.value}'" if re.fullmatch(r"[a-z_ ]{1,30}", event.value) else "a key"
+                problem = f"{key} appears twice. Keep one."
+            elif is_key and event.value != "<<":
+                parent.keys.add(event.value)
         elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values, characters))
-            heights.append(0)
-            values += 1
+            opened.append(_Node(event, values, characters))
+            size = (1, 0, 0)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, values_before, characters_before = opened.pop()
-            height = heights.pop() + 1
-            anchors[anchor] = (values - values_before, characters - characters_before, height)
-            heights[-1] = max(heights[-1], height)
+            node, size = opened.pop(), (0, 0, parent.height + 1)
+            sizes[node.start.anchor] = (values - node.values, characters - node.characters, size[2])
         elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchors:
+            size = sizes.get(event.anchor, size)
+            if event.anchor not in sizes:
                 problem = "an alias (*) names no finished anchor. Put text that starts with * in quotes."
-            more_values, more_characters, height = anchors.get(event.anchor, (0, 0, 0))
-            values, characters = values + more_values, characters + more_characters
-            heights[-1] = max(heights[-1], height)
+        values, characters = values + size[0], characters + size[1]
+        opened[-1].height = max(opened[-1].height, size[2])
         if getattr(event, "tag", None) not in (None, f"{_TAG}str"):
             problem = "YAML tags (!) are not supported. Put text that starts with ! in quotes."
-        elif len(opened) + heights[-1] > MAX_DEPTH:
+        elif len(opened) - 1 + opened[-1].height > MAX_DEPTH:
             problem = f"the nesting is deeper than the limit of {MAX_DEPTH} levels. Flatten it."
         elif values > MAX_YAML_VALUES or characters > MAX_YAML_CHARACTERS:
             problem = (
@@ -132,13 +128,9 @@ def _check_shape(text: str, path: Path) -> None:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str, path: Path) -> str:
-    """PyYAML's own message quotes the file, which may hold a key, so only its wording is used."""
+    """Return a syntax error's line, cause and fix. PyYAML's message quotes the file, which may hold a key."""
     line = error.problem_mark.line + 1 if error.problem_mark else 1
-    problem = error.problem or "syntax error"
-    if isinstance(error, _DuplicateKeyError):
-        key = f"the key '{problem}'" if re.fullmatch(r"[a-z_ ]{1,30}", problem) else "a key"
-        return f"{path}, line {line}: {key} appears twice. Keep one."
-    problem = re.sub(r"'[^']{3,}'", "...", problem)
+    problem = re.sub(r"'[^']{3,}'", "...", error.problem or "syntax error")
     if error.context_mark and error.context_mark.line + 1 != line:
         problem += f", in the part that starts on line {error.context_mark.line + 1}"
     if re.match(r" *\t", text.split("\n", line)[:line][-1]):
