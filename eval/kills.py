@@ -6,11 +6,13 @@ between its first file and its end, and runs the same command again.
 
 import argparse
 import json
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
 
@@ -62,8 +64,13 @@ def run_until(arguments: list[str], out: Path, seconds: float | None = None) -> 
 
 
 def stored_replies(folder: Path) -> dict[Path, list[bytes]]:
-    logs = [*folder.glob("attempts.jsonl"), *folder.rglob(".answers/*.jsonl")]
-    return {log: log.read_bytes().split(b"\n")[:-1] for log in logs}
+    stored = {log: log.read_bytes().split(b"\n")[:-1] for log in folder.glob("attempts.jsonl")}
+    for cache in folder.rglob(".answers/*/cache.db"):
+        with closing(sqlite3.connect(cache)) as rows, suppress(sqlite3.OperationalError):  # No table yet.
+            stored[cache] = [
+                row[0].encode() for row in rows.execute("SELECT value FROM Cache ORDER BY rowid")
+            ]
+    return stored
 
 
 def is_whole(stage: str, folder: Path) -> bool:
