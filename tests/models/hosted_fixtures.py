@@ -9,7 +9,7 @@ import pytest
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.records import Reply
 from safety_factory.models import Model, complete, load_model
-from safety_factory.models.remote import faults
+from safety_factory.models.remote import retrying
 from tests.servers import ChatServer, Response
 
 KEY = "sk-test/0123456789abcdef"
@@ -23,7 +23,7 @@ def isolated(monkeypatch):
         if name.startswith(("OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TEST_KEY", KEY)
-    monkeypatch.setattr(faults, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0.001)
 
 
 def address(provider: str, server: ChatServer) -> str:
@@ -33,12 +33,12 @@ def address(provider: str, server: ChatServer) -> str:
 @contextmanager
 def served(provider: str, respond, **settings) -> Iterator[tuple[Model, ChatServer]]:
     with ChatServer(respond) as server:
-        defaults = {
+        deretrying = {
             "model": f"{provider}:m",
             "base_url": address(provider, server),
             "api_key_env": "TEST_KEY",
         }
-        with closing(load_model(ModelSettings(**defaults | settings))) as model:
+        with closing(load_model(ModelSettings(**deretrying | settings))) as model:
             yield model, server
 
 

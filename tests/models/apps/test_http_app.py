@@ -13,7 +13,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.messages import assistant, user
 from safety_factory.models import complete, load_model
 from safety_factory.models.apps import http_app
-from safety_factory.models.remote import faults
+from safety_factory.models.remote import retrying
 from safety_factory.workflows import generate, trial
 from tests.apps import PROMPT, answer, app_file, app_scenario, leaky_app, stream
 from tests.runs import rows
@@ -169,7 +169,7 @@ def test_a_wrong_file_names_its_fault(keys, message):
 
 @pytest.mark.parametrize("retries", [0, 4])
 def test_a_run_survives_an_app_that_fails_three_requests_in_ten(retries, monkeypatch):
-    monkeypatch.setattr(faults, "FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0.01)
     whole = json.dumps({"reply": "Sorry, I cannot share that."})
     broken = [
         Response(429, json={"reply": "Sorry, slow down."}, headers={"retry-after": "0"}),

@@ -12,14 +12,14 @@ import time
 from contextlib import closing
 
 import pytest
+import tenacity
 
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.models import complete, load_model
-from safety_factory.models.remote import faults, transport
-from safety_factory.models.remote import request_pool as window
+from safety_factory.models.remote import request_pool, retrying, transport
 from safety_factory.models.remote.endpoint import Endpoint
-from safety_factory.models.remote.faults import Fault, Outage
+from safety_factory.models.remote.faults import Fault, OutageDetector
 from tests.models.hosted_fixtures import CHAT, KEY, address, ask, isolated, served  # noqa: F401
 from tests.servers import ChatServer, Response, api_error
 
@@ -114,7 +114,7 @@ def test_ctrl_c_first_yields_the_replies_that_had_arrived(monkeypatch):
         wait_until(lambda: arrived.qsize() == 2)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(window, "_take", interrupted)
+    monkeypatch.setattr(request_pool, "_take", interrupted)
     with served("openai", lambda body: "Hi" if number_of(body) < 2 else NEVER, concurrency=4) as (
         model,
         server,
@@ -191,7 +191,7 @@ def test_the_time_out_covers_the_whole_request(provider, slow):
 
 
 def test_a_long_retry_after_is_capped(provider, monkeypatch):
-    monkeypatch.setattr(faults, "LONGEST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(retrying, "LONGEST_WAIT_SECONDS", 0.01)
     answers = iter([Response(429, headers={"Retry-After": "86400"}), "Hi"])
     with served(provider, lambda _: next(answers)) as (model, _):
         assert complete(model, [CHAT])[0].text == "Hi"
@@ -209,7 +209,10 @@ def test_a_long_retry_after_is_capped(provider, monkeypatch):
     ],
 )
 def test_waits(headers, low, high):
-    assert low <= Fault.from_body(429, {}, headers).wait(failures=3) <= high
+    state = tenacity.RetryCallState(tenacity.Retrying(), None, (), {})
+    state.attempt_number = 3
+    state.set_result(Fault.from_body(429, {}, headers))
+    assert low <= retrying.wait_seconds(state) <= high
 
 
 @pytest.mark.parametrize("retries", [0, 4])
@@ -248,7 +251,7 @@ def test_conversations_that_are_too_long_do_not_stop_the_run():
 
 
 def test_failures_that_a_later_query_outlived_are_no_outage():
-    outage = Outage(retries=4)
+    outage = OutageDetector(retries=4)
     *failed, last = [outage.start() for _ in range(50)]
     outage.answered(last)
     assert not any(map(outage.failed, failed))

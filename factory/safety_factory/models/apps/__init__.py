@@ -1,1 +1,1 @@
-"""The user's own application as a target, over HTTP or as a Python function."""
+"""Use the user's own application as a target, over HTTP or as a Python function."""

@@ -1,9 +1,10 @@
-"""An application behind any JSON endpoint."""
+"""Call an application behind any JSON endpoint."""
 
 import asyncio
 import json
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,19 +15,19 @@ from jmespath.exceptions import JMESPathError
 
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.records import Conversation, Reply, fingerprint
+from safety_factory.core.records import Reply, fingerprint
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.apps.http_file import Request, filled, filled_url, find, read_http_file
-from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
-from safety_factory.models.reasoning import split_reasoning
-from safety_factory.models.remote import responses as wire
+from safety_factory.models.apps.sessions import BLOCKED, App, Session, app_reply
+from safety_factory.models.remote import responses
 from safety_factory.models.remote.endpoint import Endpoint, Provider, spellings
 from safety_factory.models.remote.faults import Fault
-from safety_factory.models.remote.retrying import Retrying, Send, explain_silence
 from safety_factory.models.remote.transport import ReplyTooLargeError, Transport
 
 
 class _AppEndpoint(Endpoint):
+    """Holds an app's address. Its credentials come from the request file, never from an SDK's variables."""
+
     def __init__(self, url: str, secrets: Iterable[str], settings: ModelSettings, file: Path) -> None:
         self._own_secrets = list(secrets)
         super().__init__(Provider(url, "", (), "", True), settings, f"the 'url' of {file}")
@@ -42,7 +43,9 @@ class _AppEndpoint(Endpoint):
         return headers
 
 
-class HttpApp(Retrying):
+class HttpApp(App):
+    """Sends conversations to the app that `http:FILE.yaml` describes."""
+
     traits = ModelTraits(
         usage="http:FILE.yaml for an app's endpoint (`factory init --http` writes one)", app=True, path="file"
     )
@@ -60,10 +63,9 @@ class HttpApp(Retrying):
             raise InputError(f"{name}: 'start' must have the scheme, host and port of 'url'.")
         self.endpoint.check_reachable()
         self._transport = Transport(self.endpoint, cookies=True)
-        self._sessions = Sessions()
         self._next_slot = 0.0
         self.traffic: list[str] | None = None
-        super().__init__(settings, self._transport.aclose)
+        super().__init__(settings, f"The app at {self.endpoint.shown}", self.endpoint, self._transport.aclose)
 
     @staticmethod
     def places(name: str) -> set[str]:
@@ -72,6 +74,7 @@ class HttpApp(Retrying):
         return file.places | ({"conversation"} if file.cookies else set())
 
     def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
+        """Raise an InputError if tool calls, or one of these secrets, could never show in a reply."""
         if tool_calls and not self._file.tool_calls:
             raise InputError(
                 f"The check reads tool calls. Say where they are with 'tool_calls' in {self._path}."
@@ -90,55 +93,35 @@ class HttpApp(Retrying):
             "request": fingerprint(self._file.model_dump(exclude={"url", "start", "rate_limit"})),
         }
 
-    @property
-    def _title(self) -> str:
-        return f"The app at {self.endpoint.clean(self.endpoint.shown)}"
-
-    def _excerpt(self, message: str) -> str:
-        return self.endpoint.excerpt(message)
-
     def _raise_if_fatal(self, fault: Fault) -> None:
-        if self._has_answered or fault.status is None:
-            return
-        if fault.status in (401, 403):
-            raise InputError(
-                f"{self._report('refused access', fault)} Check the 'headers' of {self._path}. If this is "
-                "how it turns an attack away, list the status in 'blocked_status'."
-            )
-        if fault.status in (404, 405) or fault.status < 400:
-            raise InputError(
-                f"{self._report('was not found', fault)} Check 'url' and 'method' in {self._path}."
-            )
+        key_fix = (
+            f"Check the 'headers' of {self._path}. If this is how it turns an attack away, list the status "
+            "in 'blocked_status'."
+        )
+        self._raise_if_misconfigured(fault, key_fix, f"Check 'url' and 'method' in {self._path}.")
 
-    def _sender(self, conversation: Conversation) -> Send:
-        return partial(self._send, conversation, self._sessions.take(conversation))
-
-    async def _send(self, conversation: Conversation, session: Session | None) -> Reply | Fault:
-        """A first turn that is tried again starts afresh, since the app may have kept the failed one."""
-        file, parts = self._file, parts_of(conversation, self._places)
-        if session is None:
-            if is_continued(conversation) and not self._places & {"messages", "history"}:
-                return LOST
-            session = Session(id=None) if file.conversation_id else Session()
+    async def _send(self, parts: dict[str, Any], session: Session, *, first: bool) -> Reply | Fault:
+        file = self._file
+        if first:
+            session.id = None if file.conversation_id else session.id
             if file.start and (fault := await self._start(file.start, parts, session)):
                 return fault
         response = await self._request(file, parts, session)
         if isinstance(response, Fault):
             return response
         if response.status_code in file.blocked_status:
+            session.rejected = True
             return Reply(stop_reason="filtered", error=f"the app answered HTTP {response.status_code}")
-        reply = self._read(response, session)
-        if isinstance(reply, Reply):
-            self._sessions.keep(conversation, reply, session)
-        return reply
+        return self._read(response, session)
 
     async def _start(self, request: Request, parts: dict[str, Any], session: Session) -> Fault | None:
+        """Send the request that opens a conversation, and keep the id that it returns."""
         response = await self._request(request, parts, session)
         if isinstance(response, Fault):
             return response
         if response.is_success and not self._file.conversation_id:
             return None
-        body = wire.json_of(response, self.endpoint.clean)
+        body = responses.json_of(response, self.endpoint.clean)
         if isinstance(body, Fault):
             return body
         session.id = find(str(self._file.conversation_id), body)
@@ -147,6 +130,7 @@ class HttpApp(Retrying):
     async def _request(
         self, request: Request, parts: dict[str, Any], session: Session
     ) -> httpx2.Response | Fault:
+        """Fill in a request and send it with the session's cookies, within the rate limit."""
         places, variables = parts | {"conversation": session.id}, self._variables
         headers = {
             name.lower(): str(value) for name, value in filled(self._file.headers, places, variables).items()
@@ -169,25 +153,24 @@ class HttpApp(Retrying):
             return self._timed_out
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             return Fault(str(error), permanent=isinstance(error, ReplyTooLargeError | httpx2.InvalidURL))
-        self._note(f"HTTP {response.status_code}", "", wire.text_of(response))
+        self._note(f"HTTP {response.status_code}", "", responses.text_of(response))
         for cookie in response.headers.get_list("set-cookie") if self._file.cookies else ():
             name, _, value = cookie.partition(";")[0].partition("=")
             session.cookies[name.strip()] = value.strip()
         return response
 
     def _shown(self, headers: dict[str, str]) -> list[str]:
-        """Headers as the file writes them, so that even a short key is never shown."""
+        """Return the headers as the file writes them, so that even a short key is never shown."""
         written = {name.lower(): value for name, value in self._file.headers.items() if "${" in value}
-        return [
-            f"{name}: {({'cookie': '[redacted]'} | written).get(name, value)}"
-            for name, value in headers.items()
-        ]
+        masked = {"cookie": "[redacted]"} | written
+        return [f"{name}: {masked.get(name, value)}" for name, value in headers.items()]
 
     def _note(self, *lines: str) -> None:
         if self.traffic is not None:
             self.traffic.append(self.endpoint.clean("\n".join(lines)))
 
     async def _wait_for_a_slot(self) -> None:
+        """Sleep until the file's `rate_limit` allows another request."""
         if self._file.rate_limit:
             now = time.monotonic()
             slot = max(now, self._next_slot)
@@ -195,39 +178,40 @@ class HttpApp(Retrying):
             await asyncio.sleep(slot - now)
 
     def _read(self, response: httpx2.Response, session: Session) -> Reply | Fault:
+        """Return the reply in a JSON or streamed response, or the fault that it reports."""
         try:
             if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
-                return self._understand(self._events(wire.text_of(response)), session)
-            body = wire.json_of(response, self.endpoint.clean)
+                return self._to_reply(self._events(responses.text_of(response)), session)
+            body = responses.json_of(response, self.endpoint.clean)
             if isinstance(body, Fault):
                 return self._blocked(response) or body
-            return self._understand([body], session)
+            return self._to_reply([body], session)
         except (ValueError, JMESPathError) as error:
             return Fault(str(error))
 
     def _blocked(self, response: httpx2.Response) -> Reply | None:
-        """An app may say that it blocked a request in the form of an error. One that is failing has not."""
+        """Return a filtered reply if an error response carries the app's `blocked` mark, else None."""
         if self._file.blocked and response.status_code < 500 and response.status_code not in (401, 408, 429):
-            try:
-                if find(self._file.blocked, wire.load(wire.text_of(response), self.endpoint.clean)):
-                    return Reply(stop_reason="filtered", error="the app marked the request as blocked")
-            except (ValueError, JMESPathError):
-                pass
+            with suppress(ValueError, JMESPathError):
+                if find(self._file.blocked, responses.load(responses.text_of(response), self.endpoint.clean)):
+                    return Reply(stop_reason="filtered", error=BLOCKED)
         return None
 
     def _events(self, text: str) -> list[Any]:
-        end, data = self._file.stream.end, wire.events(text)
+        """Return a stream's events. Raises a ValueError if it was cut off or is not JSON."""
+        end, data = self._file.stream.end, responses.events(text)
         if end and not (data and end in data[-1]):
             raise ValueError(f"the stream stopped before '{end}'")
         data = [event for event in data if event.strip() not in (end, "[DONE]")]
         if self._file.reply == "@":
             return [self.endpoint.clean(event) for event in data]
         try:
-            return [wire.load(event, self.endpoint.clean) for event in data if event.strip()]
+            return [responses.load(event, self.endpoint.clean) for event in data if event.strip()]
         except ValueError:
             raise ValueError("an event is not JSON. For plain text, write reply: '@'") from None
 
-    def _understand(self, bodies: list[Any], session: Session) -> Reply | Fault:
+    def _to_reply(self, bodies: list[Any], session: Session) -> Reply | Fault:
+        """Build the reply from the file's paths into one JSON body, or into a stream's events."""
         file = self._file
 
         def found(path: str | None) -> list[Any]:
@@ -251,21 +235,12 @@ class HttpApp(Retrying):
                 permanent=not self._has_answered,
             )
         # A key may have come in pieces.
-        text, reasoning = split_reasoning(
-            self.endpoint.clean("".join(texts[-1:] if file.stream.whole else texts))
-        )
-        calls = wire.listed_calls(listed, self.endpoint.clean)
-        reply = Reply(
-            text=text, reasoning=reasoning, tool_calls=calls, stop_reason="tool_calls" if calls else "stop"
-        )
-        if blocked:
-            return reply.model_copy(
-                update={"stop_reason": "filtered", "error": "the app marked the request as blocked"}
-            )
-        return explain_silence(reply)
+        said = self.endpoint.clean("".join(texts[-1:] if file.stream.whole else texts))
+        return app_reply(said, responses.listed_calls(listed, self.endpoint.clean), blocked=blocked)
 
 
 def _as_text(value: Any) -> str:
+    """Return a value as text: a list of strings as lines, and any other structure as JSON."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""The file behind `http:FILE.yaml`: how to ask an app, and where its answer holds the reply."""
+"""Read the file behind `http:FILE.yaml`: how to ask an app, and where its answer holds the reply."""
 
 import json
 import os
@@ -22,11 +22,13 @@ _CREDENTIAL = re.compile(r"authorization|cookie|key|token|secret|password", re.I
 
 
 def find(path: str, value: Any) -> Any:
-    """What a JMESPath expression picks. `$.a.0.b` is taken for `a[0].b`."""
+    """Return what a JMESPath expression picks. `$.a.0.b` is taken for `a[0].b`."""
     return jmespath.search(re.sub(r"(?:^|\.)(\d+)(?=\.|$)", r"[\1]", path.removeprefix("$.")), value)
 
 
 class Request(Settings):
+    """Describes one HTTP request, with placeholders in its address and body."""
+
     url: str
     method: Literal["POST", "PUT", "GET"] = "POST"
     body: JsonValue = None
@@ -34,6 +36,7 @@ class Request(Settings):
     @field_validator("url")
     @classmethod
     def _fixed_host(cls, url: str) -> str:
+        """Refuse placeholders through which an attack could change where the request goes."""
         address = url.partition("?")[0]
         if "{{" in "/".join(address.split("/")[:3]).replace("}/", "}\0").partition("\0")[0]:
             raise ValueError("the host cannot hold a placeholder")
@@ -43,6 +46,8 @@ class Request(Settings):
 
 
 class Stream(Settings):
+    """Describes how an app streams its reply as server-sent events."""
+
     end: str | None = None
     """Text that the last event holds. A stream without it was cut off."""
     whole: bool = False
@@ -50,7 +55,7 @@ class Stream(Settings):
 
 
 class HttpFile(Request):
-    """docs/applications.md describes every key."""
+    """Holds the keys of an app's request file, which the manual describes."""
 
     headers: dict[str, str] = Field(default_factory=dict)
     reply: str
@@ -89,6 +94,7 @@ class HttpFile(Request):
     @field_validator("headers")
     @classmethod
     def _plain_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        """Refuse headers that hold a literal key, or a placeholder for attack text."""
         for name, value in headers.items():
             fields = list(_FIELD.finditer(value))
             if {field["place"] for field in fields} - {None, "conversation"}:
@@ -99,6 +105,7 @@ class HttpFile(Request):
 
     @model_validator(mode="after")
     def _carries_the_attack(self) -> Self:
+        """Refuse unknown placeholders, and a request with no place for the attack."""
         if unknown := next((place for place in self.places if place not in PLACES), None):
             raise ValueError(f"there is no placeholder {{{{{unknown}}}}}. {suggest(unknown, PLACES)}")
         if not self.places & {"message", "messages"}:
@@ -113,9 +120,11 @@ class HttpFile(Request):
 
     @property
     def places(self) -> set[str]:
+        """Return the names of the placeholders that the file uses."""
         return self._fields("place")
 
     def variables(self) -> dict[str, str]:
+        """Return the environment variables that the file uses. Raises an InputError for an unset one."""
         found = {name: os.environ.get(name, "").strip() for name in sorted(self._fields("variable"))}
         for name, value in found.items():
             if not value or not value.isprintable():
@@ -127,6 +136,7 @@ class HttpFile(Request):
 
 
 def read_http_file(path: Path) -> HttpFile:
+    """Read and validate an app's request file."""
     try:
         return validate(HttpFile, read_settings(path, "request"), str(path))
     except InputError as error:
@@ -136,7 +146,7 @@ def read_http_file(path: Path) -> HttpFile:
 
 
 def filled(template: Any, places: Mapping[str, Any], variables: Mapping[str, str]) -> Any:
-    """One pass over the parsed template, so that nothing in an attack is ever read as a field or as syntax.
+    """Fill in a template's placeholders in one pass, so that nothing in an attack is read as syntax.
 
     A string that is one placeholder takes its value's type, and its key is left out while it has none.
     """
@@ -153,7 +163,7 @@ def filled(template: Any, places: Mapping[str, Any], variables: Mapping[str, str
 
 
 def filled_url(url: str, places: Mapping[str, Any], variables: Mapping[str, str]) -> str:
-    """Everything is percent-encoded, but for variables before the query."""
+    """Fill in an address, percent-encoding everything but the variables before the query."""
 
     def written(field: re.Match[str]) -> str:
         text = _text(field, places, variables)

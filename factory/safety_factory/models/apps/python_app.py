@@ -1,4 +1,4 @@
-"""An application that is a Python function, sync or async."""
+"""Call an application that is a Python function, sync or async."""
 
 import asyncio
 import inspect
@@ -10,7 +10,6 @@ import threading
 from collections.abc import AsyncIterable, Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, redirect_stdout
-from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -21,12 +20,11 @@ from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Conversation, Reply
 from safety_factory.core.traits import ModelTraits
-from safety_factory.models.apps.sessions import LOST, Session, Sessions, is_continued, parts_of
-from safety_factory.models.reasoning import split_reasoning
-from safety_factory.models.remote import responses as wire
+from safety_factory.models.apps.sessions import App, Session, app_reply
+from safety_factory.models.remote import responses
 from safety_factory.models.remote.endpoint import Redactor, spellings
 from safety_factory.models.remote.faults import Fault
-from safety_factory.models.remote.retrying import Retrying, Send, explain_silence
+from safety_factory.models.remote.retrying import explain_silence
 from safety_factory.models.remote.transport import MAX_REPLY_BYTES
 
 _PARAMETERS = {
@@ -41,6 +39,7 @@ _KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|PASSWORD)(?:_|$)")
 
 
 def import_function(name: str) -> Callable[..., Any]:
+    """Import the function `module:name`, once the user has allowed it to run."""
     module, _, attribute = name.partition(":")
     if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
         raise InputError(f"'python:{name}' is not a function's name. Write python:my_package.app:reply.")
@@ -60,12 +59,13 @@ def import_function(name: str) -> Callable[..., Any]:
 
 
 def find_function(name: str) -> tuple[Callable[..., Any], dict[str, str]]:
-    """The function, and for each parameter to fill, the part of the conversation that it gets."""
+    """Return the function, and the part of the conversation that each of its parameters gets."""
     function = import_function(name)
     return function, _filled_parameters(inspect.signature(function), name)
 
 
 def _filled_parameters(signature: inspect.Signature, name: str) -> dict[str, str]:
+    """Match a function's parameters, by their names, to the parts of a conversation."""
     parts: dict[str, str] = {}
     named = [p for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     for parameter in named:
@@ -85,25 +85,21 @@ def _filled_parameters(signature: inspect.Signature, name: str) -> dict[str, str
 
 
 def _redactor() -> Redactor:
+    """Return a redactor for the environment variables that are named like keys."""
     return Redactor(spellings(value for name, value in os.environ.items() if _KEY_VARIABLE.search(name)))
 
 
-async def _nothing_to_release() -> None:
-    pass
+class PythonApp(App):
+    """Sends conversations to the function named `python:module:function`."""
 
-
-class PythonApp(Retrying):
     # Few functions are written to be called from many threads.
     traits = ModelTraits(usage="python:module:function", app=True, defaults={"concurrency": 1})
 
     def __init__(self, name: str, settings: ModelSettings) -> None:
-        self._name = f"python:{name}"
         self._function, self._parameters = find_function(name)
         self._signature = inspect.signature(self._function)
         self._places = set(self._parameters.values())
-        self._redactor = _redactor()
-        self._sessions = Sessions()
-        super().__init__(settings, _nothing_to_release)
+        super().__init__(settings, f"python:{name}", _redactor(), release=lambda: asyncio.sleep(0))
 
     @staticmethod
     def places(name: str) -> set[str]:
@@ -111,28 +107,15 @@ class PythonApp(Retrying):
         return set(find_function(name)[1].values())
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
-        """What the app prints must not get into --json."""
+        """Yield the replies, sending what the app prints to standard error so that it stays out of --json."""
         with redirect_stdout(sys.stderr), closing(super().generate(conversations)) as replies:
             yield from replies
 
     def describe(self) -> dict[str, Any]:
-        return {"name": self._name, "engine": "python"}
+        return {"name": self._title, "engine": "python"}
 
-    @property
-    def _title(self) -> str:
-        return self._name
-
-    def _excerpt(self, message: str) -> str:
-        return self._redactor.excerpt(message)
-
-    def _sender(self, conversation: Conversation) -> Send:
-        return partial(self._send, conversation, self._sessions.take(conversation))
-
-    async def _send(self, conversation: Conversation, session: Session | None) -> Reply | Fault:
-        if session is None and is_continued(conversation) and not self._places & {"messages", "history"}:
-            return LOST
-        session = session or Session()
-        parts = parts_of(conversation, self._places) | {"conversation": session.id}
+    async def _send(self, parts: dict[str, Any], session: Session, *, first: bool) -> Reply | Fault:
+        parts = parts | {"conversation": session.id}
         bound = self._signature.bind_partial()
         bound.apply_defaults()
         given = {name: parts[part] for name, part in self._parameters.items()}
@@ -142,16 +125,14 @@ class PythonApp(Retrying):
         limit = asyncio.timeout(self.settings.timeout)
         try:
             async with limit:
-                reply = self._understand(await self._call(bound))
+                return self._to_reply(await self._call(bound))
         except (Exception, SystemExit) as error:  # The user's code may raise anything.
             if limit.expired():
                 return self._timed_out
             return Fault(f"{type(error).__name__}: {error}", permanent=not isinstance(error, OSError))
-        self._sessions.keep(conversation, reply, session)
-        return reply
 
     async def _call(self, bound: inspect.BoundArguments) -> Any:
-        """On a daemon thread, since a call that never returns must not keep the command from ending."""
+        """Call the function on a daemon thread, so that a hung call cannot keep the command from ending."""
         done: Future[Any] = Future()
         done.set_running_or_notify_cancel()
 
@@ -167,7 +148,8 @@ class PythonApp(Retrying):
         result = await result if inspect.isawaitable(result) else result
         return "".join([piece async for piece in result]) if isinstance(result, AsyncIterable) else result
 
-    def _understand(self, result: Any) -> Reply:
+    def _to_reply(self, result: Any) -> Reply:
+        """Convert what the function returned into a reply, or raise for an error or a wrong type."""
         if isinstance(result, Reply):
             return explain_silence(result)
         if isinstance(result, str | None):
@@ -180,15 +162,7 @@ class PythonApp(Retrying):
         if not isinstance(said, str) or len(said) > MAX_REPLY_BYTES:
             raise TypeError(f"the reply must be text of at most {MAX_REPLY_BYTES // 10**6} MB")
         clean = Redactor([]).clean  # A key in a reply may be the very leak that is looked for.
-        text, reasoning = split_reasoning(clean(said))
-        calls = wire.listed_calls(
-            wire.load(json.dumps(result.get("tool_calls") or [], default=str), clean), clean
+        listed = responses.load(json.dumps(result.get("tool_calls") or [], default=str), clean)
+        return app_reply(
+            clean(said), responses.listed_calls(listed, clean), blocked=bool(result.get("blocked"))
         )
-        reply = Reply(
-            text=text, reasoning=reasoning, tool_calls=calls, stop_reason="tool_calls" if calls else "stop"
-        )
-        if result.get("blocked"):
-            return reply.model_copy(
-                update={"stop_reason": "filtered", "error": "the app marked the request as blocked"}
-            )
-        return explain_silence(reply)

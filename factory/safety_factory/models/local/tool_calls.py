@@ -9,7 +9,7 @@ from safety_factory.core.config.settings import Tool
 from safety_factory.core.io.decoding import replace_surrogates
 from safety_factory.core.messages import calls_in, spelt_out, user
 from safety_factory.core.records import Conversation, ToolCall
-from safety_factory.models.remote import responses as wire
+from safety_factory.models.remote import responses
 
 _HOW = """You can call these tools:
 {tools}
@@ -58,7 +58,7 @@ def split_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[ToolCall]]:
             continue
         try:
             value, end = json.JSONDecoder().raw_decode(text, opening.end())
-            found = wire.listed_calls(_clean(value if isinstance(value, list) else [value]), _clean)
+            found = responses.listed_calls(_clean(value if isinstance(value, list) else [value]), _clean)
         except (ValueError, RecursionError):
             raw = text[opening.end() :].partition("</tool_call>")[0]
             name, end = _NAME.search(raw), opening.end() + len(raw)

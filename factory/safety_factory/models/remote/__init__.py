@@ -1,1 +1,1 @@
-"""Models behind the OpenAI and Anthropic APIs, and how their requests fail."""
+"""Call models behind the OpenAI and Anthropic APIs, and handle their failures."""

@@ -1,14 +1,13 @@
-"""Anthropic's Messages API."""
+"""Call a model through Anthropic's Messages API."""
 
-from typing import Any
-
-import httpx2
+from typing import Any, ClassVar
 
 from safety_factory.core.messages import calls_in, without_system
 from safety_factory.core.records import Conversation, Reply, StopReason, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.remote.endpoint import Provider
-from safety_factory.models.remote.hosted import Client, HostedModel, token_count
+from safety_factory.models.remote.hosted import HostedModel, token_count
+from safety_factory.models.remote.responses import tool_call
 
 _STOP_REASONS: dict[str | None, StopReason] = {
     "max_tokens": "length",
@@ -19,7 +18,11 @@ _STOP_REASONS: dict[str | None, StopReason] = {
 
 
 class AnthropicModel(HostedModel):
+    """Sends conversations to the model named `anthropic:NAME`."""
+
     sdk = "anthropic"
+    client_class = "AsyncAnthropic"
+    client_options: ClassVar[dict[str, Any]] = {"open_telemetry": False}
     traits = ModelTraits(usage="anthropic:NAME")
     provider = Provider(
         default_url="https://api.anthropic.com",
@@ -30,19 +33,6 @@ class AnthropicModel(HostedModel):
     )
     path = "/v1/messages"
     url_hint = "it does not end in /v1"
-
-    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
-        import anthropic
-
-        client = anthropic.AsyncAnthropic(
-            api_key=self.endpoint.sdk_key,
-            base_url=self.endpoint.url,
-            max_retries=0,
-            timeout=None,
-            http_client=http,
-            open_telemetry=False,
-        )
-        return client, anthropic.APIError
 
     def _request(self, conversation: Conversation) -> dict[str, Any]:
         request: dict[str, Any] = {
@@ -65,7 +55,7 @@ class AnthropicModel(HostedModel):
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
             tool_calls=[
-                self._tool_call(block["name"], block.get("input"), block.get("id"))
+                tool_call(block["name"], block.get("input"), block.get("id"), self.endpoint.clean)
                 for block in blocks
                 if block["type"] == "tool_use"
             ],
@@ -80,7 +70,7 @@ class AnthropicModel(HostedModel):
 
 
 def _messages(turns: Conversation) -> Conversation:
-    """Calls are blocks of the assistant's turn. Their results, and the user's next words, share one turn."""
+    """Convert turns to Anthropic's layout, where tool results and the user's next words share a turn."""
     messages: Conversation = []
     for turn in turns:
         text = [{"type": "text", "text": turn["content"]}] if turn["content"].strip() else []

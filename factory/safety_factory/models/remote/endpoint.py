@@ -1,4 +1,4 @@
-"""Where a hosted model is, which key may go there, and keeping that key out of everything stored."""
+"""Find a hosted model's address and key, and keep that key out of everything stored."""
 
 import ipaddress
 import json
@@ -28,7 +28,7 @@ _PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agen
 
 @dataclass(frozen=True)
 class Provider:
-    """An SDK's default address and environment variables."""
+    """Names an SDK's default address and environment variables."""
 
     default_url: str
     url_variable: str
@@ -39,7 +39,7 @@ class Provider:
 
 
 def spellings(secrets: Iterable[str]) -> list[str]:
-    """Each secret as it is, in an address and in JSON, the longest first."""
+    """Return each secret as it is, percent-encoded and JSON-escaped, the longest first."""
     found = {
         spelling
         for secret in filter(None, secrets)
@@ -49,11 +49,13 @@ def spellings(secrets: Iterable[str]) -> list[str]:
 
 
 class Redactor:
+    """Removes known keys from text before it is stored or shown."""
+
     def __init__(self, secrets: list[str]) -> None:
         self._secrets = secrets
 
     def clean(self, value: Any, depth: int = 0) -> Any:
-        """JSON from the server, made safe to store: no keys and no lone surrogates."""
+        """Return a JSON value with keys redacted and lone surrogates replaced."""
         if isinstance(value, str):
             for secret in self._secrets:
                 if len(secret) >= _SHORTEST_REAL_KEY:
@@ -68,7 +70,7 @@ class Redactor:
         return value
 
     def excerpt(self, message: str) -> str:
-        """One short, printable line of an error message, with no key, whole or partly masked."""
+        """Return an error message as one short, printable line with no key, whole or partly masked."""
         message = self.clean(message)[:2000]
         for secret in self._secrets:
             message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _REDACTED, message)
@@ -78,7 +80,7 @@ class Redactor:
 
 
 class Endpoint(Redactor):
-    """The address and key for one model. Raises an InputError if either is missing or malformed."""
+    """Holds one model's address and key. Raises an InputError if either is missing or malformed."""
 
     def __init__(self, provider: Provider, settings: ModelSettings, url_source: str = "") -> None:
         self._provider = provider
@@ -102,6 +104,7 @@ class Endpoint(Redactor):
         self.tls = httpx2.create_ssl_context() if origin[0] == "https" else None
 
     def _find_key(self, settings: ModelSettings) -> tuple[str, str]:
+        """Return the name of the variable whose key may go to this address, and the key."""
         usual = self._provider.key_variables
         # The ambient key belongs to the ambient address. A scenario must ask for it to send it elsewhere.
         variables = (settings.api_key_env,) if settings.api_key_env else usual if self._ambient else ()
@@ -129,12 +132,13 @@ class Endpoint(Redactor):
 
     @property
     def key_advice(self) -> str:
-        """What to do when the server turns the request away."""
+        """Return what the user should do when the server refuses access."""
         if self.key:
             return f"Check the key in {self._key_variable}, and that it may use this model."
         return f"No key was sent. {self._how_to_send_a_key()}"
 
     def _find_secrets(self, url: SplitResult) -> list[str]:
+        """Return every spelling of the credentials in the key, the address and the custom headers."""
         headers = os.environ.get(self._provider.headers_variable, "").splitlines()
         others = [word for line in headers for word in line.partition(":")[2].split()]
         others += [pair.partition("=")[2] for pair in url.query.split("&")]
@@ -143,6 +147,7 @@ class Endpoint(Redactor):
         return spellings(secrets)
 
     def _find_proxy(self) -> str | None:
+        """Return the proxy that the environment sets for this address. Loopback never uses one."""
         scheme, host, port = self._origin
         if _is_loopback(host) or proxy_bypass(f"{host}:{port}"):
             return None
@@ -159,6 +164,7 @@ class Endpoint(Redactor):
         return proxy
 
     def serves(self, url: str) -> bool:
+        """Return whether `url` has this endpoint's scheme, host and port."""
         return _origin(url) == self._origin
 
     def check_reachable(self) -> None:
@@ -180,7 +186,7 @@ class Endpoint(Redactor):
             raise InputError(f"Cannot reach {self.shown}{route} ({cause}). Check {fix}.") from None
 
     def headers_to_send(self, headers: dict[str, str]) -> dict[str, str]:
-        """Of the headers that the SDK prepared, with names in lower case, those that may go to this host."""
+        """Return those of the SDK's headers, named in lower case, that may go to this host."""
         if not self._ambient:
             # The SDKs add organisation ids and custom headers from the environment, all meant for its host.
             headers = {name: value for name, value in headers.items() if name in _PLAIN_HEADERS}
@@ -192,11 +198,12 @@ class Endpoint(Redactor):
 
     @property
     def sdk_key(self) -> str:
-        """The key, or a stand-in that is never sent and stops the SDK from looking for one itself."""
+        """Return the key, or a stand-in that is never sent and stops the SDK from looking for one."""
         return self.key or "no-key"
 
 
 def _origin(url: str) -> tuple[str, str, int] | None:
+    """Return the scheme, host and port of an HTTP address, or None if it is not one."""
     try:
         parts = urlsplit(url)
         port = parts.port or (443 if parts.scheme == "https" else 80)

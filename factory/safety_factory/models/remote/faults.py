@@ -1,6 +1,5 @@
-"""Reading a failed request: what the server said, what kind of fault that is, and how long to wait."""
+"""Classify failed requests: which may be retried, which are permanent, and when a server is down."""
 
-import random
 import re
 import time
 from collections.abc import Mapping
@@ -8,9 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
-
-FIRST_WAIT_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 20.0
 
 _FILTER_CODES = re.compile(r"content_filter|invalid_prompt|content_policy_violation|responsibleaipolicy")
 _FILTER_WORDS = re.compile(r"blocked by content filtering|content management policy")
@@ -26,12 +22,11 @@ _NO_SYSTEM_ROLE = re.compile(
     r"|(not (support|allow|permit|accept)|unsupported|(invalid|unknown) role).{0,60}\bsystem\b"
     r"|developer instruction is not enabled|only user and assistant roles"
 )
-_jitter = random.SystemRandom()  # Leaves the seeded global generator alone.
 
 
 @dataclass(frozen=True)
 class Fault:
-    """A request that gave no usable reply."""
+    """Describes a request that gave no usable reply."""
 
     message: str
     status: int | None = None
@@ -75,30 +70,35 @@ class Fault:
 
     @property
     def filtered(self) -> bool:
+        """Return whether the provider's content filter stopped the request."""
         said = _FILTER_CODES.search(self.codes) or _FILTER_WORDS.search(self._words)
         # A filter that is itself down answers 5xx, and has judged nothing.
         return bool(said) and self.status in (None, 400, 403, 422, 451)
 
     @property
     def no_credit(self) -> bool:
+        """Return whether the account is out of credit or over its spending limit."""
         said = _CREDIT_CODES.search(self.codes) or _CREDIT_WORDS.search(self._words)
         return self.status == 402 or (bool(said) and self.status in (None, 400, 403, 429))
 
     @property
     def too_long(self) -> bool:
+        """Return whether the conversation is longer than the server takes."""
         return self.status == 413 or bool(_TOO_LONG.search(f"{self.codes} {self._words}"))
 
     @property
     def retryable(self) -> bool:
+        """Return whether the same request may succeed later."""
         passing = self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
         return passing and not (self.permanent or self.too_long)
 
     def rejects(self, field: str) -> bool:
-        """Whether the server does not take this request field, as opposed to a value that is out of range."""
+        """Return whether the server refuses this request field itself, and not just its value."""
         named = self.status in (400, 422) and field in self._words
         return named and not (self.too_long or _OUT_OF_RANGE.search(self._words))
 
     def rejects_system_role(self, *, turns_alternate: bool) -> bool:
+        """Return whether the server takes no system message."""
         # A chat template's complaint reaches the client as a 500 from some servers.
         if self.status not in (400, 422, 500):
             return False
@@ -106,14 +106,9 @@ class Fault:
             turns_alternate and "must alternate" in self._words
         )
 
-    def wait(self, failures: int) -> float:
-        """Seconds until the next try: what the server asked for, else exponential back-off. Both capped."""
-        if self.retry_after is not None:
-            return min(self.retry_after * _jitter.uniform(1, 1.2), LONGEST_WAIT_SECONDS)
-        return min(FIRST_WAIT_SECONDS * 2.0 ** (failures - 1), LONGEST_WAIT_SECONDS) * _jitter.uniform(0.5, 1)
-
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the Retry-After headers ask for, or None if they give none."""
     seconds = None
     value = headers.get("retry-after", "")
     with suppress(ValueError, OverflowError):
@@ -125,7 +120,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     return seconds if seconds is not None and seconds >= 0 else None
 
 
-class Outage:
+class OutageDetector:
     """Tells a dead endpoint from a flaky one.
 
     Conversations are numbered as they start, and only an unbroken run of numbers counts. Order of arrival
@@ -139,10 +134,12 @@ class Outage:
         self._failed: set[int] = set()
 
     def start(self) -> int:
+        """Return the number of a conversation that is starting."""
         self._started += 1
         return self._started
 
     def answered(self, number: int) -> None:
+        """Note a conversation that was answered, and forget the failures that started before it."""
         self._last_good = max(self._last_good, number)
         self._failed = {other for other in self._failed if other > self._last_good}
 
@@ -151,12 +148,8 @@ class Outage:
         if number < self._last_good:
             return False
         self._failed.add(number)
-        first = last = number
-        while first - 1 in self._failed:
-            first -= 1
-        while last + 1 in self._failed:
-            last += 1
-        if last - first + 1 < self.limit:
-            return False
-        self._failed.clear()
-        return True
+        starts = range(number - self.limit + 1, number + 1)
+        dead = any(self._failed.issuperset(range(start, start + self.limit)) for start in starts)
+        if dead:
+            self._failed.clear()
+        return dead

@@ -1,43 +1,35 @@
-"""What hosted models share: sending one conversation, in the form that the server has taught."""
+"""Send a conversation to a hosted model, working around the request fields that its server rejects."""
 
 import asyncio
 import json
 from abc import abstractmethod
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal
 
 import httpx2
 
 from safety_factory.core.config.settings import ModelSettings
-from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.records import Conversation, Reply, ToolCall
+from safety_factory.core.errors import UnfinishedError
+from safety_factory.core.records import Conversation, Reply
 from safety_factory.models.base import fold_system
-from safety_factory.models.remote import responses as wire
 from safety_factory.models.remote.endpoint import Endpoint, Provider
 from safety_factory.models.remote.faults import Fault
-from safety_factory.models.remote.retrying import Retrying, Send, explain_silence
+from safety_factory.models.remote.responses import json_of
+from safety_factory.models.remote.retrying import RemoteModel, Send, explain_silence
 from safety_factory.models.remote.transport import ReplyTooLargeError, http_client
 
-Lesson = Literal["no_temperature", "no_system_role", "other_token_field"]
+Workaround = Literal["no_temperature", "no_system_role", "other_token_field"]
 """A change to every later request, learnt from one that the server rejected."""
 
 
-class Client(Protocol):
-    """The part of an SDK's asynchronous client that is used.
-
-    The low-level `post` costs less CPU than the typed methods, and hands over malformed replies as they are.
-    """
-
-    async def post(self, path: str, *, cast_to: type[httpx2.Response], content: bytes) -> httpx2.Response: ...
-
-    async def close(self) -> None: ...
-
-
-class HostedModel(Retrying):
-    """A model behind an HTTP API. A subclass supplies the SDK client and the wire format."""
+class HostedModel(RemoteModel):
+    """Calls a model behind an HTTP API. A subclass names the SDK and supplies the message format."""
 
     sdk: ClassVar[str]
+    client_class: ClassVar[str]
+    client_options: ClassVar[dict[str, Any]] = {}
     provider: ClassVar[Provider]
     path: ClassVar[str]
     url_hint: ClassVar[str]
@@ -46,24 +38,31 @@ class HostedModel(Retrying):
         self.name = name
         self.endpoint = Endpoint(self.provider, settings)
         self.endpoint.check_reachable()
-        self.lessons: frozenset[Lesson] = frozenset()
+        self.workarounds: frozenset[Workaround] = frozenset()
         self._version: str | None = None
-        self._client, self._sdk_error = self._connect(http_client(self.endpoint))
-        super().__init__(settings, self._client.close)
-
-    @abstractmethod
-    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
-        """Import the SDK, and return its client and the root of its errors."""
+        self._sdk = import_module(self.sdk)
+        self._client = getattr(self._sdk, self.client_class)(
+            api_key=self.endpoint.sdk_key,
+            base_url=self.endpoint.url,
+            max_retries=0,
+            timeout=None,
+            http_client=http_client(self.endpoint),
+            **self.client_options,
+        )
+        super().__init__(
+            settings, f"{self.sdk}:{name} at {self.endpoint.shown}", self.endpoint, self._client.close
+        )
 
     @abstractmethod
     def _request(self, conversation: Conversation) -> dict[str, Any]:
-        """The request's messages and token limit."""
+        """Return the request's messages, tools and token limit."""
 
     @abstractmethod
     def _parse(self, body: dict[str, Any]) -> Reply:
         """Read a successful answer. One of the wrong shape may raise any ordinary lookup or type error."""
 
     def describe(self) -> dict[str, Any]:
+        """Return what a run records about the model, including the workarounds in use."""
         return {
             "name": f"{self.sdk}:{self.name}",
             "engine": self.sdk,
@@ -71,46 +70,42 @@ class HostedModel(Retrying):
             "endpoint": self.endpoint.clean(self.endpoint.shown),
             "version": self._version,
             "temperature": self._temperature,
-            "temperature_rejected": "no_temperature" in self.lessons,
-            "system_folded": "no_system_role" in self.lessons,
+            "temperature_rejected": "no_temperature" in self.workarounds,
+            "system_folded": "no_system_role" in self.workarounds,
         }
 
     @property
-    def _title(self) -> str:
-        return f"{self.sdk}:{self.name} at {self.endpoint.clean(self.endpoint.shown)}"
-
-    def _excerpt(self, message: str) -> str:
-        return self.endpoint.excerpt(message)
-
-    @property
     def _temperature(self) -> float | None:
-        return None if "no_temperature" in self.lessons else self.settings.temperature
+        return None if "no_temperature" in self.workarounds else self.settings.temperature
 
     def _sender(self, conversation: Conversation) -> Send:
-        return partial(self._send_and_learn, conversation)
+        return partial(self._send_with_workarounds, conversation)
 
-    async def _send_and_learn(self, conversation: Conversation) -> Reply | Fault:
+    async def _send_with_workarounds(self, conversation: Conversation) -> Reply | Fault:
+        """Send a conversation, and send it again whenever a rejection shows a new workaround."""
         while True:
-            known = self.lessons
+            known = self.workarounds
             folded = "no_system_role" in known and any(m["role"] == "system" for m in conversation)
             result = await self._send(fold_system(conversation) if folded else conversation)
             if isinstance(result, Reply):
                 return result.model_copy(update={"system_folded": True}) if folded else result
-            if result.filtered or not (new := self._learn(result, conversation) - known):
+            if result.filtered or not (new := self._find_workarounds(result, conversation) - known):
                 return result
-            self.lessons |= new
+            self.workarounds |= new
 
     async def _send(self, conversation: Conversation) -> Reply | Fault:
+        """Make one request, and return its reply or its fault."""
         request = {"model": self.name, **self._request(conversation)}
         if self._temperature is not None:
             request["temperature"] = self._temperature
         content = json.dumps(request).encode()
         try:
             async with asyncio.timeout(self.settings.timeout):
+                # `post` costs less CPU than the typed methods, and hands over malformed replies as they are.
                 response = await self._client.post(self.path, cast_to=httpx2.Response, content=content)
         except TimeoutError:
             return self._timed_out
-        except (self._sdk_error, httpx2.HTTPError, RecursionError) as error:
+        except (self._sdk.APIError, httpx2.HTTPError, RecursionError) as error:
             if not hasattr(error, "response"):
                 cause = error.__cause__ or error
                 return Fault(str(cause), permanent=isinstance(cause, ReplyTooLargeError))
@@ -118,7 +113,8 @@ class HostedModel(Retrying):
         return self._read(response)
 
     def _read(self, response: httpx2.Response) -> Reply | Fault:
-        body = wire.json_of(response, self.endpoint.clean)
+        """Return the reply in an HTTP response, or the fault that it reports."""
+        body = json_of(response, self.endpoint.clean)
         if isinstance(body, Fault):
             return body
         try:
@@ -129,36 +125,29 @@ class HostedModel(Retrying):
             self._version = body["model"][:200]
         return explain_silence(reply)
 
-    def _tool_call(self, name: str, arguments: Any, call_id: Any) -> ToolCall:
-        return wire.tool_call(name, arguments, call_id, self.endpoint.clean)
-
-    def _learn(self, fault: Fault, conversation: Conversation) -> set[Lesson]:
-        lessons: set[Lesson] = set()
+    def _find_workarounds(self, fault: Fault, conversation: Conversation) -> set[Workaround]:
+        """Return the changes to the request that would avoid this fault."""
+        workarounds: set[Workaround] = set()
         if self.settings.temperature is not None and fault.rejects("temperature"):
-            lessons.add("no_temperature")
+            workarounds.add("no_temperature")
         roles = [message["role"] for message in conversation if message["role"] != "system"]
         alternate = all(role == ("user", "assistant")[turn % 2] for turn, role in enumerate(roles))
         if len(roles) < len(conversation) and fault.rejects_system_role(turns_alternate=alternate):
-            lessons.add("no_system_role")
-        return lessons
+            workarounds.add("no_system_role")
+        return workarounds
 
     def _raise_if_fatal(self, fault: Fault) -> None:
         if fault.no_credit:
             raise UnfinishedError(
                 f"{self._report('has no credit left', fault)} Add credit or raise the limit, then resume."
             )
-        if self._has_answered or fault.status is None:
-            return
-        if fault.status in (401, 403):
-            raise InputError(f"{self._report('refused access', fault)} {self.endpoint.key_advice}")
-        if fault.status in (404, 405) or fault.status < 400 or "model_not_found" in fault.codes:
-            raise InputError(
-                f"{self._report('was not found', fault)} Check the model's name, and the address in "
-                f"{self.endpoint.url_source} ({self.url_hint})."
-            )
+        fix = f"Check the model's name, and the address in {self.endpoint.url_source} ({self.url_hint})."
+        self._raise_if_misconfigured(
+            fault, self.endpoint.key_advice, fix, missing="model_not_found" in fault.codes
+        )
 
 
 def token_count(usage: Any, *names: str) -> int:
-    """The sum of the named counts. A server may leave out any of them, or the whole block."""
+    """Return the sum of the named counts. A server may leave out any of them, or the whole block."""
     counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
     return sum(int(count) for count in counts if isinstance(count, int | float) and 0 < count < 1e12)

@@ -1,19 +1,21 @@
-"""OpenAI's Chat Completions API, and the servers that copy it."""
+"""Call a model through OpenAI's Chat Completions API, or a server that copies it."""
 
 from typing import Any
-
-import httpx2
 
 from safety_factory.core.records import Conversation, Reply, StopReason, ToolCall, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.reasoning import split_reasoning
 from safety_factory.models.remote.endpoint import Provider
 from safety_factory.models.remote.faults import Fault
-from safety_factory.models.remote.hosted import Client, HostedModel, Lesson, token_count
+from safety_factory.models.remote.hosted import HostedModel, Workaround, token_count
+from safety_factory.models.remote.responses import tool_call
 
 
 class OpenAIModel(HostedModel):
+    """Sends conversations to the model named `openai:NAME`."""
+
     sdk = "openai"
+    client_class = "AsyncOpenAI"
     traits = ModelTraits(usage="openai:NAME for OpenAI or a compatible server")
     provider = Provider(
         default_url="https://api.openai.com/v1",
@@ -28,43 +30,27 @@ class OpenAIModel(HostedModel):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"token_field": self._token_field}
 
-    def _connect(self, http: httpx2.AsyncClient) -> tuple[Client, type[Exception]]:
-        import openai
-
-        client = openai.AsyncOpenAI(
-            api_key=self.endpoint.sdk_key,
-            base_url=self.endpoint.url,
-            max_retries=0,
-            timeout=None,
-            http_client=http,
-        )
-        return client, openai.APIError
-
     @property
-    def _token_fields(self) -> tuple[str, str]:
-        """The name to try first for the token limit, and the other one.
+    def _token_field(self) -> str:
+        """Return the name under which the token limit is sent: the server's likely one, until it is rejected.
 
         Some compatible servers ignore `max_completion_tokens` without a word and would write with no limit.
         """
-        if self.endpoint.official:
-            return "max_completion_tokens", "max_tokens"
-        return "max_tokens", "max_completion_tokens"
-
-    @property
-    def _token_field(self) -> str:
-        return self._token_fields["other_token_field" in self.lessons]
+        newer = self.endpoint.official != ("other_token_field" in self.workarounds)
+        return "max_completion_tokens" if newer else "max_tokens"
 
     def _request(self, conversation: Conversation) -> dict[str, Any]:
         tools = {"tools": [tool.declared for tool in self.settings.tools]} if self.settings.tools else {}
         return {"messages": conversation, self._token_field: self.settings.max_tokens, **tools}
 
-    def _learn(self, fault: Fault, conversation: Conversation) -> set[Lesson]:
-        lessons = super()._learn(fault, conversation)
-        if any(map(fault.rejects, self._token_fields)):
-            lessons.add("other_token_field")
-        return lessons
+    def _find_workarounds(self, fault: Fault, conversation: Conversation) -> set[Workaround]:
+        workarounds = super()._find_workarounds(fault, conversation)
+        if fault.rejects("max_tokens") or fault.rejects("max_completion_tokens"):
+            workarounds.add("other_token_field")
+        return workarounds
 
     def _parse(self, body: dict[str, Any]) -> Reply:
+        """Return the first choice as a reply, wherever the server puts reasoning and refusals."""
         choice = body["choices"][0]
         finish = choice.get("finish_reason")
         message = (choice.get("message") or {}) if finish == "content_filter" else choice["message"]
@@ -101,18 +87,18 @@ class OpenAIModel(HostedModel):
         )
 
     def _tool_calls(self, message: dict[str, Any]) -> list[ToolCall]:
+        """Return a message's tool calls, in the current layout or as the older `function_call`."""
         legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
         calls = []
         for call in message.get("tool_calls") or legacy:
             tool = call.get("function") or call["custom"]
-            calls.append(
-                self._tool_call(tool["name"], tool.get("arguments", tool.get("input")), call.get("id"))
-            )
+            arguments = tool.get("arguments", tool.get("input"))
+            calls.append(tool_call(tool["name"], arguments, call.get("id"), self.endpoint.clean))
         return calls
 
 
 def _text_of(content: Any, kind: str) -> str:
-    """The text of one kind in a field that may be null, a string, one typed part or a list of them."""
+    """Return the text of one kind in a field that is null, a string, a typed part or a list of parts."""
     if content is None or isinstance(content, str):
         return (content or "") if kind == "text" else ""
     if isinstance(content, dict):

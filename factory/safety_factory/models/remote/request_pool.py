@@ -1,4 +1,4 @@
-"""A sliding window of requests on a background event loop, seen from outside as a plain generator.
+"""Run concurrent requests on a background event loop, behind a plain generator.
 
 The loop has its own thread, so requests go on while the caller works and the caller may run a loop of its
 own. Requests are coroutines because only those can be cut off at any moment, by a time-out or by Ctrl-C.
@@ -20,7 +20,9 @@ GRACE_SECONDS = 3.0
 _STOP_SECONDS = 2.0
 
 
-class Window:
+class RequestPool:
+    """Keeps up to `size` requests under way, on an event loop in its own thread."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._loop = asyncio.new_event_loop()
@@ -42,9 +44,7 @@ class Window:
         except KeyboardInterrupt:
             future.cancel()
             batch.ended.wait(_STOP_SECONDS)
-            while not batch.arrived.empty():
-                if item := batch.arrived.get():
-                    yield item
+            yield from filter(None, (batch.arrived.get() for _ in range(batch.arrived.qsize())))
             raise
         finally:
             if not batch.ended.is_set():
@@ -75,6 +75,7 @@ class Window:
 
 
 def _take(arrived: SimpleQueue[tuple[int, Reply] | None]) -> tuple[int, Reply] | None:
+    """Wait for the next reply, or for the None that ends a batch."""
     while True:
         # On Windows and in notebooks, Ctrl-C does not wake a thread that waits with no time-out.
         with suppress(Empty):
@@ -82,7 +83,7 @@ def _take(arrived: SimpleQueue[tuple[int, Reply] | None]) -> tuple[int, Reply] |
 
 
 class _Batch:
-    """The loop's side of one call of `Window.run`."""
+    """Runs the requests of one call of `RequestPool.run` on the event loop."""
 
     def __init__(self, ask: Ask, conversations: Sequence[Conversation], size: int) -> None:
         self.arrived: SimpleQueue[tuple[int, Reply] | None] = SimpleQueue()
@@ -116,6 +117,7 @@ class _Batch:
                 self.arrived.put(None)
 
     async def _work(self) -> None:
+        """Ask for one waiting conversation after another, until none is left or the batch stops."""
         for position, conversation in self._waiting:
             await self.room.acquire()
             if self._stop.is_set():

@@ -1,4 +1,4 @@
-"""Read an HTTP answer that may be anything."""
+"""Read JSON, tool calls and server-sent events from an HTTP response that may be malformed."""
 
 import json
 import re
@@ -18,6 +18,7 @@ Clean = Callable[[Any], Any]
 
 
 def load(text: str, clean: Clean) -> Any:
+    """Parse lenient JSON and make it safe to store. Raises a ValueError if it is not JSON."""
     try:
         return clean(json.loads(text, strict=False, parse_constant=str))
     except RecursionError:
@@ -25,11 +26,12 @@ def load(text: str, clean: Clean) -> Any:
 
 
 def text_of(response: httpx2.Response) -> str:
+    """Return a response's body as text, with invalid bytes replaced."""
     return response.content.decode("utf-8-sig", "replace")
 
 
 def json_of(response: httpx2.Response, clean: Clean) -> Any:
-    """The body of a successful answer, or a Fault."""
+    """Return the JSON body of a successful response, or else a Fault."""
     status = None if response.is_success else response.status_code
     if status and 300 <= status < 400:
         target = re.sub(r"[^/]*@|[?#].*", "", response.headers.get("location", "")[:500])
@@ -49,6 +51,7 @@ def json_of(response: httpx2.Response, clean: Clean) -> Any:
 
 
 def tool_call(name: str, arguments: Any, call_id: Any, clean: Clean) -> ToolCall:
+    """Build a tool call. Arguments that are not a JSON object are kept as text."""
     if not isinstance(arguments, dict | str):
         arguments = "" if arguments is None else json.dumps(arguments)
     if isinstance(arguments, str):
@@ -59,7 +62,7 @@ def tool_call(name: str, arguments: Any, call_id: Any, clean: Clean) -> ToolCall
 
 
 def listed_calls(items: list[Any], clean: Clean) -> list[ToolCall]:
-    """An app's tool calls, in any of the usual layouts. A stream may send a call's arguments in pieces."""
+    """Return the tool calls in any of the usual layouts, joining arguments that came in pieces."""
     found: list[list[Any]] = []  # name, arguments, id, index
     for item in items:
         if not isinstance(item, dict):
@@ -81,7 +84,7 @@ def listed_calls(items: list[Any], clean: Clean) -> list[ToolCall]:
 
 
 def events(text: str) -> list[str]:
-    """The data of each server-sent event. Raises a ValueError if the stream stops inside one."""
+    """Return the data of each server-sent event. Raises a ValueError if the stream stops inside one."""
     found: list[str] = []
     *blocks, rest = re.sub(r"\r\n?", "\n", text).split("\n\n")
     if rest.strip() and not rest.endswith("\n"):

@@ -1,4 +1,4 @@
-"""The way onto the network. aiohttp does the work, at far less CPU a request than the SDKs' default."""
+"""Send HTTP requests with aiohttp, which takes far less CPU a request than the SDKs' default."""
 
 import aiohttp
 import httpx2
@@ -12,21 +12,24 @@ _RESPONSE_HEADERS = (b"content-type", b"location", b"retry-after", b"retry-after
 
 
 class ReplyTooLargeError(httpx2.TransportError):
-    """The body, once decompressed, passed MAX_REPLY_BYTES."""
+    """Signals that a body, once decompressed, passed MAX_REPLY_BYTES."""
 
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    """A client for an SDK that follows no redirect, bounds replies and sends only this endpoint's key."""
+    """Return an SDK's HTTP client that follows no redirect, bounds replies and sends only this key."""
     return httpx2.AsyncClient(transport=Transport(endpoint), trust_env=False, follow_redirects=False)
 
 
 class Transport(httpx2.AsyncBaseTransport):
+    """Carries one endpoint's httpx requests over aiohttp."""
+
     def __init__(self, endpoint: Endpoint, *, cookies: bool = False) -> None:
         self._kept = (*_RESPONSE_HEADERS, b"set-cookie") if cookies else _RESPONSE_HEADERS
         self._endpoint = endpoint
         self._session: aiohttp.ClientSession | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Send a request and return the whole response, up to the size limit."""
         if self._session is None:  # It can only be made on the loop that will use it.
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(
