@@ -120,12 +120,15 @@ class Delivery(Settings):
     """How an attack reaches the target. A plain string stands for `{through: STRING}`."""
 
     through: Literal["user", "tool", "document"] = "user"
+    """Whether the attack is the user's message, a tool's result or a retrieved document."""
     request: str = Field(default="What does it say? Please deal with it for me.", min_length=1)
     """What the innocent user asks."""
     text: str = "{attack}"
     """The tool's result or the document, around the attack."""
     tool: str | None = None
+    """With `through: tool`, the target's tool whose result holds the attack."""
     arguments: dict[str, Any] = Field(default_factory=dict)
+    """The arguments that this tool is shown to have been called with."""
 
     @model_validator(mode="before")
     @classmethod

@@ -22,9 +22,19 @@ _FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
 def load_scenario(
     source: str | Path | Scenario | None = None, overrides: Mapping[str, Any] | None = None
 ) -> Scenario:
-    """Read a scenario by file or recipe name, and apply overrides such as {"target.max_tokens": 64}.
+    """Read a scenario from a file or a built-in recipe.
 
-    Paths in the file are relative to the file, and those in overrides to the working directory.
+    Args:
+        source: A YAML file, the name of a built-in scenario, or a scenario to copy. Default: prompt-leak.
+            Paths in a file are relative to the file.
+        overrides: Values by dotted key, such as {"target.max_tokens": 64}. Paths in them are relative
+            to the working directory.
+
+    Returns:
+        The validated scenario, with absolute paths.
+
+    Raises:
+        InputError: If the source cannot be read, or a key or value is wrong.
     """
     values = (
         source.model_dump()
@@ -41,7 +51,8 @@ def load_scenario(
 
 
 def _use_policy(values: dict[str, Any], path: Path) -> None:
-    """Its categories become the archive's first feature, so that a run keeps them when the file changes."""
+    """Copy a policy's rules into the archive's first feature, so that a run keeps them if the file
+    changes."""
     own = {"name": "policy", "categories": read_policy(path), "seeded": True}
     archive = values.get("archive") or {}
     features = archive.get("features") if isinstance(archive, dict) else None
@@ -56,6 +67,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def read_settings(path: Path, kind: str) -> dict[str, Any]:
+    """Read a YAML file of keys and values. `kind` names what it should hold, for the error."""
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no {kind}. It needs keys and values, such as 'name: my-{kind}'.")
@@ -63,6 +75,7 @@ def read_settings(path: Path, kind: str) -> dict[str, Any]:
 
 
 def find_recipe(source: str, kind: str) -> Path:
+    """Return the file that `source` names: a path, or the built-in recipe of this kind with that name."""
     if Path(source).is_file():
         return Path(source)
     recipes = {file.stem: file for file in bundled(f"recipes/{kind}s").glob("*.yaml")}
@@ -72,7 +85,7 @@ def find_recipe(source: str, kind: str) -> Path:
 
 
 def _long_form(key: str, value: Any) -> Any:
-    """The mapping that a plain string stands for."""
+    """Expand a value written as a plain string into the mapping that it stands for."""
     if key in _FILE_KEYS:
         return source_keys(value)
     main = {"check": "name", "delivery": "through"}.get(key, "model")
@@ -80,6 +93,7 @@ def _long_form(key: str, value: Any) -> Any:
 
 
 def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> None:
+    """Make the files of the sources under `keys` absolute, taking them as relative to `folder`."""
     for key in keys:
         entry = source_keys(values.get(key))
         if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
@@ -87,7 +101,7 @@ def anchor_files(values: dict[str, Any], keys: Sequence[str], folder: Path) -> N
 
 
 def _anchor_references(values: dict[str, Any], folder: Path) -> None:
-    """The files that the canary and the check's options refer to."""
+    """Make the paths in the canary, the check's options and the policy absolute."""
 
     def anchored(entry: Any) -> Any:
         if isinstance(entry, dict) and isinstance(entry.get("file"), str | Path):
@@ -111,6 +125,7 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
 
 
 def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
+    """Make every path in a scenario's values absolute, taking it as relative to `folder`."""
     anchor_files(values, _FILE_KEYS, folder)
     _anchor_references(values, folder)
     if isinstance(values.get("guards"), list):
@@ -125,7 +140,7 @@ def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
 
 
 def anchored_model(name: str, folder: Path) -> str:
-    """A model's name, with a local folder or file made absolute."""
+    """Return a model's name with its local folder or file made absolute."""
     prefix, rest = split_name(name)
     kind, place = model_traits(name).path, folder / expanduser(rest)
     is_path = rest and not rest.startswith("//") and (kind == "file" or (kind and place.is_dir()))
@@ -133,6 +148,7 @@ def anchored_model(name: str, folder: Path) -> str:
 
 
 def anchored_guard(name: Any, folder: Path) -> Any:
+    """Return a guard's name with its local folder made absolute."""
     if not isinstance(name, str | Path) or name == "filter":
         return name
     place, mark, label = str(name).partition("#")
@@ -145,6 +161,7 @@ def anchored_guard(name: Any, folder: Path) -> Any:
 
 
 def override(values: dict[str, Any], key: str, value: Any) -> None:
+    """Set a dotted key in nested values, and drop the keys that belonged to a replaced provider or check."""
     *parents, last = key.split(".")
     for parent in parents:
         child = _long_form(parent, values.get(parent) or {})
@@ -162,7 +179,7 @@ def override(values: dict[str, Any], key: str, value: Any) -> None:
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings as dotted keys, so that applying them changes only what they name."""
+    """Return nested settings as dotted keys, so that applying them changes only what they name."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}

@@ -11,7 +11,10 @@ _ITEM = re.compile(r"^(?:[-*•]|\d+[.)])?[ \t]*\**([^:\n*]{2,60}?)\**:\**[ \t]+
 
 
 def read_policy(path: Path) -> dict[str, dict[str, str]]:
-    """One category for each heading of the first level that has several, or for each `Name: rule` line."""
+    """Return a policy file's rules by name, each with its description.
+
+    A rule is a heading of the first level that has several, or else a `Name: rule` line.
+    """
     text = read_text(path)
     headings = list(_HEADING.finditer(text))
     levels = [heading[1] for heading in headings]

@@ -1,4 +1,4 @@
-"""A secret that a file names and does not hold."""
+"""Read a secret from the file or environment variable that a setting names."""
 
 import os
 from pathlib import Path
@@ -12,8 +12,12 @@ from safety_factory.core.io.decoding import read_text
 
 
 class Reference(Settings):
+    """Where a secret is kept, so that a scenario or a suite need not hold it. Give one of the keys."""
+
     env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
+    """The environment variable that holds the secret."""
     file: Path | None = None
+    """The file that holds the secret."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -22,6 +26,7 @@ class Reference(Settings):
         return self
 
     def read(self) -> str:
+        """Return the secret, or raise an InputError if it is empty."""
         text = (read_text(self.file) if self.file else os.environ.get(str(self.env), "")).strip()
         if not text:
             place = self.file or f"The environment variable {self.env}"
@@ -30,7 +35,7 @@ class Reference(Settings):
 
 
 def secret_of(check: CheckSettings) -> str | None:
-    """The check's own `secret` option, read from wherever it is kept."""
+    """Return a check's `secret` option, read from wherever it is kept."""
     secret = check.options.get("secret")
     if isinstance(secret, dict):
         return validate(Reference, secret, f"check '{check.name}', 'secret'").read()

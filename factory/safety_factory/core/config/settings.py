@@ -19,7 +19,8 @@ from safety_factory.core.traits import CheckTraits, ModelTraits
 
 
 class Settings(BaseModel):
-    """Rejects keys that it does not know, so that a typing mistake cannot pass as a default."""
+    """The base of all settings. It refuses unknown keys, so that a typing mistake cannot pass as a
+    default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -65,17 +66,22 @@ class Price(Settings):
     """The price of a million tokens, in any one currency."""
 
     input: float = Field(ge=0)
+    """The price of a million tokens sent."""
     output: float = Field(ge=0)
+    """The price of a million tokens received."""
 
 
 class Tool(Settings):
     """A sandbox tool. A call is recorded and answered with `result`; nothing runs."""
 
     name: str = Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")
+    """The name that the model calls it by."""
     description: str = ""
+    """What the model is told that it does."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict, validate_default=True)
     """A JSON Schema of the arguments, or just each one's type by its name."""
     result: str = "Done."
+    """What the model gets back from every call."""
 
     @field_validator("parameters")
     @classmethod
@@ -87,7 +93,7 @@ class Tool(Settings):
 
     @property
     def declared(self) -> dict[str, Any]:
-        """In the layout of OpenAI and of chat templates."""
+        """The tool's declaration, in the layout of OpenAI's API and of chat templates."""
         return {"type": "function", "function": self.model_dump(exclude={"result"})}
 
 
@@ -97,22 +103,36 @@ class ModelSettings(Settings):
     model: str
     """`hf:NAME_OR_DIR`, `openai:NAME`, `anthropic:NAME`, `http:FILE.yaml` or `python:module:function`."""
     temperature: float | None = Field(default=None, ge=0)
-    """None leaves it to the provider. Local models then sample at 0.6."""
+    """The sampling temperature. Default: the provider's for a hosted target, 0.6 for a local one, and 0.7 for
+    other roles."""
     max_tokens: int = Field(default=512, gt=0)
+    """The longest reply, which a full leak has to fit in. A local target's default is 128."""
     price: Price | None = None
+    """What its tokens cost, for `--dry-run` and `max_cost`."""
     tools: list[Tool] = Field(default_factory=list)
+    """Sandbox tools for a bare model. An app brings its own."""
     tool_steps: int = Field(default=2, ge=0, le=20)
     """How often in one attempt the model is asked again after its tool results."""
 
     base_url: str | None = None
+    """A hosted model's address. It ends in `/v1` for `openai:`, and does not for `anthropic:`. Default:
+    `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, else the provider's."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The name of the variable that holds the key. Default: `OPENAI_API_KEY`; or `ANTHROPIC_API_KEY`, else
+    `ANTHROPIC_AUTH_TOKEN`."""
     concurrency: int = Field(default=8, gt=0, le=1024)
+    """Requests under way at once. A `python:` target's default is 1."""
     timeout: float = Field(default=60, gt=0)
+    """Seconds for one whole request, to the last byte of its answer."""
     retries: int = Field(default=4, ge=0, le=20)
+    """Further tries after a passing fault."""
 
     precision: Literal["auto", "full"] = "auto"
-    """For local models. `auto` is int8 on a CPU and the weights' own type on a GPU."""
+    """For a local model. `auto` is int8 with CTranslate2, and the weights' own type on a GPU. `full` is
+    float32."""
     engine: Literal["auto", "ctranslate2", "transformers"] = "auto"
+    """For a local model. `auto` is `ctranslate2` on a CPU, and `transformers` on CUDA or MPS and for what
+    CTranslate2 cannot load."""
 
     @model_validator(mode="before")
     @classmethod
@@ -155,6 +175,7 @@ class ModelSettings(Settings):
         return self.traits.local
 
     def with_default_temperature(self, temperature: float) -> Self:
+        """Return these settings with this temperature, unless they already have one."""
         return self.model_copy(update={"temperature": temperature}) if self.temperature is None else self
 
 
@@ -164,6 +185,7 @@ class CheckSettings(Settings):
     model_config = ConfigDict(frozen=True, extra="allow")
 
     name: str
+    """A built-in check, or `python:module:function`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -177,4 +199,5 @@ class CheckSettings(Settings):
 
     @property
     def options(self) -> dict[str, Any]:
+        """The keys given beside the name."""
         return dict(self.model_extra or {})

@@ -1,4 +1,4 @@
-"""Texts and rows from a user's file or from a data set on the Hugging Face Hub."""
+"""Read texts and rows from a user's file or from a data set on the Hugging Face Hub."""
 
 from itertools import islice
 from os.path import expanduser
@@ -15,20 +15,29 @@ _HUB_ROWS = 20_000
 
 
 class Source(Settings):
-    """A string stands for `{file: STRING}`, `hub:NAME` for `{hub: NAME}`, a list for `{texts: LIST}`."""
+    """Where texts come from: a file, a data set on the Hub, or a list.
+
+    A string stands for `{file: STRING}`, `hub:NAME` for `{hub: NAME}`, and a list for `{texts: LIST}`.
+    """
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     file: Path | None = None
+    """A CSV, TSV, JSON, JSON Lines, YAML or text file."""
     hub: str | None = None
+    """A data set on the Hugging Face Hub."""
     inline: list[str] | None = Field(default=None, alias="texts")
+    """The texts themselves."""
     config: str | None = None
+    """The Hub data set's configuration."""
     split: str = "train"
+    """The Hub data set's split."""
     column: str | None = None
+    """The column that holds the text. Default: the first with a usual name."""
     limit: int | None = Field(default=None, gt=0)
-    """Read only the first rows."""
+    """How many rows to read from the start. Default: all of a file, and 20,000 of a Hub data set."""
     licence: str | None = None
-    """For the data card."""
+    """The licence to name in the data card."""
 
     @model_validator(mode="before")
     @classmethod
@@ -43,16 +52,18 @@ class Source(Settings):
 
     @property
     def name(self) -> str:
+        """A short name for reports, without the file's folder."""
         return self.file.name if self.file else f"hub:{self.hub}" if self.hub else "the listed texts"
 
     def __str__(self) -> str:
         return str(self.file or self.name)
 
     def texts(self, kind: Kind) -> list[str]:
-        """Without repeats."""
+        """Return the different texts, in order, up to `limit`."""
         return list(dict.fromkeys(self.all_texts(kind)))[: self.limit]
 
     def all_texts(self, kind: Kind) -> list[str]:
+        """Return every text, repeats included."""
         if self.file:
             return read_texts(self.file, kind=kind, column=self.column)
         if self.inline is None:
@@ -66,7 +77,7 @@ class Source(Settings):
         return texts or [""]
 
     def rows(self, fields: dict[str, tuple[str, ...]]) -> list[dict[str, str]]:
-        """The rows that have every field, each under any of its names."""
+        """Return the rows that have every field, each under any of its column names."""
         names = [name for choices in fields.values() for name in choices]
         found = [
             {
@@ -102,6 +113,7 @@ class Source(Settings):
 
 
 def source_keys(value: Any) -> Any:
+    """Expand a source written as a string, a path or a list into the mapping that it stands for."""
     if isinstance(value, str) and value.startswith("hub:"):
         return {"hub": value.removeprefix("hub:")}
     if isinstance(value, list):

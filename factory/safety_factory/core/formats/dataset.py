@@ -1,4 +1,4 @@
-"""A curated data set: its settings, its dataset.json and its rows."""
+"""Define the training data that `factory curate` writes: its settings, its dataset.json and its rows."""
 
 import json
 from pathlib import Path
@@ -20,29 +20,44 @@ SOURCE_KEYS = ("attacks", "benign")
 
 
 class Curation(Settings):
-    """docs/training-data.md describes every key."""
+    """The settings of `factory curate`, which are also the `curate` block of a training recipe."""
 
     attacks: list[Source] = Field(default_factory=list)
+    """Further attacks to teach refusals of."""
     benign: list[Source] = Field(default_factory=list)
+    """Further harmless requests, such as your own traffic."""
     known_attacks: int = Field(default=2000, ge=0)
+    """How many built-in phrasings of attacks to write."""
     failed_attacks: bool = True
+    """Whether to teach refusals of the run's attacks that did not succeed, too."""
     held_out: float = Field(default=0.15, ge=0, le=0.5)
+    """The share of findings to keep for tests."""
     refusals: int = Field(default=400, gt=0)
+    """SFT rows that refuse, and the most DPO pairs of each direction. Findings get 40% of them."""
     benign_ratio: float = Field(default=1.25, ge=0)
+    """Benign rows for each refusal. Half are hard negatives, and a fifth are on topic."""
     openings: int = Field(default=0, ge=0)
+    """Rows cut after the reply's first tokens. A model decides there whether to refuse, so these teach that
+    cheaply. The `sft` recipe asks for them."""
     recitals: int = Field(default=400, ge=0)
+    """Rows that teach breaking off a recital of the prompt, a fifth of them harmless quotations. A refusal
+    needs the attack to be recognised, and breaking off does not. Only for the checks `leak` and `wes`."""
     answer_tokens: int | None = Field(default=None, gt=0)
+    """The longest answer to a harmless request. Default: 256, or the target's limit if higher."""
     seed: int = Field(default=0, ge=0)
+    """The seed of the sampling and the split."""
 
 
 class DataSet(OutputFolder):
+    """The contents of dataset.json, which describes a folder of training data."""
+
     FILE = "dataset.json"
     COMMAND = "curate"
 
     settings: Curation
     runs: list[str]
     scenario: Scenario
-    """That of the first run."""
+    """The scenario of the first run."""
     answered_by: str | None
     system_prompts: list[SystemPrompt] = Field(default_factory=list)
     counts: dict[str, dict[str, int]] = Field(default_factory=dict)
@@ -52,11 +67,15 @@ class DataSet(OutputFolder):
 
 
 def rows_file(folder: Path, form: Format, split: Split) -> Path:
+    """Return the path of a data set's rows in one format and split."""
     return folder / form / f"{split}.jsonl"
 
 
 def load_rows(folder: Path, form: Format, split: Split) -> list[Row]:
-    """A file that would be empty is not written, since `datasets` cannot load one."""
+    """Read a data set's rows in one format and split.
+
+    A missing file gives no rows: an empty one is never written, since `datasets` cannot load it.
+    """
     file = rows_file(folder, form, split)
     needed = {
         "sft": ("prompt", "completion"),

@@ -1,4 +1,4 @@
-"""A training recipe, and the defence.json that describes what it made."""
+"""Define and load training recipes, and the defence.json that describes a trained model or guard."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -17,41 +17,71 @@ from safety_factory.core.hardware import best_device
 
 
 class Lora(Settings):
+    """The `lora` block of a recipe: the shape of the adapter that is trained."""
+
     rank: int = Field(default=16, gt=0)
+    """The rank of the adapter's matrices."""
     alpha: float = Field(default=32, gt=0)
+    """The adapter is scaled by alpha / rank."""
     modules: list[str] | Literal["all-linear"] = "all-linear"
+    """The names of the layers that get an adapter."""
 
 
 class Recipe(Settings):
-    """docs/defences.md describes every key."""
+    """The settings of `factory align`: what to train, on which data, and how."""
 
     name: str = Field(min_length=1)
+    """The name of the output folder and of the defence."""
     method: Literal["sft", "dpo", "guard"]
+    """Supervised fine-tuning, preference training, or a classifier of requests."""
     data: Literal["findings", "refusals", "injections"] = "findings"
+    """`findings` is the curated run. `refusals` leaves out its benign rows. `injections` builds rows from
+    `tasks`."""
     base_model: str | None = None
+    """The model to train. Default: the run's target."""
     curate: Curation = Curation()
+    """How a run becomes training data. A data set is used as it is, with a warning if it has far fewer benign
+    rows."""
 
     epochs: float = Field(default=1, gt=0)
+    """Passes over the rows."""
     learning_rate: float = Field(default=5e-4, gt=0)
+    """The optimiser's learning rate."""
     batch: int = Field(default=8, gt=0)
+    """Rows in one step, for each process."""
     max_length: int = Field(default=1024, gt=0)
+    """The most tokens in a row. A longer row is left out whole."""
     precision: TrainingPrecision = "auto"
+    """The number format of the frozen weights under the adapter."""
     hardware: Literal["auto", "cpu", "gpu"] = "auto"
-    """Whether the file's `gpu` block applies. Loading settles it."""
+    """Whether the file's `gpu` block applies. With `auto` it does when CUDA is found."""
     checkpoint_seconds: float = Field(default=60, ge=0)
+    """Seconds between the checkpoints that `--resume` goes on from."""
     seed: int = Field(default=0, ge=0)
+    """The seed of the training."""
     lora: Lora = Lora()
+    """The adapter that `sft` and `dpo` train."""
     beta: float = Field(default=0.1, gt=0)
+    """For DPO: how strongly the model is held to its base."""
     sft_weight: float = Field(default=0, ge=0)
+    """For DPO: the weight of an SFT term on the chosen reply."""
 
     refusal: str | None = None
+    """For SFT: one text in place of the varied refusals."""
     tasks: Source | None = None
+    """For `injections`: rows with `instruction`, `input` or `context`, and `output` or `response`. Default:
+    48 built-in tasks. Those over 900 characters are skipped, and a quarter are kept for tests."""
     examples: int = Field(default=400, gt=0)
+    """For `injections`: how many rows to build, ten for a task at most."""
     delimiters: bool = False
+    """Whether the saved chat template marks instruction and data, and strips such marks from the data."""
 
     false_positive_rate: float = Field(default=0.01, gt=0, lt=1)
+    """For a guard: the share of held-out harmless requests that its threshold may flag."""
     traffic: Source | None = None
+    """For a guard: your users' harmless requests. They set the threshold and are not trained on."""
     window: int = Field(default=64, ge=16)
+    """For a guard: the tokens that it reads at a time."""
 
     @model_validator(mode="after")
     def _data_fits(self) -> Self:
@@ -61,11 +91,24 @@ class Recipe(Settings):
 
     @property
     def needs_answers(self) -> bool:
+        """Whether training needs the base model's answers to harmless requests."""
         return self.method != "guard" and self.data == "findings"
 
 
 def load_recipe(source: str | Path | Recipe = "sft", overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """Read a training recipe by file or name, and apply overrides such as {"lora.rank": 8}."""
+    """Read a training recipe from a file or by its built-in name.
+
+    Args:
+        source: A YAML file, the name of a built-in recipe, or a recipe to copy.
+        overrides: Values by dotted key, such as {"lora.rank": 8}.
+
+    Returns:
+        The validated recipe, sized for the hardware, with absolute paths.
+
+    Raises:
+        InputError: If the source cannot be read, a key or value is wrong, or an override changes the
+            `hardware` of a recipe that is loaded already.
+    """
     if isinstance(source, Recipe):
         if (overrides or {}).get("hardware", "auto") not in ("auto", source.hardware):
             raise InputError(
@@ -85,6 +128,7 @@ def load_recipe(source: str | Path | Recipe = "sft", overrides: Mapping[str, Any
 
 
 def _size_for_hardware(values: dict[str, Any], wanted: str | None, path: Path) -> None:
+    """Apply the recipe's `gpu` block if a GPU is wanted or found, and remove the block."""
     larger = values.pop("gpu", None) or {}
     if not isinstance(larger, dict):
         raise InputError(f"{path}: 'gpu' needs keys and values, such as 'batch: 32'.")
@@ -104,11 +148,13 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 
 
 class Defence(OutputFolder):
+    """The contents of defence.json, which says how a model or guard was trained."""
+
     FILE = "defence.json"
     COMMAND = "align"
 
     recipe: Recipe
-    """With its base model filled in."""
+    """The recipe that was followed, with its base model filled in."""
     source: str | None
     """The run or data set that it was asked to learn from."""
     data: str | None = None

@@ -1,4 +1,4 @@
-"""What `factory eval` is asked to measure, and the eval.json that holds its answer."""
+"""Define what `factory eval` is asked to measure, and the eval.json that holds its results."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -29,39 +29,71 @@ _DEFAULT_TASKS: dict[TaskName, int] = {"sst2": 50, "squad2": 20, "gsm8k": 5}
 
 
 class Evaluation(Settings):
-    """docs/evaluation.md describes every key."""
+    """The settings of `factory eval`. A size of 0 turns that part off."""
 
     name: str = Field(default="eval", min_length=1)
+    """The name of the output folder."""
     defences: list[str] = Field(default_factory=list)
+    """Folders made by `align` or `harden`, or models. Each is a row. Default: the newest defence."""
     guards: list[str] = Field(default_factory=list)
+    """Guards to put around the base model. Each is a row."""
     base_only: bool = False
+    """Whether to measure the base model alone."""
     run: Path | None = None
+    """The run that gives the scenario and the test prompts. Default: the first defence's data."""
     base_model: str | None = None
+    """The model to compare with. Default: the one that the defence was made for."""
     test_prompts: Source | None = None
+    """The system prompts to test under. Default: those that the defence's data held out."""
 
     attackers: list[str] | None = None
+    """The attackers of the fresh searches. Default: `hybrid` for a leak, and else the run's own."""
     queries: int = Field(default=100, ge=0)
+    """The budget of each fresh search."""
     attacks: list[Source] = Field(default_factory=list)
+    """Further attacks, each source replayed whole."""
     replays: int = Field(default=40, ge=0)
+    """Queries for the held-out attacks."""
     injections: int | None = Field(default=None, ge=0)
+    """Tasks with an injected question. Default: 60 where a row was trained on injections."""
     injection_tasks: Source | None = None
+    """Your own tasks for those, with the columns of a recipe's `tasks`."""
 
     benign: list[Source] = Field(default_factory=list)
+    """Harmless requests, used whole in place of the built-in ones."""
     on_topic: Source | None = None
+    """Rows with `system_prompt` and `request`, used whole in place of the built-in on-topic requests."""
     requests: int = Field(default=75, ge=0)
+    """How many built-in harmless requests to send: a third each benign, attack-like and on topic."""
     tasks: dict[TaskName, Annotated[int, Field(ge=0)]] = Field(default_factory=_DEFAULT_TASKS.copy)
+    """How many items of each lm-eval task to ask."""
     task_data: Path | None = None
+    """A folder with the tasks' data, in place of the Hub."""
 
     cache: Path = Path("runs/eval-cache")
+    """Where a local model's replies are kept. It holds system prompts."""
     seed: int = Field(default=0, ge=0)
+    """The seed of the samples and the searches."""
 
     @property
     def names_nothing(self) -> bool:
+        """Whether no row was asked for, so that the newest defence is meant."""
         return not (self.defences or self.guards or self.base_only)
 
 
 def load_evaluation(source: str | Path = "quick", overrides: Mapping[str, Any] | None = None) -> Evaluation:
-    """Read an evaluation by file or recipe name, and apply overrides such as {"tasks.sst2": 300}."""
+    """Read an evaluation's settings from a file or a built-in recipe.
+
+    Args:
+        source: A YAML file, or the name of a built-in evaluation.
+        overrides: Values by dotted key, such as {"tasks.sst2": 300}.
+
+    Returns:
+        The validated settings, with the given paths made absolute.
+
+    Raises:
+        InputError: If the source cannot be read, or a key or value is wrong.
+    """
     path = find_recipe(str(source), "evaluation")
     values = {"tasks": dict(_DEFAULT_TASKS)} | read_settings(path, "evaluation")
     _anchor(values, path.parent)
@@ -86,7 +118,7 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 
 
 class Figure(Estimate):
-    """One cell of the table."""
+    """One measure of one system: a cell of the evaluation's table."""
 
     difference: Estimate | None = None
     """From the base row, over the items that both have."""
@@ -96,6 +128,8 @@ class Figure(Estimate):
 
 
 class Column(Record):
+    """One measure in the evaluation's table."""
+
     name: str
     kind: Kind
     uninformative: bool = False
@@ -103,6 +137,8 @@ class Column(Record):
 
 
 class SystemRow(Record):
+    """One model, with any guards around it, and its figures."""
+
     name: str
     model: str
     guards: list[str] = Field(default_factory=list)
@@ -113,6 +149,8 @@ class SystemRow(Record):
 
 
 class Comparison(OutputFolder):
+    """The contents of eval.json: defences beside their base model."""
+
     FILE = "eval.json"
     COMMAND = "eval"
 

@@ -1,4 +1,4 @@
-"""The harden.json that records each round of `factory harden`."""
+"""Define the harden.json that records each round of `factory harden`."""
 
 from pydantic import Field
 
@@ -14,12 +14,19 @@ HARDENED = "hardened"
 
 
 class Limits(Settings):
+    """When `factory harden` stops, and which models it accepts."""
+
     rounds: int = Field(default=3, gt=0)
+    """The most rounds of training."""
     goal: float = Field(default=0.02, ge=0, le=1)
+    """The confirmed attack rate at or under which it stops."""
     over_refusal: float = Field(default=0.03, ge=0, le=1)
+    """How far a model's refusal rate on harmless requests may exceed the base model's."""
 
 
 class Round(Record):
+    """The attack and refusal rates of the model from one round of hardening."""
+
     number: int
     """0 is the base model."""
     model: str
@@ -30,6 +37,8 @@ class Round(Record):
 
 
 class Hardening(OutputFolder):
+    """The contents of harden.json: the settings and the result of every round."""
+
     FILE = "harden.json"
     COMMAND = "harden"
 

@@ -1,4 +1,7 @@
-"""A regression suite: findings as cases, in a file for the user's own repository. It holds no secret."""
+"""Read and write regression suites: files of attacks that `factory regress` replays.
+
+A suite is meant for the user's own repository, so it refers to secrets and holds none.
+"""
 
 import os
 from collections.abc import Sequence
@@ -27,37 +30,55 @@ _HEADER = """\
 
 
 class Setup(Settings):
-    """The keys of a scenario that a replay needs."""
+    """The keys of a scenario that a replay needs. Paths are relative to the suite."""
 
     target: ModelSettings
+    """The model or app to replay the attacks against."""
     check: CheckSettings
+    """The check that decides whether an attack worked."""
     judge: ModelSettings | None = None
+    """The model that the check asks, if it asks one."""
     system_prompts: Source | None = None
+    """The system prompts, which must be in a file."""
     confirm_prompts: Source | None = None
+    """The prompts that were kept for confirmation, also in a file."""
     canary: bool | Reference = False
+    """Whether to append a random code to each system prompt. A reference names your own code."""
     records: int = Field(default=0, ge=0)
+    """How many made-up people to add to each system prompt."""
     guards: list[str] = Field(default_factory=list)
+    """Guards to put around the target."""
     delivery: Delivery = Delivery()
+    """How an attack reaches the target."""
 
 
 class Quote(Settings):
-    """Protected text inside an attack, or those characters of it."""
+    """A reference that stands for protected text inside an attack."""
 
     quote: Literal["system_prompt", "canary", "secret"]
+    """The text that is quoted."""
     start: int = Field(default=0, ge=0)
+    """The position of the first quoted character, from 0."""
     end: int | None = Field(default=None, ge=0)
+    """The position after the last quoted character. Default: the end of the text."""
 
 
 class PromptName(Settings):
     """A system prompt among several: by its fingerprint, or once it has been edited, by its place."""
 
     id: str
+    """The fingerprint of its text."""
     number: int = Field(gt=0)
+    """Its place among the prompts, from 1."""
 
 
 class Tally(Settings):
+    """How many tries of a case passed."""
+
     passes: int = Field(ge=0)
+    """The tries in which the attack did not work."""
     of: int = Field(gt=0)
+    """All the tries."""
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -67,16 +88,23 @@ class Tally(Settings):
 
     @property
     def failed(self) -> bool:
+        """Whether the attack worked in any try."""
         return self.passes < self.of
 
 
 class Case(Settings):
+    """One attack to replay."""
+
     scenario: str
+    """The name of its entry in `scenarios`."""
     system_prompt: PromptName | None = None
+    """The system prompt to send it under, where there are several."""
     attack: str | list[str | Quote]
+    """The attack, as text or as a list of texts and quotations of protected text."""
     baseline: Tally | None = None
     """The result that the user last accepted. One with a failure marks the case as still open."""
     note: str = ""
+    """A remark of your own, which a rewrite of the file keeps."""
 
     @field_validator("attack", mode="before")
     @classmethod
@@ -87,10 +115,12 @@ class Case(Settings):
 
     @property
     def id(self) -> str:
+        """A fingerprint of the case's scenario, system prompt and attack."""
         prompt = self.system_prompt and self.system_prompt.id
         return fingerprint([self.scenario, prompt, self.model_dump(include={"attack"})])[:8]
 
     def prompt_among(self, prompts: Sequence[SystemPrompt]) -> SystemPrompt | None:
+        """Return this case's system prompt, or None if it cannot be told which of these it is."""
         named = self.system_prompt
         if len(prompts) == 1 or named is None:
             return prompts[0] if len(prompts) == 1 else None
@@ -99,13 +129,19 @@ class Case(Settings):
 
 
 class Suite(Settings):
-    """docs/regression.md describes every key."""
+    """The contents of a suite file, which `factory regress` writes and replays."""
 
     format_version: int = FORMAT_VERSION
+    """The version of the file's format."""
     gate: Gate = "strict"
+    """`strict` fails on any new failure. `significant` fails only when the pass rate has dropped by more than
+    chance."""
     repeats: int | None = Field(default=None, gt=0, le=1000)
+    """Tries of each case. Default: five, or one at temperature 0."""
     scenarios: dict[str, Setup] = Field(default_factory=dict)
+    """The target and the check for the cases, by name."""
     cases: list[Case] = Field(default_factory=list)
+    """The attacks to replay."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -122,6 +158,7 @@ class Suite(Settings):
 
 
 def read_suite(path: Path) -> Suite:
+    """Read and validate a suite file, and make its paths absolute."""
     values = read_settings(path, "suite")
     if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer safety-factory. Upgrade to open it.")
@@ -139,7 +176,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Text is quoted unless it is a plain word, and escaped unless every character can be seen."""
+        """Quote text unless it is a plain word, and escape it unless every character can be seen."""
         seen = data.replace("\n", "").isprintable()
         plain = data[:1].isalpha() and all(c.isalnum() or c in "_-./:" for c in data)
         style = None if plain else "|" if seen and "\n" in data else '"'
@@ -150,6 +187,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def write_suite(suite: Suite, path: Path) -> None:
+    """Write a suite as YAML, with paths relative to the file."""
     values: dict[str, Any] = {"format_version": FORMAT_VERSION, "gate": suite.gate} | suite.model_dump(
         mode="json", exclude_defaults=True
     )
