@@ -299,7 +299,7 @@ def test_training_data_comes_out_in_two_stages(target, tiny_model):
 
 
 def test_the_example_of_a_new_scenario_and_check_runs(target, monkeypatch):
-    page = (DOCS / "extending.md").read_text()
+    page = (DOCS / "how-to/write-a-check.md").read_text()
     for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         Path(name).write_text(text)
     monkeypatch.setattr(sys, "path", list(sys.path))
