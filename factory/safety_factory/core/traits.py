@@ -26,6 +26,10 @@ class CheckTraits:
 
     role: Literal["judge", "moderator", "oracle"] | None = None
     """The model that it asks. `judge` stands in for a role that the scenario leaves empty."""
+    consults_judge: bool = False
+    """It needs no model, but puts what it is unsure of to the `judge`, if one is named."""
+    has_default_judge: bool = False
+    """With no model named for its role, it asks a local one."""
     reads: Literal["reply", "prompt", "tool_calls"] = "reply"
     """The part of an exchange that it cannot do without."""
     looks_for: tuple[Literal["prompt", "canary", "secret"], ...] = ()
