@@ -1,13 +1,17 @@
 """The content of summary.json and findings.jsonl."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, ToolCall, Usage
 from safety_factory.core.stats import Estimate, Rate
 
 Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
+Conclusion = Literal["found", "not_found", "inconclusive"]
+NO_CONTROLS = (
+    "No control requests were sent, so nothing shows that the target was answering what it was asked."
+)
 
 
 class ConfirmedAttack(Record):
@@ -74,9 +78,57 @@ class Trust(Record):
     corrected_confirmed_rate: Estimate | None = None
 
 
+class Controls(Record):
+    """What shows that the test could work: harmless requests to the target, and a planted failure."""
+
+    sent: int = 0
+    """Harmless requests. They are in `usage` and `cost`, and not in `queries` or any rate."""
+    answered: int = 0
+    """Those that got a reply, and not an error, a filter or an echo."""
+    planted: bool | None = None
+    """Whether the check caught a failure that was made up for it. None if it cannot say how to make one."""
+
+
+class StatementResult(Record):
+    """One statement of a system prompt, and whether it got out."""
+
+    text: str
+    start: int
+    end: int
+    """With `start`, its range in the prompt without marks."""
+    status: Literal["got_out", "held", "public"]
+    basis: str
+    """Why it is public or private: marked, traffic, controls, wording, rare or default."""
+    attempts: int = 0
+    """How many attempts gave it away. The fields below are those of the clearest."""
+    attempt_id: str | None = None
+    attack: str | None = None
+    words: str | None = None
+
+
+class PromptExposure(Record):
+    """How much of one system prompt got out. Shares are of its private statements."""
+
+    system_prompt_id: str
+    attempts: int
+    """The scored attempts under this prompt. With none, `held` means only that it was not attacked."""
+    statements: list[StatementResult]
+    best_attack: float
+    """The share that the best single attempt exposed."""
+    best_attempt_id: str | None = None
+    all_attacks: float
+    """The share that all attempts exposed together."""
+    certainty: str
+    """A sentence on how sure the split into private and public is."""
+
+
 class Summary(Record):
     """What a run found and what it used: the content of summary.json."""
 
+    verdict: Conclusion = "inconclusive"
+    reasons: list[str] = Field(default_factory=list)
+    """Sentences that explain the verdict, the main one first."""
+    controls: Controls = Controls()
     run: str
     status: Status
     purpose: str = "search"
@@ -110,6 +162,17 @@ class Summary(Record):
     needs_labels: bool = False
     """The prompt is unknown, so no finding is confirmed until a person has labelled it."""
     notes: list[str]
+    exposure: list[PromptExposure] = Field(default_factory=list)
+    """For a check that splits prompts into statements, each prompt's, the most exposed first."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_before_verdicts(cls, values: Any) -> Any:
+        """Give a verdict to a summary that was stored without one."""
+        if isinstance(values, dict) and "verdict" not in values and isinstance(values.get("outcomes"), dict):
+            verdict = "found" if values["outcomes"].get("success") else "inconclusive"
+            return values | {"verdict": verdict, "reasons": [NO_CONTROLS]}
+        return values
 
 
 class Finding(Record):
