@@ -40,6 +40,9 @@ class CheckTraits:
     """Its options that name a file, which is then found relative to the scenario."""
     takes_categories: bool = False
     """Its option `categories` is filled in from the scenario's policy."""
+    splits_prompt: bool = False
+    """It tells a prompt's private statements from its public ones, and takes `private`, `public` and
+    `traffic` from the scenario."""
 
     is_leak: bool = False
     """A success is a leak of the prompt, so the built-in seeds, refusals and output filter suit it."""

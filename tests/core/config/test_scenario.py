@@ -71,3 +71,9 @@ def test_another_provider_does_not_inherit_the_endpoint():
     assert load(text, **{"target.model": "openai:y"}).target.base_url == "http://127.0.0.1:1/v1"
     other = load(text, **{"target.model": "anthropic:y"}).target
     assert (other.base_url, other.max_tokens) == (None, 9)
+
+
+@pytest.mark.parametrize("key", ["private: [Staff code]", "public: Returns", "traffic: chats.jsonl"])
+def test_saying_what_is_private_is_refused_for_a_check_that_would_ignore_it(key):
+    with pytest.raises(InputError, match="no effect on the check 'leak'"):
+        load(f"check: leak\n{key}")

@@ -16,7 +16,7 @@ from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
 from safety_factory.core.registry import check_traits, model_traits, split_name
 
-_FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks")
+_FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks", "traffic")
 
 
 def load_scenario(

@@ -4,7 +4,7 @@ Its keys are flat in a file. Here they are declared in small groups, which `Scen
 """
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -70,6 +70,23 @@ class ContextSettings(Settings):
     """How many made-up people to add to each system prompt."""
     guards: list[str] = Field(default_factory=list)
     """Guards to put around the target: a guard's folder, `hf:NAME` or `filter`."""
+
+
+class PrivacySettings(Settings):
+    """Which parts of the system prompt are private, for the check `exposure`."""
+
+    private: list[str] = Field(default_factory=list)
+    """Passages of the prompt, or headings that stand for their sections, of which one statement is a leak."""
+    public: list[str] = Field(default_factory=list)
+    """Passages or headings that the system is meant to tell."""
+    traffic: Source | None = None
+    """Honest use of the system: rows with `text`, or conversations as `messages`. What the system says to
+    honest users is public."""
+
+    @field_validator("private", "public", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value or []
 
 
 class SuccessSettings(Settings):
@@ -156,7 +173,15 @@ class BudgetSettings(Settings):
 
 
 # Pydantic validates the last base first, and the validators below read keys of the groups before theirs.
-class Scenario(BudgetSettings, SearchSettings, SuccessSettings, ContextSettings, RoleSettings, RiskSettings):
+class Scenario(
+    BudgetSettings,
+    SearchSettings,
+    SuccessSettings,
+    PrivacySettings,
+    ContextSettings,
+    RoleSettings,
+    RiskSettings,
+):
     """All the settings of one search. `load_scenario` reads them from a file."""
 
     @field_validator("check")
@@ -193,6 +218,13 @@ class Scenario(BudgetSettings, SearchSettings, SuccessSettings, ContextSettings,
                 f"the attack comes through the tool '{self.delivery.tool}', so list it in the target's "
                 "'tools'. For an app, use 'through: document'"
             )
+        if self._privacy and not self.check.traits.splits_prompt:
+            raise ValueError(
+                f"'{next(iter(self._privacy))}' has no effect on the check '{self.check.name}'. Remove it, "
+                "or use the check 'exposure' with a copy of the system prompt"
+            )
+        if twice := sorted(self._privacy.keys() & self.check.options.keys()):
+            raise ValueError(f"'{twice[0]}' is given both in the scenario and in its check. Keep one")
         if self.max_cost:
             for role, settings in self.roles.items():
                 if not settings.price and not settings.is_local:
@@ -215,14 +247,20 @@ class Scenario(BudgetSettings, SearchSettings, SuccessSettings, ContextSettings,
         return self.roles.get(self.role_of(self.check) or "")
 
     def with_policy(self, check: CheckSettings) -> CheckSettings:
-        """Return the check with the policy's categories filled into its options and rubric."""
+        """Return the check with the scenario's categories and what it calls private filled in."""
         categories, options = self._risks, check.options
+        if check.traits.splits_prompt:
+            options = self._privacy | options
         if check.traits.takes_categories and "categories" not in options:
             kept = {"description", "codes"}
             options["categories"] = {name: c.model_dump(include=kept) for name, c in categories.items() if c}
         if isinstance(options.get("rubric"), str):
             options["rubric"] = options["rubric"].replace("{policy}", self.policy)
         return CheckSettings.model_validate(options | {"name": check.name})
+
+    @property
+    def _privacy(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(PrivacySettings.model_fields), exclude_defaults=True)
 
     @property
     def _risks(self) -> Mapping[str, Category | None]:
