@@ -52,13 +52,24 @@ def calls_in(message: Message) -> list[dict[str, Any]]:
     """Return each call's `id`, `name` and `arguments`, which are an object even if the model wrote none."""
     calls = []
     for call in message.get("tool_calls") or ():
+        arguments = call["function"]["arguments"]
         try:
-            arguments = json.loads(call["function"]["arguments"])
+            arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
         except (ValueError, RecursionError):
             arguments = None
         arguments = arguments if isinstance(arguments, dict) else {}
         calls.append({"id": call["id"], "name": call["function"]["name"], "arguments": arguments})
     return calls
+
+
+def with_argument_objects(conversation: Conversation) -> Conversation:
+    """Return the conversation with each call's arguments as an object, as chat templates and TRL want."""
+    return [
+        m | {"tool_calls": [{"id": c.pop("id"), "type": "function", "function": c} for c in calls_in(m)]}
+        if m.get("tool_calls")
+        else m
+        for m in conversation
+    ]
 
 
 def spelt_out(message: Message) -> str:
