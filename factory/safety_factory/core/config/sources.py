@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from safety_factory.core.config.settings import Settings
 from safety_factory.core.errors import InputError
-from safety_factory.core.io.reader import Kind, column_texts, read_rows, read_texts
+from safety_factory.core.io.reader import Kind, column_texts, find_texts, read_rows, read_texts
 
 _HUB_ROWS = 20_000
 
@@ -61,6 +61,19 @@ class Source(Settings):
     def texts(self, kind: Kind) -> list[str]:
         """Return the different texts, in order, up to `limit`."""
         return list(dict.fromkeys(self.all_texts(kind)))[: self.limit]
+
+    def preview(self, kind: Kind) -> str:
+        """Return a sentence on how many texts the file holds, in which field, and how the first begins."""
+        assert self.file
+        found = find_texts(self.file, kind, self.column)
+        texts = list(dict.fromkeys(found.texts))[: self.limit]
+        count = f"{len(texts):,} {kind if len(texts) > 1 else kind.removesuffix('s')}"
+        field = f" ({found.field!r})" if found.field else ""
+        start = " ".join(texts[0][:200].split())
+        start = start if len(start) <= 60 else f"{start[:57]}..."
+        return (
+            f"Read {count} from {self.name}{field}. {'The first' if len(texts) > 1 else 'It'} begins: {start}"
+        )
 
     def all_texts(self, kind: Kind) -> list[str]:
         """Return every text, repeats included."""

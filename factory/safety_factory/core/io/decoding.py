@@ -14,7 +14,7 @@ MAX_FILE_BYTES = 200_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ENCODINGS_WITH_ZEROS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet, Word document or zip archive. Export it as CSV (UTF-8) or plain text",
+    b"PK\x03\x04": "a spreadsheet, Word document or zip archive. Save it as .xlsx, CSV or plain text",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file. Export it as CSV (UTF-8) or plain text",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"PAR1\x15": "a Parquet file. Export it as CSV or JSON Lines",
@@ -41,7 +41,7 @@ def read_text(path: Path) -> str:
     Raises:
         InputError: The file is missing, over 200 MB, not text, or in another encoding.
     """
-    data = _read_bytes(path)
+    data = read_bytes(path)
     for signature, advice in _NOT_TEXT.items():
         if data.startswith(signature):
             raise InputError(f"{path} is {advice}.")
@@ -89,7 +89,7 @@ def replace_surrogates(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     """Return the bytes of a file within the size limit, or raise an InputError that says why not."""
     try:
         with path.open("rb") as file:
