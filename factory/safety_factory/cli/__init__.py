@@ -1,5 +1,7 @@
 """Assemble the `factory` command. Commands import what they need when they run, so --help is quick."""
 
+import io
+import sys
 from collections.abc import Callable
 
 import typer
@@ -39,4 +41,6 @@ app.add_typer(label.app, name="label")
 
 def main() -> None:
     """Run the command that the command line names."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot encode most of Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="factory")

@@ -107,8 +107,11 @@ def compare(first: str | Path, second: str | Path) -> Contrast:
 
 
 def _current_summary(run: Run) -> Summary:
-    stored = run.manifest.status == "finished" and (run.folder / "summary.json").exists()
-    return (run.summary() if stored else report(run.folder)).model_copy(update={"run": str(run.folder)})
+    """Return a finished run's stored summary, or else one that is rebuilt from its logs."""
+    summary = None
+    with suppress(FileNotFoundError, ValueError):
+        summary = run.summary() if run.manifest.status == "finished" else None
+    return (summary or report(run.folder)).model_copy(update={"run": str(run.folder)})
 
 
 def report(run: str | Path | None = None) -> Summary:

@@ -6,10 +6,12 @@ from typing import Any
 
 import yaml
 
+from safety_factory.core.io.escaping import printable
+
 
 def literal(text: object) -> str:
     """Return a user's text on one line, escaped so that Markdown and HTML show it as written."""
-    return re.sub(r"([\\`*_\[\]<>|&!#])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"([\\`*_\[\]<>|&!#])", r"\\\1", printable(" ".join(str(text).split())))
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
