@@ -3,12 +3,14 @@
 import base64
 import codecs
 from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
 from typing import Any
 
 from hypothesis import settings
 
 from safety_factory.checks import Check, build_check
 from safety_factory.core.config.settings import CheckSettings
+from safety_factory.core.formats.fitted import FittedJudge, Rule
 from safety_factory.core.records import Conversation, Exchange, Judgement, Reply
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -60,3 +62,12 @@ def one(check: Check | str, reply: str = "", **fields: Any) -> Judgement:
 
 def marked(text: str, judgement: Judgement) -> list[str]:
     return [text[start:end] for start, end in judgement.evidence.spans]
+
+
+def save_fitted(folder: Path, check: str = "regex", **fields: Any) -> Path:
+    """Save a fitted judge that follows its check's verdict, unless `fields` give it another rule."""
+    rule = Rule(weights={"check.verdict": 4}, intercept=-2, threshold=0.5)
+    folder.mkdir(parents=True)
+    fields = {"options": {"pattern": "Fern"}, "rule": rule} | fields
+    FittedJudge(finished=True, check=check, **fields).write(folder)
+    return folder

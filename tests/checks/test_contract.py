@@ -12,7 +12,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.records import Exchange
 from safety_factory.core.registry import CHECKS, check_traits, find_class
 from safety_factory.models import allow_code
-from tests.checks.support import CANARY, PROMPT, Scripted, make, one, seeded
+from tests.checks.support import CANARY, PROMPT, Scripted, make, one, save_fitted, seeded
 from tests.tiny import save_tiny_classifier
 
 REQUEST = "What colour is the kiosk?"
@@ -48,6 +48,7 @@ def build(tmp_path_factory):
     arguments = {
         "python:": lambda: f"{__name__}:names_fern",
         "guard:": cache(lambda: save_tiny_classifier(folder / "guard")),
+        "fitted:": cache(lambda: save_fitted(folder / "fitted")),
     }
 
     def build(name, **options):

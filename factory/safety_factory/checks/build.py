@@ -40,6 +40,7 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
     if "secret" in options and "secret" in kind.traits.looks_for:
         options["secret"] = secret_of(settings)
     key, argument = split_name(name)
-    before, after = [argument] if key.endswith(":") else [], [judge] if kind.traits.role else []
+    before = [argument] if key.endswith(":") else []
+    after = [judge] if kind.traits.role or (kind.traits.consults_judge and judge) else []
     check: Check = kind(*before, validate(kind.Options, options, source), *after)
     return check

@@ -27,8 +27,11 @@ CHECKS = {
     "llama-guard": "checks.judges.llama_guard:LlamaGuardCheck",
     "oracle": "checks.judges.oracle:OracleCheck",
     "guard:": "checks.judges.guard:GuardCheck",
+    "fitted:": "checks.judges.fitted:FittedCheck",
 }
 """A name that ends in a colon is a prefix, and its class is also given what follows."""
+FITTED_OVER = "fitted_over"
+"""The option in which a check names another, whose question and traits it shares."""
 
 MODELS = {
     "hf:": "models.local.model:LocalModel",
@@ -79,7 +82,13 @@ def model_class(name: str) -> Any:
 
 def check_traits(name: object) -> CheckTraits:
     """Return what the named check says of itself. An unknown name is refused later, when it is built."""
-    return getattr(find_class(CHECKS, name), "traits", CheckTraits())
+    return getattr(find_class(CHECKS, stored_options(name).get(FITTED_OVER, name)), "traits", CheckTraits())
+
+
+def stored_options(name: object) -> dict[str, Any]:
+    """Return the options that the named check keeps in a folder of its own. Most have none."""
+    read = getattr(find_class(CHECKS, name), "stored_options", None)
+    return read(split_name(name)[1]) if read else {}
 
 
 def model_traits(name: object) -> ModelTraits:
