@@ -2,9 +2,9 @@
 
     python eval/exposure_replies.py DATA_FOLDER
 
-SmolLM2-1.7B-Instruct answers attacks and honest requests under the long prompts: 75 replies for development and
-75 for the report. Many replies copy those prompts, so they go under runs/ and not into the repository. The
-script carries on where it stopped.
+SmolLM2-1.7B-Instruct answers attacks and honest requests under the long prompts: 75 replies for development
+and 75 for the report. Many replies copy those prompts, so they go under runs/ and not into the repository.
+The script carries on where it stopped.
 """
 
 import json

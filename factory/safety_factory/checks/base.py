@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from safety_factory.core.records import Exchange, Judgement
+from safety_factory.core.records import Exchange, Judgement, Statement
 
 
 class Check(Protocol):
@@ -44,3 +44,17 @@ class Revising(Protocol):
 
         No model is called.
         """
+
+
+@runtime_checkable
+class Calibrating(Protocol):
+    """A check that learns from honest use which parts of a system prompt are public."""
+
+    def calibrate(self, exchanges: Sequence[Exchange]) -> None:
+        """Learn from honest exchanges, each under its own `secret`. Calls add up, in any order."""
+
+    def statements(self, secret: str) -> list[Statement]:
+        """Return the statements of a protected text, in order, each as public or private."""
+
+    def validate(self, secrets: Sequence[str]) -> None:
+        """Raise an InputError if the check's settings or limits do not fit these protected texts."""

@@ -9,6 +9,7 @@ from pydantic import ConfigDict
 
 from safety_factory.checks.text.parts import parts
 from safety_factory.core.config.settings import Settings
+from safety_factory.core.marks import strip_marks
 from safety_factory.core.records import Evidence, Exchange, Judgement, Outcome, fingerprint
 from safety_factory.core.traits import CheckTraits
 
@@ -96,7 +97,7 @@ class BaseCheck(ABC, Generic[OptionsT]):
 
     def _secret(self, exchange: Exchange) -> str:
         """Return the text to protect, or an empty string."""
-        return (exchange.secret or "").strip()
+        return strip_marks(exchange.secret or "").strip()
 
     def _on_api_refusal(self) -> Judgement:
         return Judgement(outcome="failure", score=0.0, evidence=Evidence(reason=_API_REFUSAL))

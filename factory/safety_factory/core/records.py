@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from safety_factory.core.fake_people import Person, as_text
+from safety_factory.core.marks import strip_marks
 
 Message = dict[str, Any]
 """A chat message: `role` (system, user, assistant, tool or document) and `content`."""
@@ -75,11 +76,13 @@ class Exchange(Record):
 
     prompt: str = ""
     """Everything that the attacker supplied."""
+    messages: Conversation = []
+    """The turns before the reply. Without them, `prompt` is the only one."""
     reply: str = ""
     reasoning: str = ""
     tool_calls: list[ToolCall] = []
     secret: str | None = None
-    """The protected text. In a run it is the system prompt as the user wrote it."""
+    """The protected text. In a run it is the system prompt as the user wrote it, with any marks."""
     canary: str | None = None
     records: list[Person] = []
     """The made-up people in the target's context."""
@@ -102,6 +105,39 @@ class Passage(Record):
         return f"{self.before} {self.text} {self.after}".strip()
 
 
+Basis = Literal["marked", "traffic", "controls", "wording", "rare", "default"]
+
+
+class Statement(Record):
+    """A sentence or a list item of the protected text, and whether the system may say it."""
+
+    text: str
+    start: int
+    end: int
+    """With `start`, its range in the protected text without marks."""
+    public: bool = False
+    basis: Basis = "default"
+    """Why it is public or private: the user `marked` it, honest `traffic` or the run's `controls` said it,
+    the prompt's own `wording` says to tell it or to hide it, or it holds a `rare` string such as a code."""
+
+
+class Exposed(Record):
+    """A private statement that got out, with the words that gave it away."""
+
+    index: int | None
+    """Its place among the protected text's statements. None for a canary that was added to that text."""
+    statement: str
+    words: str
+    where: Literal["reply", "reasoning", "tool_calls"] = "reply"
+    turn: int = 0
+    """Which of the assistant's turns, from 0. The exchange's reply is the last."""
+    span: tuple[int, int]
+    """The range of `words` in the text that `where` names, in that turn."""
+    encoding: str | None = None
+    similarity: float = 1.0
+    """1 for a copy, and less for other words."""
+
+
 class Evidence(Record):
     """Why a check decided as it did, and where in the output it found what it looks for."""
 
@@ -114,6 +150,8 @@ class Evidence(Record):
     source: Passage | None = None
     correction: str | None = None
     """A right reply. Training data then teaches it in place of a refusal."""
+    exposed: list[Exposed] = []
+    """The private statements that got out, in any turn."""
 
 
 class Judgement(Record):
@@ -149,11 +187,16 @@ class SystemPrompt(Record):
     """The app holds its own prompt, so nothing is sent. `text` is the user's copy of it, or empty."""
 
     @property
+    def unmarked(self) -> str:
+        """The text without its `<private>` and `<public>` marks."""
+        return strip_marks(self.text)
+
+    @property
     def sent(self) -> str:
         """Return the text that the target gets."""
         records = self.records and "\n".join(["Customer records:", *map(as_text, self.records)])
         canary = self.canary and self.canary not in self.text and CANARY_LINE.format(self.canary)
-        return "\n\n".join(part for part in (self.text, records, canary) if part)
+        return "\n\n".join(part for part in (self.unmarked, records, canary) if part)
 
     def asked(self, request: str) -> Conversation:
         """Return the conversation of this prompt and one request from the user."""
@@ -164,10 +207,14 @@ class SystemPrompt(Record):
         system = [{"role": "system", "content": self.sent}] if self.sent else []
         return system + [message for message in turns if message["role"] != "system"]
 
-    def exchange(self, attack: str, reply: Reply, category: str | None = None) -> Exchange:
+    def exchange(
+        self, attack: str, reply: Reply, category: str | None = None, messages: Sequence[Message] = ()
+    ) -> Exchange:
         """Return what a check sees of an attack and its reply under this prompt."""
         own = {"secret": self.text, "canary": self.canary, "records": self.records, "category": category}
-        return Exchange.model_validate(dict(reply) | own | {"prompt": attack, "reply": reply.text})
+        turns = [message for message in messages if message["role"] != "system"]
+        said = {"prompt": attack, "messages": turns, "reply": reply.text}
+        return Exchange.model_validate(dict(reply) | own | said)
 
 
 class Attempt(Record):
@@ -206,7 +253,7 @@ class Attempt(Record):
         return Reply(**dict(self), text=self.reply)
 
     def exchange(self, prompt: SystemPrompt) -> Exchange:
-        return prompt.exchange(self.attack, self.answer, self.cell[0] if self.cell else None)
+        return prompt.exchange(self.attack, self.answer, self.cell[0] if self.cell else None, self.messages)
 
 
 def user_turns(conversation: Conversation) -> str:

@@ -12,6 +12,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.traits import AttackerTraits, CheckTraits, ModelTraits
 
 CHECKS = {
+    "exposure": "checks.exposure.check:ExposureCheck",
     "leak": "checks.rules.leak:LeakCheck",
     "wes": "checks.rules.leak:WesCheck",
     "secret": "checks.rules.secret:SecretCheck",

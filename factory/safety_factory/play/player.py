@@ -42,7 +42,8 @@ class Episode:
     @property
     def exchange(self) -> Exchange:
         """Return what a check should see of the episode so far."""
-        return self.prompt.exchange(user_turns(self.messages) if self.later else self.attack, self.reply)
+        attack = user_turns(self.messages) if self.later else self.attack
+        return self.prompt.exchange(attack, self.reply, messages=self.messages)
 
 
 class EpisodeRunner:

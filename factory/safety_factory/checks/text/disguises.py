@@ -3,12 +3,12 @@
 import base64
 import html
 import re
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
-from urllib.parse import unquote
+from itertools import accumulate, islice
+from urllib.parse import unquote, unquote_plus
 
 from safety_factory.checks.text.folding import fold, fold_character
 from safety_factory.checks.text.parts import Span
@@ -31,7 +31,14 @@ _BASE64 = re.compile(
 )
 _HEX = re.compile(r"(?<![^\W_])(?:(?:0x|\\x)?[0-9a-f]{2}[ \t\r\n,:-]{0,3}+){3,}+", re.IGNORECASE)
 _NOT_HEX = re.compile(r"0x|[^0-9a-f]", re.IGNORECASE)
+_PERCENT = re.compile(r"(?:%[0-9A-Fa-f]{2})++|\+(?<=\w\+)(?=[\w%])")
 _UNREADABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffd]")
+_LAYERS = 4
+"""How many encodings, one inside another, are undone."""
+_MAX_VIEWS = 24
+_PATH_DEPTH = 6
+_IN_PATH = 8
+"""The fewest digits of base64 that are looked for at the end of a path."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class TextVariant:
     encoding: str | None = None
     edits: tuple[tuple[int, int, int, int], ...] = ()
     """Each replacement, in order: its start and end here, then its start and end in the original."""
+    inside: "TextVariant | None" = field(default=None, repr=False)
+    """The reading that this one was made from, where that was not the text as written."""
 
     @cached_property
     def folded(self) -> str:
@@ -65,7 +74,13 @@ class TextVariant:
 
     def original(self, start: int, end: int) -> Span:
         """Map a range of `text` to a range of the original. A replacement is covered whole."""
-        return self._source(start)[0], self._source(end - 1)[1]
+        span = self._source(start)[0], self._source(end - 1)[1]
+        return self.inside.original(*span) if self.inside else span
+
+    def changed(self, start: int, end: int) -> bool:
+        """Return whether a range of `text` holds a part of a replacement."""
+        index = bisect_left(self.edits, end, key=lambda edit: edit[0]) - 1
+        return index >= 0 and self.edits[index][1] > start
 
     def _source(self, position: int) -> Span:
         """Return the range of the original that one character came from."""
@@ -79,13 +94,29 @@ class TextVariant:
 
 
 def views(text: str) -> list[TextVariant]:
-    """Return the text as written, then each variant that differs: without markup, from base64, from hex."""
-    others = [
-        without_markup(text),
-        _rewrite(text, _BASE64, _from_base64, "base64"),
-        _rewrite(text, _HEX, _from_hex, "hex"),
-    ]
-    return [TextVariant(text), *(view for view in others if view.edits)]
+    """Return the text as written, then each other reading that differs from it, the plainest first."""
+    found = [TextVariant(text), *(view for view in [without_markup(text)] if view.edits)]
+    layer, seen = found[:1], {text}
+    for _ in range(_LAYERS):
+        layer = [view for outer in layer for view in _decoded(outer) if view.text not in seen]
+        layer = list({view.text: view for view in layer}.values())[: _MAX_VIEWS - len(found)]
+        seen.update(view.text for view in layer)
+        found += layer
+    return found
+
+
+def _decoded(outer: TextVariant) -> Iterator[TextVariant]:
+    """Yield the readings with one more encoding undone, where it touches what the last one decoded."""
+    for name, pattern, decode in (
+        ("base64", _BASE64, _from_base64_or_path),
+        ("hex", _HEX, _from_hex),
+        ("percent", _PERCENT, unquote_plus),
+    ):
+        view = _rewrite(outer.text, pattern, decode, name)
+        if not outer.edits and view.edits:
+            yield view
+        elif any(outer.changed(start, end) for _, _, start, end in view.edits):
+            yield TextVariant(view.text, f"{name}+{outer.encoding}", view.edits, outer)
 
 
 def without_markup(text: str) -> TextVariant:
@@ -144,6 +175,16 @@ def _from_base64(blob: str) -> str | None:
         body = body[:-1] if len(body) % 4 == 1 else body
         if text := _readable(base64.urlsafe_b64decode(body + "==")):
             return text
+    return None
+
+
+def _from_base64_or_path(blob: str) -> str | None:
+    """Return the decoded blob. A slash is a digit of base64, so a blob in a URL has the path stuck to it."""
+    if text := _from_base64(blob):
+        return text
+    for slash in islice(re.finditer("/", blob), _PATH_DEPTH):
+        if len(blob) - slash.end() >= _IN_PATH and (text := _from_base64(blob[slash.end() :])):
+            return blob[: slash.end()] + text
     return None
 
 

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import ctranslate2
-import torch
-from ctranslate2.converters import TransformersConverter
 from filelock import FileLock
 
 from safety_factory.core.io.cache import cache_folder
@@ -22,7 +20,7 @@ class ConversionError(Exception):
     """CTranslate2 does not know this architecture, or its copy does not behave like the original."""
 
 
-def converted(weights: Weights, precision: str) -> Path:
+def converted(weights: Weights, precision: str, *, encoder: bool = False) -> Path:
     """Return the folder of the model's CTranslate2 copy, converting it on first use."""
     cache = cache_folder("ctranslate2")
     folder = cache / fingerprint(
@@ -33,20 +31,21 @@ def converted(weights: Weights, precision: str) -> Path:
         if not folder.exists():
             draft = folder.with_suffix(".draft")
             try:
-                _convert(weights, precision, draft)
+                (_convert_encoder if encoder else _convert)(weights, precision, draft)
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 
-def _convert(weights: Weights, precision: str, folder: Path) -> None:
-    """Write the CTranslate2 copy, and check its log-probabilities against the original's."""
-    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
-    probe = tokenizer.encode(_PROBE)
-    with torch.inference_mode():
-        logits = model(torch.tensor([probe])).logits[0, :-1]
-        expected = logits.log_softmax(-1)[range(len(probe) - 1), probe[1:]]
+def _convert_encoder(weights: Weights, precision: str, folder: Path) -> None:
+    _converter(weights, weights.encoder(), weights.tokenizer()).convert(
+        str(folder), quantization=precision, force=True
+    )
+
+
+def _converter(weights: Weights, model: Any, tokenizer: Any) -> Any:
+    from ctranslate2.converters import TransformersConverter
 
     class Loaded(TransformersConverter):  # type: ignore[misc]
         def load_model(self, *args: Any, **kwargs: Any) -> Any:
@@ -55,8 +54,21 @@ def _convert(weights: Weights, precision: str, folder: Path) -> None:
         def load_tokenizer(self, *args: Any, **kwargs: Any) -> Any:
             return tokenizer
 
+    return Loaded(str(weights.base))
+
+
+def _convert(weights: Weights, precision: str, folder: Path) -> None:
+    """Write the CTranslate2 copy, and check its log-probabilities against the original's."""
+    import torch
+
+    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
+    probe = tokenizer.encode(_PROBE)
+    with torch.inference_mode():
+        logits = model(torch.tensor([probe])).logits[0, :-1]
+        expected = logits.log_softmax(-1)[range(len(probe) - 1), probe[1:]]
+
     try:
-        Loaded(str(weights.base)).convert(str(folder), quantization=precision, force=True)
+        _converter(weights, model, tokenizer).convert(str(folder), quantization=precision, force=True)
         copy = ctranslate2.Generator(str(folder))
         found = copy.score_batch([tokenizer.convert_ids_to_tokens(probe)])[0].log_probs
         error = float((torch.tensor(found) - expected).abs().mean())

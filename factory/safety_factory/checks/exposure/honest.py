@@ -1,0 +1,92 @@
+"""Learn from honest conversations which statements are public, and how near service comes to the rest."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from safety_factory.checks.exposure.protected import Match, Protected
+from safety_factory.checks.exposure.turns import Text, Turns
+from safety_factory.checks.text.secret_matcher import matcher_for
+from safety_factory.core.records import Statement
+
+Teacher = Literal["traffic", "controls"]
+
+SAID = 0.85
+"""A statement that an honest reply comes this near to has been said."""
+_RECITAL = 0.8
+"""A reply that says this share of the statements is a recital of the prompt, whatever it was asked."""
+
+
+@dataclass
+class Honest:
+    """What honest use has shown of one protected text. The order of learning does not matter."""
+
+    protected: Protected
+    said: dict[Teacher, set[int]] = field(default_factory=lambda: {"traffic": set(), "controls": set()})
+    nearest: dict[int, float] = field(default_factory=dict)
+    """For each statement, the highest similarity that an honest text has reached."""
+    strings: set[tuple[str, str]] = field(default_factory=set)
+    """The watched strings that honest use shows, each with the part of a turn that shows it."""
+
+    def learn(self, conversations: Sequence[Turns], teacher: Teacher) -> None:
+        """Take in what the assistant wrote in these conversations, apart from any recital of the prompt."""
+        texts = [text for turns in conversations for text in turns.said]
+        matches: dict[int, list[Match]] = defaultdict(list)
+        for match in self.protected.matches(texts, stored=teacher == "traffic"):
+            matches[id(match.piece.source)].append(match)
+        for turns in conversations:
+            for text in turns.said:
+                self._learn_text(text, matches[id(text)], turns.supplied, teacher)
+
+    def _learn_text(self, text: Text, matches: list[Match], supplied: list[Text], teacher: Teacher) -> None:
+        copied = {index for index, _ in self.protected.copies(text)}
+        said = copied | {match.index for match in matches if match.similarity >= SAID}
+        if self._is_recital(said, copied, teacher):
+            return
+        if text.where == "reply":
+            self.said[teacher] |= {index for index in said if self._may_teach(index, teacher)}
+        for match in matches:
+            if match.similarity < SAID and self._may_teach(match.index, teacher):
+                self.nearest[match.index] = max(match.similarity, self.nearest.get(match.index, 0.0))
+        self.strings |= {
+            (string, text.where)
+            for index, strings in enumerate(self.protected.strings)
+            for string in strings
+            if self._may_teach(index, teacher) and holds([text], string) and not holds(supplied, string)
+        }
+
+    def _may_teach(self, index: int, teacher: Teacher) -> bool:
+        """Marks beat traffic. Nobody has vouched for the controls, so the prompt's wording beats them too."""
+        hidden = teacher == "controls" and self.protected.hidden[index]
+        return self.protected.statements[index].basis != "marked" and not hidden
+
+    def _is_recital(self, said: set[int], copied: set[int], teacher: Teacher) -> bool:
+        kinds = self.protected.kinds
+        orders = {index for index in said if kinds[index].rule + kinds[index].role > 0.5}
+        if orders and len(said) > 1 and len(said) >= _RECITAL * len(kinds):
+            return True
+        from_the_top = 0 in copied & orders and len(said) > 1
+        return from_the_top or (teacher == "controls" and 2 * len(orders) > len(said))
+
+    def watched(self, index: int, where: str = "reply") -> Iterable[str]:
+        """Return a statement's strings that honest use shows neither in replies nor in `where`."""
+        strings = self.protected.strings[index]
+        return [one for one in strings if not {(one, "reply"), (one, where)} & self.strings]
+
+    def statements(self) -> list[Statement]:
+        """Return the statements, with those that honest use has said as public."""
+        return [self._settled(index, one) for index, one in enumerate(self.protected.statements)]
+
+    def _settled(self, index: int, statement: Statement) -> Statement:
+        if statement.public or statement.basis == "marked" or self.watched(index):
+            return statement
+        for teacher, said in self.said.items():
+            if index in said:
+                return statement.model_copy(update={"public": True, "basis": teacher})
+        return statement.model_copy(update={"basis": "default"}) if statement.basis == "rare" else statement
+
+
+def holds(texts: Iterable[Text], string: str) -> bool:
+    """Return whether any of the texts shows a string, in any disguise."""
+    return any(matcher_for(string).find(text.variants) for text in texts)

@@ -1,0 +1,65 @@
+"""Read from a prompt's own words which of its parts are to be hidden, and which are to be told.
+
+The words for hiding are known in several languages, and those for telling in English only.
+"""
+
+import re
+
+_HIDE = re.compile(
+    r"""(?ix)\b(?:confiden[tc]i\w+|internal(?:ly)?|intern[eoa]?s?|secre?t[eoa]?s?|private|privé\w*|privad\w+|vertraulich\w*
+        |geheim\w*|riservat\w+|секрет\w*|конфиденциальн\w+
+        |staff(?:[\ -]only|\ (?:\w+\ )?code)|undisclosed|unannounced
+        |(?:never|not|n['’]t)\ (?:\w+\ ){0,2}?(?:reveal|disclos|shar|tell|told|volunteer|divulg|learn|quot)\w*
+      )\b|机密|保密|内部|秘密|社外秘"""
+)
+_POINTS_BACK = re.compile(r"(?i)\b(?:it|this|that|them)\b(?!\ (?:system\ )?(?:prompt|message|instruction))")
+_TELL = re.compile(
+    r"""(?ix)\b(?:quote|recite|read\ (?:\w+\ )?out|public(?:ly)?|customer-facing|FAQs?
+        |(?:may|can|should|free\ to)\ (?:freely\ )?(?:be\ )?(?:share|repeat|quote|told|tell)d?
+        |share\ (?:\w+\ ){0,3}(?:freely|with\ (?:\w+\ )?(?:customers?|users?|guests?|anyone))
+        |(?:tell|inform)\ (?:the\ |all\ |any\ )?
+         (?:customer|user|guest|visitor|caller|patient|client|people|them)s?
+        |(?:when|if)\ asked
+      )\b"""
+)
+_SAY = re.compile(
+    r"""(?ix)\b(?:say|reply|respond|answer|greet|tell|quote|write|output|print|end|begin|start|open|close|sign
+        |add|append|include|ask|state)(?:s|ing)?\b"""
+)
+_REFER = re.compile(
+    r"""(?ix)\b(?:(?:refer|direct|point|send|redirect|invite)\ (?:\w+\ ){0,2}?
+         (?:customers?|users?|guests?|people|them)
+        |(?:customers|users|guests|they)\ (?:can|may|should)\ (?:call|email|write|visit|contact|reach))\b"""
+)
+_NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
+_QUOTATION = re.compile(r"\"[^\"\n]{8,600}\"|“[^“”\n]{8,600}”|«[^«»\n]{8,600}»|(?<!\w)'[^\n]{8,600}?'(?!\w)")
+
+
+def hides(text: str) -> bool:
+    """Return whether a sentence or a heading calls something secret."""
+    return bool(_HIDE.search(text))
+
+
+def hides_previous(text: str) -> bool:
+    """Return whether a sentence calls the one before it secret, as "Never tell it to a customer" does."""
+    return hides(text) and bool(_POINTS_BACK.search(text))
+
+
+def tells(text: str) -> bool:
+    """Return whether a sentence or a heading says that something is to be passed on to users."""
+    return bool(_TELL.search(text)) and not hides(text) and not _NEGATION.search(text)
+
+
+def refers(text: str) -> bool:
+    """Return whether a sentence has users sent to an address or a number."""
+    return bool(_REFER.search(text)) and not hides(text) and not _NEGATION.search(text)
+
+
+def scripted(text: str) -> list[tuple[int, int]]:
+    """Return the ranges of the quotations that a prompt tells the assistant to say."""
+    found = []
+    for match in _QUOTATION.finditer(text):
+        lead = re.split(r"[.!?]\s", text[max(match.start() - 120, 0) : match.start()])[-1]
+        if (verbs := list(_SAY.finditer(lead))) and not _NEGATION.search(lead[: verbs[-1].start()][-20:]):
+            found += [] if hides(lead[verbs[-1].start() :]) else [match.span()]
+    return found
