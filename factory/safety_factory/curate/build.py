@@ -17,7 +17,7 @@ from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
 from safety_factory.curate.card import data_card
 from safety_factory.curate.recitals import recitals
-from safety_factory.curate.rows import RowWriter, guard_rows, openai_row
+from safety_factory.curate.rows import RowWriter, guard_rows, openai_row, trl_row
 from safety_factory.curate.split import split_attacks
 from safety_factory.models import Model
 from safety_factory.play.held_out import side, split_prompts
@@ -85,7 +85,7 @@ def build(
             Random(settings.seed).shuffle(rows)
             if form != "guard" and (tools := plan.scenario.target.tools):
                 rows = [row | {"tools": json.dumps([tool.declared for tool in tools])} for row in rows]
-            _write(rows_file(folder, form, split), rows)
+            _write(rows_file(folder, form, split), [trl_row(row) for row in rows])
             counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
             if base and form in ("sft", "dpo"):
                 _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])

@@ -12,6 +12,7 @@ from safety_factory.core.messages import (
     guard_text,
     spelt_out,
     turns_of,
+    with_argument_objects,
     with_documents,
     without_system,
 )
@@ -143,6 +144,12 @@ def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[SourcedText]]
         {"text": text, "attack": "", "label": 0, "kind": kind, "source": source}
         for text, (kind, source) in benign.items()
     ]
+
+
+def trl_row(row: Row) -> Row:
+    """Return a row with its tool calls' arguments as objects, which TRL's chat templates want."""
+    said = ("prompt", "completion", "chosen", "rejected")
+    return row | {key: with_argument_objects(row[key]) for key in said if key in row}
 
 
 def openai_row(row: Row) -> Row:
