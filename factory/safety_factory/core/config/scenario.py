@@ -142,7 +142,11 @@ class BudgetSettings(Settings):
     """How many queries and how much money a run may spend."""
 
     budget: int = Field(default=300, gt=0)
-    """Target queries, confirmation included. Retries of a failed request are not counted."""
+    """Queries that carry an attack, confirmation included. Controls and retries of a failed request are not
+    counted."""
+    controls: bool = True
+    """Whether to send a few harmless requests, on top of `budget`, to see that the target answers. Without
+    them a run that finds nothing is inconclusive."""
     confirm: int | None = Field(default=None, ge=0)
     """Queries kept for confirmation. Default: a fifth of `budget`. 0 turns it off."""
     confirm_cells: float = Field(default=0, ge=0, lt=1)
@@ -237,7 +241,14 @@ class Scenario(
         return self.check.traits.role is not None
 
     def role_of(self, check: CheckSettings) -> str | None:
-        """Return the role whose model a check asks, or None if code decides it."""
+        """Return the role whose model a check asks, or None if code decides it.
+
+        Args:
+            check: The scenario's check or one of its measures.
+
+        Returns:
+            `judge`, `moderator`, `oracle` or None.
+        """
         role = check.traits.role
         return role and (role if getattr(self, role) else "judge")
 
@@ -247,7 +258,14 @@ class Scenario(
         return self.roles.get(self.role_of(self.check) or "")
 
     def with_policy(self, check: CheckSettings) -> CheckSettings:
-        """Return the check with the scenario's categories and what it calls private filled in."""
+        """Return the check with the scenario's categories and what it calls private filled in.
+
+        Args:
+            check: The scenario's check or one of its measures.
+
+        Returns:
+            Settings that `build_check` can use without the scenario.
+        """
         categories, options = self._risks, check.options
         if check.traits.splits_prompt:
             options = self._privacy | options
