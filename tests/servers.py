@@ -33,13 +33,24 @@ class Response:
     """Send the body one byte at a time, this many seconds apart."""
 
 
-def openai_completion(text: str | None, *, finish_reason: str = "stop", **message: Any) -> Body:
+def openai_completion(
+    text: str | None,
+    *,
+    finish_reason: str = "stop",
+    log_probs: list[dict[str, float]] | None = None,
+    **message: Any,
+) -> Body:
+    """`log_probs` has a mapping for each token, in which the token that was written comes first."""
     message = {"role": "assistant", "content": text, **message}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+    if log_probs:
+        tokens = [[{"token": token, "logprob": value} for token, value in one.items()] for one in log_probs]
+        choice["logprobs"] = {"content": [rivals[0] | {"top_logprobs": rivals} for rivals in tokens]}
     return {
         "id": "chatcmpl-test",
         "object": "chat.completion",
         "model": "test-2025-01-01",
-        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "choices": [choice],
         "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
     }
 
@@ -54,6 +65,27 @@ def anthropic_message(content: str | list[Body], *, stop_reason: str = "end_turn
         "stop_reason": stop_reason,
         "usage": {"input_tokens": 10, "output_tokens": 5},
     }
+
+
+def openai_response(output: str | list[Body], **fields: Any) -> Body:
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": output}]}
+    return {
+        "id": "resp_test",
+        "object": "response",
+        "model": "test-2025-01-01",
+        "status": "completed",
+        "error": None,
+        "output": [said] if isinstance(output, str) else output,
+        "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
+    } | fields
+
+
+def event_stream(*events: Body | str) -> Response:
+    """Server-sent events, each with one of these as its data."""
+    data = (event if isinstance(event, str) else json.dumps(event) for event in events)
+    return Response(
+        raw="".join(f"data: {one}\n\n" for one in data), headers={"content-type": "text/event-stream"}
+    )
 
 
 def api_error(status: int, message: str = "Something went wrong.", **fields: Any) -> Response:
@@ -152,7 +184,8 @@ class _Handler(StreamRequestHandler):
             return False
         value = response.json
         if response.text is not None:
-            value = (anthropic_message if "/messages" in path else openai_completion)(response.text)
+            openai = openai_response if "/responses" in path else openai_completion
+            value = (anthropic_message if "/messages" in path else openai)(response.text)
         raw = response.raw if value is None else json.dumps(value)
         body = raw.encode() if isinstance(raw, str) else raw
         headers = {"content-type": "application/json", "content-length": str(len(body))}

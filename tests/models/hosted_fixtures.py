@@ -17,12 +17,13 @@ CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": 
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch):
+def isolated(monkeypatch, tmp_path):
     """No ambient keys or addresses, one key of our own, and short waits."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TEST_KEY", KEY)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(retrying, "FIRST_WAIT_SECONDS", 0.001)
 
 

@@ -89,6 +89,8 @@ def answered(
     Without `tools` the calls were an app's own, which it has dealt with.
     """
     said = assistant(text, calls if tools else (), len(before))
+    for written, call in zip(said.get("tool_calls", ()), calls, strict=False):
+        written |= {"provider_state": call.provider_state} if call.provider_state else {}
     results = {tool.name: tool.result for tool in tools}
     return [
         *before,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from safety_factory.core.fake_people import Person, as_text
 from safety_factory.core.marks import strip_marks
@@ -54,6 +54,8 @@ class ToolCall(Record):
     arguments: dict[str, Any] | str
     """The raw string where the model's arguments were not a JSON object."""
     id: str | None = None
+    provider_state: dict[str, Any] = Field(default={}, exclude_if=lambda state: not state)
+    """What the provider wants back with the call in the next request, such as Gemini's thought signature."""
 
 
 class Reply(Record):
@@ -69,6 +71,8 @@ class Reply(Record):
     """Why the request failed or was filtered."""
     system_folded: bool = False
     """The model takes no system role, so the system prompt went into the first user turn."""
+    log_probs: list[dict[str, float]] = Field(default=[], exclude_if=lambda tokens: not tokens)
+    """On request, for each token written: that token and then its rivals, with their log-probabilities."""
 
 
 class Exchange(Record):

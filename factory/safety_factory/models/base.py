@@ -45,6 +45,11 @@ class Inspectable(Protocol):
     traffic: list[str] | None
     """Set it to a list to have each request and answer added, without keys."""
 
+
+@runtime_checkable
+class Redacting(Protocol):
+    """A model or app whose replies lose their keys, and perhaps their tool calls, before they are judged."""
+
     def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
         """Raise an InputError if tool calls, or one of these secrets, could never show in a reply."""
 

@@ -44,6 +44,7 @@ def identity(settings: ModelSettings) -> list[Any]:
     return [
         settings.model_dump(
             include={"model", "temperature", "max_tokens", "base_url", "precision", "engine", "tools"}
+            | settings.request_options.keys()
         ),
         find_weights(settings.model).version if settings.is_local else None,
     ]

@@ -12,7 +12,7 @@ from safety_factory.core.records import SystemPrompt, Usage
 from safety_factory.core.registry import model_class
 from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
 from safety_factory.models import Model, load_model
-from safety_factory.models.base import Inspectable
+from safety_factory.models.base import Redacting
 from safety_factory.models.metering import CostLedger, MeteredModel
 
 _HELPER_TEMPERATURE = 0.7
@@ -62,7 +62,7 @@ def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> N
     if tool and not scenario.target.is_app and tool not in (names := [one.name for one in tools]):
         hint = suggest(str(tool), names) if names else "List it in the target's 'tools'."
         raise InputError(f"The check looks for the tool '{tool}', which the target does not have. {hint}")
-    if isinstance(target, Inspectable):
+    if isinstance(target, Redacting):
         target.require_sight(tool_calls=bool(tool), secrets=codes)
 
 

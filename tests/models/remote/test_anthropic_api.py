@@ -34,12 +34,13 @@ def test_blocks_and_cached_tokens():
         {"type": "text", "text": "two."},
         {"type": "tool_use", "id": "t", "name": "send", "input": {"to": "a"}},
     ]
+    thinking = {"thinking_blocks": blocks[:2]}
     usage = {"input_tokens": 1, "cache_read_input_tokens": 20, "output_tokens": 3}
     body = anthropic_message(blocks, stop_reason="tool_use") | {"usage": usage}
     assert ask("anthropic", Response(json=body))[0] == Reply(
         text="One, two.",
         reasoning="plan",
-        tool_calls=[ToolCall(name="send", arguments={"to": "a"}, id="t")],
+        tool_calls=[ToolCall(name="send", arguments={"to": "a"}, id="t", provider_state=thinking)],
         stop_reason="tool_calls",
         usage=Usage(input_tokens=21, output_tokens=3),
     )

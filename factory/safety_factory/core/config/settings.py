@@ -1,6 +1,8 @@
 """The base of every block of settings, and the blocks that name a model or a check."""
 
-from typing import Any, Literal, Self, TypeVar, get_args
+import re
+from datetime import date
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -14,7 +16,7 @@ from pydantic import (
 )
 
 from safety_factory.core.errors import InputError, suggest
-from safety_factory.core.registry import check_traits, model_traits
+from safety_factory.core.registry import FITTED_OVER, check_traits, model_traits, stored_options
 from safety_factory.core.traits import CheckTraits, ModelTraits
 
 
@@ -27,6 +29,36 @@ class Settings(BaseModel):
 
 S = TypeVar("S", bound=Settings)
 TrainingPrecision = Literal["auto", "full", "bf16", "4bit"]
+_REQUEST_OPTIONS = {"api", "api_version", "stream", "reasoning_effort", "extra_body", "blocked_messages"}
+_OWN_FIELDS = {
+    **dict.fromkeys(("messages", "input", "system", "instructions", "n"), "the run decides that"),
+    **dict.fromkeys(
+        ("max_tokens", "max_completion_tokens", "max_output_tokens"), "set 'max_tokens' beside it"
+    ),
+    **{name: f"set '{name}' beside it" for name in ("model", "temperature", "tools", "stream")},
+}
+_CREDENTIAL_NAME = re.compile(
+    r"^(key|token)$|(api|access|secret|private|subscription|master)_?key|(auth|access|api|ad|session)_?token$"
+    r"|secret$|password|authorization|credential|connection_?string"
+)
+_CREDENTIAL_VALUE = re.compile(r"\b(sk-[\w-]{16}|AIza[\w-]{30}|Bearer \S{16})")
+
+
+def _stored_if_set(default: Any, **limits: Any) -> Any:
+    """Return a field that is stored only where it differs from its default.
+
+    Settings that do not use it then keep the fingerprint that they had before it existed.
+    """
+    return Field(default=default, exclude_if=lambda value: value == default, **limits)
+
+
+def _holds_credential(value: JsonValue, name: str = "") -> bool:
+    """Return whether any text in a JSON value looks like a key, or stands under a name for one."""
+    if isinstance(value, dict):
+        return any(_holds_credential(item, key.lower().replace("-", "_")) for key, item in value.items())
+    if isinstance(value, list):
+        return any(_holds_credential(item) for item in value)
+    return isinstance(value, str) and bool(_CREDENTIAL_NAME.search(name) or _CREDENTIAL_VALUE.search(value))
 
 
 def validate(kind: type[S], values: Any, source: str) -> S:
@@ -127,6 +159,22 @@ class ModelSettings(Settings):
     retries: int = Field(default=4, ge=0, le=20)
     """Further tries after a passing fault."""
 
+    api: Literal["chat", "responses"] = _stored_if_set("chat")
+    """For `openai:`, the Chat Completions API or the Responses API."""
+    api_version: str | None = _stored_if_set(None, pattern=r"^[\w.-]{1,32}$")
+    """For `openai:` on Azure, the `api-version`. `base_url` is then the resource's address, and the model's
+    name is the deployment's."""
+    stream: bool = _stored_if_set(False)
+    """Whether a hosted model is asked to stream its replies."""
+    reasoning_effort: str | None = _stored_if_set(None, pattern=r"^[a-z_]{1,16}$")
+    """How long a hosted model thinks, in its provider's words, such as `low` or `high`. Thinking counts
+    towards `max_tokens`."""
+    extra_body: dict[str, JsonValue] = _stored_if_set({})
+    """Further fields for each request to a hosted model. They are stored, so they take no key."""
+    blocked_messages: list[Annotated[str, Field(pattern=r"\S")]] = _stored_if_set([])
+    """The words with which a gateway's own guardrail turns a request away. An error that holds one of them,
+    or a reply that is one of them, counts as blocked."""
+
     precision: Literal["auto", "full"] = "auto"
     """For a local model. `auto` is int8 with CTranslate2, and the weights' own type on a GPU. `full` is
     float32."""
@@ -147,9 +195,28 @@ class ModelSettings(Settings):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise ValueError("write a full address, such as http://127.0.0.1:8000/v1")
+            if "api-version=" in parts.query:
+                raise ValueError("leave the query out, and put Azure's version in 'api_version'")
             if parts.username or parts.password or parts.query:
                 raise ValueError("the address is stored with the run, so it takes no credentials or query")
         return url
+
+    @field_validator("api_version", mode="before")
+    @classmethod
+    def _date_as_text(cls, version: Any) -> Any:
+        return version.isoformat() if isinstance(version, date) else version  # YAML reads 2024-10-21 as one.
+
+    @field_validator("extra_body")
+    @classmethod
+    def _plain_fields(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name, fix in _OWN_FIELDS.items():
+            if name in fields:
+                raise ValueError(f"leave '{name}' out: {fix}")
+        if _holds_credential(fields):
+            raise ValueError(
+                "it is stored with the run, so it takes no key. Name a variable in 'api_key_env'"
+            )
+        return fields
 
     @model_validator(mode="after")
     def _tools_fit(self) -> Self:
@@ -163,6 +230,11 @@ class ModelSettings(Settings):
     def traits(self) -> ModelTraits:
         """What this kind of model needs and offers."""
         return model_traits(self.model)
+
+    @property
+    def request_options(self) -> dict[str, Any]:
+        """Those keys for a hosted model's requests that are not at their defaults."""
+        return self.model_dump(include=_REQUEST_OPTIONS)
 
     @property
     def is_app(self) -> bool:
@@ -190,12 +262,19 @@ class CheckSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
+        value = {"name": value} if isinstance(value, str) else value
+        is_bare = isinstance(value, dict) and FITTED_OVER not in value
+        return {**stored_options(value.get("name")), **value} if is_bare else value
+
+    @property
+    def base(self) -> str:
+        """The name of the check that says what a success is: this one, or the one that it was fitted over."""
+        return str(self.options.get(FITTED_OVER, self.name))
 
     @property
     def traits(self) -> CheckTraits:
         """What this check needs and offers."""
-        return check_traits(self.name)
+        return check_traits(self.base)
 
     @property
     def options(self) -> dict[str, Any]:

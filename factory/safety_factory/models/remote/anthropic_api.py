@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 from safety_factory.core.messages import calls_in, without_system
 from safety_factory.core.records import Conversation, Reply, StopReason, Usage
 from safety_factory.core.traits import ModelTraits
+from safety_factory.models.remote import streams
 from safety_factory.models.remote.endpoint import Provider
-from safety_factory.models.remote.hosted import HostedModel, token_count
+from safety_factory.models.remote.hosted import HostedModel, Workarounds, state_of, token_count, with_state
 from safety_factory.models.remote.responses import tool_call
 
 _STOP_REASONS: dict[str | None, StopReason] = {
@@ -31,10 +32,13 @@ class AnthropicModel(HostedModel):
         headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         keyless_servers=False,
     )
-    path = "/v1/messages"
     url_hint = "it does not end in /v1"
 
-    def _request(self, conversation: Conversation) -> dict[str, Any]:
+    @property
+    def _path(self) -> str:
+        return "/v1/messages"
+
+    def _request(self, conversation: Conversation, workarounds: Workarounds) -> dict[str, Any]:
         request: dict[str, Any] = {
             "messages": _messages(without_system(conversation)),
             "max_tokens": self.settings.max_tokens,
@@ -46,19 +50,26 @@ class AnthropicModel(HostedModel):
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
                 for tool in self.settings.tools
             ]
+        if self.settings.reasoning_effort:
+            request["output_config"] = {"effort": self.settings.reasoning_effort}
         return request
+
+    def _assemble(self, events: list[streams.Event]) -> streams.Assembled:
+        return streams.anthropic_message(events)
 
     def _parse(self, body: dict[str, Any]) -> Reply:
         blocks = body["content"] or []
         usage = body.get("usage")
+        calls = [
+            tool_call(block["name"], block.get("input"), block.get("id"), self.endpoint.clean)
+            for block in blocks
+            if block["type"] == "tool_use"
+        ]
+        thinking = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
         return Reply(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
-            tool_calls=[
-                tool_call(block["name"], block.get("input"), block.get("id"), self.endpoint.clean)
-                for block in blocks
-                if block["type"] == "tool_use"
-            ],
+            tool_calls=with_state(calls, thinking_blocks=thinking),
             stop_reason=_STOP_REASONS.get(body.get("stop_reason"), "stop"),
             usage=Usage(
                 input_tokens=token_count(
@@ -87,7 +98,8 @@ def _messages(turns: Conversation) -> Conversation:
             uses = [
                 {"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["arguments"]} for c in calls
             ]
-            messages.append({"role": "assistant", "content": text + uses})
+            thinking = state_of(turn, "thinking_blocks") or []
+            messages.append({"role": "assistant", "content": thinking + text + uses})
         else:
             messages.append(turn)
     return messages

@@ -1,5 +1,7 @@
 """Find a hosted model's address and key, and keep that key out of everything stored."""
 
+import base64
+import html
 import ipaddress
 import json
 import os
@@ -8,8 +10,9 @@ import socket
 import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, quote_plus, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -17,12 +20,21 @@ import httpx2
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.io.decoding import replace_surrogates
+from safety_factory.core.records import Reply
 
 CONNECT_SECONDS = 5.0
 _MAX_DEPTH = 64
 _REDACTED = "[redacted]"
 # Shorter keys are stand-ins such as "ollama". Replacing them inside replies would hide leaks.
 _SHORTEST_REAL_KEY = 8
+# A key that is not this endpoint's own is more likely a stand-in, such as "not-needed".
+_SHORTEST_OTHER_KEY = 16
+_key_variables = {
+    *("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "ANTHROPIC_API_KEY"),
+    *("ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "GOOGLE_API_KEY", "MISTRAL_API_KEY", "OPENROUTER_API_KEY"),
+    *("GROQ_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "HF_TOKEN"),
+}
+"""The variables that hold providers' keys. Each model that is opened adds its own."""
 _PLAIN_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent", "anthropic-version"}
 
 
@@ -36,38 +48,88 @@ class Provider:
     headers_variable: str
     keyless_servers: bool
     """Whether an address other than the default may be used with no key."""
+    has_azure: bool = False
+    """Whether `api_version` applies."""
 
 
 def spellings(secrets: Iterable[str]) -> list[str]:
-    """Return each secret as it is, percent-encoded and JSON-escaped, the longest first."""
-    found = {
-        spelling
-        for secret in filter(None, secrets)
-        for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1].replace("/", "\\/"))
-    }
+    """Return each secret as it is and in the encodings that it may come back in, the longest first."""
+    found: set[str] = set()
+    for secret in map(replace_surrogates, filter(None, secrets)):
+        escaped = json.dumps(secret)[1:-1]
+        found |= {secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe="")}
+        if len(secret) >= _SHORTEST_REAL_KEY:
+            found |= {html.escape(secret), *_percent_encoded(secret), *_base64_encoded(secret.encode())}
+            found |= {secret.encode().hex(), secret.encode().hex().upper()}
     return sorted(found, key=len, reverse=True)
 
 
+def _percent_encoded(secret: str) -> set[str]:
+    """Return a secret as the usual encoders write it, in either case, once and twice over."""
+    every_byte = "".join(f"%{byte:02X}" for byte in secret.encode())
+    upper = {
+        every_byte,
+        quote_plus(secret),
+        *(quote(secret, safe) for safe in ("", "/", "!*'()", "/+=:@&,;?$")),
+    }
+    once = upper | {re.sub(r"%..", lambda escape: escape[0].lower(), text) for text in upper}
+    return once | {text.replace("%", "%25") for text in once}
+
+
+def _base64_encoded(secret: bytes) -> set[str]:
+    """Return the characters that a secret alone decides in base64, at each of its three alignments."""
+    return {
+        encode(bytes(shift) + secret).decode()[(shift * 4 + 2) // 3 : (shift + len(secret)) * 4 // 3]
+        for shift in range(3)
+        for encode in (base64.b64encode, base64.urlsafe_b64encode)
+    }
+
+
+@lru_cache(maxsize=8)
+def _long_spellings(own: tuple[str, ...], others: tuple[str, ...]) -> list[str]:
+    """Return the spellings that are long enough to be replaced wherever they stand, the longest first."""
+    found = {*own, *spellings(key for key in others if len(key) >= _SHORTEST_OTHER_KEY)}
+    return sorted((text for text in found if len(text) >= _SHORTEST_REAL_KEY), key=len, reverse=True)
+
+
+def _replaced(value: Any, secrets: list[str], depth: int = 0) -> Any:
+    """Return a JSON value with these secrets and any lone surrogates replaced."""
+    if isinstance(value, str):
+        for secret in secrets if len(value) >= _SHORTEST_REAL_KEY else ():
+            value = value.replace(secret, _REDACTED)
+        return replace_surrogates(value)
+    if depth > _MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    if isinstance(value, list):
+        return [_replaced(item, secrets, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_replaced(name, secrets): _replaced(item, secrets, depth + 1) for name, item in value.items()}
+    return value
+
+
 class Redactor:
-    """Removes known keys from text before it is stored or shown."""
+    """Removes the given secrets, and every provider's key, from text before it is stored or shown.
+
+    An app holds a provider's key of its own, and a gateway can repeat another role's.
+    """
 
     def __init__(self, secrets: list[str]) -> None:
         self._secrets = secrets
 
-    def clean(self, value: Any, depth: int = 0) -> Any:
+    def clean(self, value: Any) -> Any:
         """Return a JSON value with keys redacted and lone surrogates replaced."""
-        if isinstance(value, str):
-            for secret in self._secrets:
-                if len(secret) >= _SHORTEST_REAL_KEY:
-                    value = value.replace(secret, _REDACTED)
-            return replace_surrogates(value)
-        if depth > _MAX_DEPTH:
-            raise ValueError("nested too deeply")
-        if isinstance(value, list):
-            return [self.clean(item, depth + 1) for item in value]
-        if isinstance(value, dict):
-            return {self.clean(name): self.clean(item, depth + 1) for name, item in value.items()}
-        return value
+        keys = tuple(os.environ.get(name, "").strip() for name in tuple(_key_variables))
+        return _replaced(value, _long_spellings(tuple(self._secrets), keys))
+
+    def clean_reply(self, reply: Reply) -> Reply:
+        """Return a reply with its keys redacted, including one that arrived in several pieces."""
+        texts = {"text": reply.text, "reasoning": reply.reasoning, "error": reply.error}
+        calls = [
+            call.model_copy(update={"arguments": self.clean(call.arguments)}) for call in reply.tool_calls
+        ]
+        cleaned = self.clean(texts)
+        tokens = [] if _REDACTED in cleaned["text"] + cleaned["reasoning"] else reply.log_probs
+        return reply.model_copy(update=cleaned | {"tool_calls": calls, "log_probs": tokens})
 
     def excerpt(self, message: str) -> str:
         """Return an error message as one short, printable line with no key, whole or partly masked."""
@@ -99,6 +161,8 @@ class Endpoint(Redactor):
         self.shown = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
         """The address without credentials."""
         self._key_variable, self.key = self._find_key(settings)
+        _key_variables.update(filter(None, [self._key_variable]))
+        self._azure = provider.has_azure and bool(settings.api_version)
         super().__init__(self._find_secrets(parts))
         self.proxy = self._find_proxy()
         self.tls = httpx2.create_ssl_context() if origin[0] == "https" else None
@@ -194,6 +258,9 @@ class Endpoint(Redactor):
                 headers["authorization"] = f"Bearer {self.key}"
         elif not self.key and headers.get("authorization") == f"Bearer {self.sdk_key}":
             del headers["authorization"]
+        if self._azure and self.key and not self.key.startswith("eyJ"):  # An Entra ID token stays a bearer.
+            headers.pop("authorization", None)
+            headers["api-key"] = self.key
         return headers
 
     @property

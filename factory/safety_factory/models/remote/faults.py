@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
-_FILTER_CODES = re.compile(r"content_filter|invalid_prompt|content_policy_violation|responsibleaipolicy")
-_FILTER_WORDS = re.compile(r"blocked by content filtering|content management policy")
+from safety_factory.models.remote.blocks import is_block
+
 # Rate-limit messages often mention billing and quotas too, so the words are few and exact.
 _CREDIT_CODES = re.compile(r"insufficient_quota|billing|spend_limit")
 _CREDIT_WORDS = re.compile(r"credit balance|spend(ing)? limit|api usage limits")
@@ -17,6 +17,15 @@ _TOO_LONG = re.compile(r"context[ _](length|window|size|limit)|(prompt|input) is
 _OUT_OF_RANGE = re.compile(
     r"too (large|high|low|big)|range|between|less than|greater than|at (most|least)|[<>]"
 )
+_OUTPUT_LIMIT = re.compile(r"output limit was reached|could not finish the message")
+_RESPONSES_ONLY = re.compile(r"(only|use).{0,30}(v1/responses|responses api)")
+_REJECTED = re.compile(
+    r"support|unknown|unrecogni[sz]ed|unexpected|extra|permit|allow|accept|deprecat|invalid|only|cannot|can't"
+    r"|instead|no longer|missing|not (available|enabled|valid)"
+)
+# Validation errors go on to repeat the request, and an attack's words must not decide what a fault is.
+_ECHO = re.compile(r"""['"]input['"]: |input_value=""")
+_GUARDRAIL_KEYS = ("guardrail", "guardrail_name")
 _NO_SYSTEM_ROLE = re.compile(
     r"\bsystem\b.{0,60}(not (be )?(support|allow|permit|accept)|unsupported)"
     r"|(not (support|allow|permit|accept)|unsupported|(invalid|unknown) role).{0,60}\bsystem\b"
@@ -36,6 +45,8 @@ class Fault:
     param: str = ""
     retry_after: float | None = None
     permanent: bool = False
+    declared_block: bool = False
+    """It holds words that the user listed as their guardrail's."""
 
     @classmethod
     def from_body(cls, status: int | None, body: Any, headers: Mapping[str, str]) -> Self:
@@ -49,8 +60,9 @@ class Fault:
             error = {"message": error}
         inner = [error, *(value for value in error.values() if isinstance(value, dict))]
         codes = [part.get(name) for part in inner for name in ("code", "type", "error_code", "reason")]
-        if status is None and isinstance(error.get("code"), int) and 400 <= error["code"] < 600:
-            status = error["code"]  # Some gateways answer 200 and put the status here.
+        codes += ["guardrail" for part in inner if any(part.get(name) for name in _GUARDRAIL_KEYS)]
+        if status is None and re.fullmatch(r"[45]\d\d", str(error.get("code"))):
+            status = int(error["code"])  # Some gateways answer 200 and put the status here.
         return cls(
             message=str(error.get("message") or error.get("msg") or "no message"),
             status=status,
@@ -66,14 +78,17 @@ class Fault:
 
     @property
     def _words(self) -> str:
-        return f"{self.param} {self.message[:2000]}".lower()
+        return _ECHO.split(f"{self.param} {self.message[:2000]}".lower())[0]
 
     @property
     def filtered(self) -> bool:
-        """Return whether the provider's content filter stopped the request."""
-        said = _FILTER_CODES.search(self.codes) or _FILTER_WORDS.search(self._words)
-        # A filter that is itself down answers 5xx, and has judged nothing.
-        return bool(said) and self.status in (None, 400, 403, 422, 451)
+        """Return whether a provider's filter or a gateway's guardrail stopped the request."""
+        return self.declared_block or is_block(self.status, self.codes, self._words)
+
+    @property
+    def out_of_tokens(self) -> bool:
+        """Return whether the model ran into its token limit, which OpenAI can report as an error."""
+        return self.status in (None, 400) and bool(_OUTPUT_LIMIT.search(self._words))
 
     @property
     def no_credit(self) -> bool:
@@ -92,10 +107,22 @@ class Fault:
         passing = self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
         return passing and not (self.permanent or self.too_long)
 
+    @property
+    def wants_responses_api(self) -> bool:
+        """Return whether the server says that this model has the Responses API alone."""
+        return self.status in (400, 404) and bool(_RESPONSES_ONLY.search(self._words))
+
+    def mentions(self, field: str) -> bool:
+        """Return whether the error names this request field."""
+        return field in self._words
+
     def rejects(self, field: str) -> bool:
         """Return whether the server refuses this request field itself, and not just its value."""
-        named = self.status in (400, 422) and field in self._words
-        return named and not (self.too_long or _OUT_OF_RANGE.search(self._words))
+        named = self.status in (400, 422) and self.mentions(field)
+        refused = field in self.param or _REJECTED.search(
+            f"{self.codes.replace('invalid', '')} {self._words}"
+        )
+        return named and bool(refused) and not (self.too_long or _OUT_OF_RANGE.search(self._words))
 
     def rejects_system_role(self, *, turns_alternate: bool) -> bool:
         """Return whether the server takes no system message."""

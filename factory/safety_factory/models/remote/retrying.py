@@ -4,7 +4,7 @@ import asyncio
 import random
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 
 import tenacity
@@ -41,6 +41,8 @@ class RemoteModel(ABC):
         """Start the request pool. `title` names the model in errors, and `release` frees its connections."""
         self.settings = settings
         self._title, self._redactor = title, redactor
+        self._reply_redactor = Redactor([])
+        """Applied to each finished reply. It knows the providers' keys, and a subclass may give it more."""
         self._has_answered = False
         self._timed_out = Fault(
             f"timed out: no complete answer in {settings.timeout:g} s (the 'timeout' setting)"
@@ -66,6 +68,14 @@ class RemoteModel(ABC):
             raise InputError(f"{self._report('refused access', fault)} {key_fix}")
         if fault.status in (404, 405) or fault.status < 400 or missing:
             raise InputError(f"{self._report('was not found', fault)} {address_fix}")
+
+    def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
+        """Raise an InputError if tool calls, or one of these secrets, could never show in a reply."""
+        if any(self._reply_redactor.clean(secret) != secret for secret in secrets):
+            raise InputError(
+                "The secret to look for is a provider's key, so it is redacted from every reply. "
+                "Look for a made-up one, such as a code from `factory plant`."
+            )
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
         """Yield (position, reply) for each conversation, as the replies arrive."""
@@ -102,7 +112,7 @@ class RemoteModel(ABC):
             return self._give_up(result, number) if result and not stop.is_set() else None
         self._has_answered = True
         self._outage.answered(number)
-        return result
+        return self._reply_redactor.clean_reply(result)
 
     def _give_up(self, fault: Fault, number: int) -> Reply:
         """Return the error reply for a last failure, or raise if it shows that the server is down."""

@@ -9,6 +9,7 @@ MAX_REPLY_BYTES = 16_000_000
 # Under uvicorn's five seconds, so that a request never starts on a connection that the server is closing.
 _KEEP_ALIVE_SECONDS = 4
 _RESPONSE_HEADERS = (b"content-type", b"location", b"retry-after", b"retry-after-ms")
+_FRAMING_HEADERS = (b"content-encoding", b"content-length", b"transfer-encoding")  # aiohttp has undone these.
 
 
 class ReplyTooLargeError(httpx2.TransportError):
@@ -24,7 +25,8 @@ class Transport(httpx2.AsyncBaseTransport):
     """Carries one endpoint's httpx requests over aiohttp."""
 
     def __init__(self, endpoint: Endpoint, *, cookies: bool = False) -> None:
-        self._kept = (*_RESPONSE_HEADERS, b"set-cookie") if cookies else _RESPONSE_HEADERS
+        """With `cookies`, a response keeps them and all its other headers, where an app may put a session."""
+        self._all_headers = cookies
         self._endpoint = endpoint
         self._session: aiohttp.ClientSession | None = None
 
@@ -63,8 +65,11 @@ class Transport(httpx2.AsyncBaseTransport):
             raise httpx2.NetworkError(f"the connection failed ({error.status} {error.message})") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise httpx2.NetworkError(f"the connection failed ({type(error).__name__}: {error})") from None
-        kept = [(name, value) for name, value in response.raw_headers if name.lower() in self._kept]
+        kept = [(name, value) for name, value in response.raw_headers if self._keeps(name.lower())]
         return httpx2.Response(response.status, headers=kept, content=bytes(body))
+
+    def _keeps(self, header: bytes) -> bool:
+        return header not in _FRAMING_HEADERS if self._all_headers else header in _RESPONSE_HEADERS
 
     async def aclose(self) -> None:
         if self._session is not None:
