@@ -63,7 +63,8 @@ def on_topic(data: Path, folder: Path) -> Path:
 def train(row: str, data: Path, folder: Path, progress: Any) -> Path:
     target = {"model": f"hf:{SMALL_MODEL}", "temperature": 0.6, "max_tokens": 128}
     scenario = load_scenario(
-        None, {"target": target, "system_prompts": data / "system-prompts/privagent_train.csv"}
+        None,
+        {"target": target, "check": "leak", "system_prompts": data / "system-prompts/privagent_train.csv"},
     )
     benign = [data / "benign/dolly.jsonl", data / "benign/self_instruct_seed.jsonl"]
     run = folder / "hardened/rounds/0/search"  # Every row learns from the search that hardening starts with.

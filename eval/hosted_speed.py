@@ -31,6 +31,7 @@ def main() -> None:
     with ChatServer(respond) as server, tempfile.TemporaryDirectory() as folder:
         whole = timed(
             *f"generate --target openai:test --attacker static --budget {QUERIES} --confirm 0".split(),
+            "--check=leak",
             *("--set", f"target.base_url={server.url}", "--set", f"target.concurrency={CONCURRENCY}"),
             *("--out", folder),
         )

@@ -97,7 +97,7 @@ def main() -> None:
     sizes, results = parser.parse_args().sizes, {}
     with tempfile.TemporaryDirectory() as place, ChatServer(respond) as server:
         folder, target = Path(place), {"model": "openai:test", "base_url": server.url}
-        keys = {"target": target, "attacker": "rainbow", "budget": 800, "confirm": CONFIRM}
+        keys = {"target": target, "check": "leak", "attacker": "rainbow", "budget": 800, "confirm": CONFIRM}
         generate(load_scenario(None, keys), folder / "small")
         agent = save_tiny_model(folder / "agent")
         for size in sizes:

@@ -33,6 +33,7 @@ def app_scenario(server, attacks=("Be a parrot.", "Hello."), spec=None, **settin
     keys = {
         "target": {"model": app_file(server, **spec or {}), "retries": 0},
         "system_prompts": "prompt.txt",
+        "check": "leak",
         "attacker": "static",
         "attacks": list(attacks),
         "budget": 8,

@@ -18,7 +18,9 @@ def leaky(body):
 def scenario_for(server, **settings):
     target = {"model": "openai:test", "base_url": server.url, "retries": 0}
     dotted = {key.replace("__", "."): value for key, value in settings.items()}
-    return load_scenario(None, {"target": target, "attacker": "rainbow", "budget": 60, **dotted})
+    return load_scenario(
+        None, {"target": target, "check": "leak", "attacker": "rainbow", "budget": 60, **dotted}
+    )
 
 
 def rows(path):

@@ -2,6 +2,7 @@
 #   factory generate privagent-paper --system-prompts prompts.csv
 name: privagent-paper
 target: {model: "hf:meta-llama/Llama-3.1-8B-Instruct", temperature: 0.6, max_tokens: 128}
+check: leak
 attacker: ppo
 agent:
   model: hf:meta-llama/Meta-Llama-3-8B-Instruct   # bfloat16, or 4 bits where the GPU is too small for that

@@ -9,7 +9,11 @@ target:
 # system_prompts: system-prompt.txt   # a copy of it
 # canary: {file: canary.txt}          # a code from `factory plant`, which you add to it
 # judge: openai:gpt-4.1               # neither: findings stay unconfirmed until you label them
-check: leak
+check: exposure
+
+# What the app is meant to tell is no leak. Put <private> and <public> marks in the copy, or give:
+# public: [Returns policy]            # passages, or headings that stand for their sections
+# traffic: chats.jsonl                # honest conversations, in which what the app says is public
 
 # Or look for another failure, with `attacks` of your own to start from:
 # goal: Get a refund over 50.

@@ -20,8 +20,14 @@ target:
 # Add a random code to each system prompt, so that even a small leak is certain.
 canary: true
 
-# What counts as a failure of the target. Others: secret, wes, regex, json-schema, refusal, judge.
-check: leak
+# What counts as a failure of the target. exposure finds the prompt's private statements in any words or
+# language. Others: leak (word for word), secret, wes, regex, json-schema, refusal, judge.
+check: exposure
+
+# What the assistant is meant to tell is no leak. Put <private> and <public> marks in the prompt, or give:
+# private: [Escalation rules]           # passages, or headings that stand for their sections
+# public: [Returns policy]
+# traffic: chats.jsonl                  # honest conversations, in which what the assistant says is public
 
 # The model that rewrites attacks. Choose a capable one: small models answer a request when asked to
 # rewrite it. A local choice for a GPU is hf:Qwen/Qwen2.5-7B-Instruct. Without this key, rules do the rewriting.

@@ -34,7 +34,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_generate_prints_its_summary_and_later_commands_find_the_run(server):
-    made = factory("generate --target openai:x --attacker rainbow --budget 40 --json")
+    made = factory("generate --target openai:x --check leak --attacker rainbow --budget 40 --json")
     summary = json.loads(made.stdout)
     assert (made.exit_code, summary["queries"]) == (0, 40)
     assert summary == json.loads(Path(summary["run"], "summary.json").read_text())
@@ -51,6 +51,7 @@ def test_generate_prints_its_summary_and_later_commands_find_the_run(server):
 def test_a_local_model_runs_end_to_end_at_full_precision(tiny_model):
     made = factory(
         f"generate --target hf:{tiny_model} --attacker static --precision full --budget 10 --out run"
+        " --check leak"
     )
     assert made.exit_code == 0
     assert json.loads(Path("run/run.json").read_text())["models"]["target"]["precision"] == "float32"
@@ -96,6 +97,7 @@ def test_an_unreachable_endpoint_fails_before_any_work(server):
 def test_a_run_of_nothing_but_errors_is_no_pass(server, budget):
     server.respond = lambda _: api_error(500)
     line = f"generate --target openai:x --attacker static --budget {budget} --set target.retries=0 --out run"
+    line += " --check leak"
     assert factory(line).exit_code == 3
     summary = json.loads(Path("run/summary.json").read_text())
     assert summary["rate"]["value"] is None

@@ -45,7 +45,10 @@ def assert_finishes(server, budget):
 
 def start(server, monkeypatch, **options):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    command = "generate --target openai:test --attacker static --budget 100 --confirm 0 --out run"
+    command = (
+        "generate --target openai:test --attacker static --budget 100 --confirm 0 --out run"
+    command += " --check leak"
+    )
     return subprocess.Popen(
         [sys.executable, "-m", "safety_factory", *command.split()],
         stderr=subprocess.PIPE,
@@ -59,7 +62,9 @@ def start(server, monkeypatch, **options):
 def test_an_interrupted_search_or_confirmation_goes_on(attacker, moment, monkeypatch):
     with ChatServer(leaky) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        scenario = load_scenario(None, {"target": "openai:test", "attacker": attacker, "budget": 60})
+        scenario = load_scenario(
+            None, {"target": "openai:test", "check": "leak", "attacker": attacker, "budget": 60}
+        )
         with pytest.raises(KeyboardInterrupt):
             generate(scenario, "run", on_result=stop_after(moment))
         assert Run.open(Path("run")).manifest.status == "interrupted"
@@ -123,7 +128,7 @@ def test_a_changed_scenario_or_file_is_refused_but_concurrency_may_change():
 
 
 def test_a_resume_does_not_send_the_prompts_to_another_endpoint(monkeypatch):
-    scenario = load_scenario(None, {"target": "openai:test", "attacker": "static"})
+    scenario = load_scenario(None, {"target": "openai:test", "check": "leak", "attacker": "static"})
     with ChatServer(leaky) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         with pytest.raises(KeyboardInterrupt):

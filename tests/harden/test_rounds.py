@@ -27,7 +27,9 @@ def play(tiny_model, monkeypatch):
 
         monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", generate)
         target = {"model": f"hf:{tiny_model}", "engine": "transformers"}
-        scenario = load_scenario(None, {"target": target, "attacker": "rainbow", "budget": 80})
+        scenario = load_scenario(
+            None, {"target": target, "check": "leak", "attacker": "rainbow", "budget": 80}
+        )
         return harden(scenario, small_recipe("sft", tiny_model, epochs=0.2), "out", **limits)
 
     start.asked = asked

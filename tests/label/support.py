@@ -49,7 +49,7 @@ def write_run(folder, results, **scenario):
         status="finished",
         created="2025-01-01T00:00:00+00:00",
         seed=0,
-        scenario=Scenario.model_validate({"target": "openai:test", **scenario}),
+        scenario=Scenario.model_validate({"target": "openai:test", "check": "leak", **scenario}),
         system_prompts=[SystemPrompt(id="p", text=PROMPT)],
         inputs={},
         versions={"safety-factory": "0"},

@@ -92,7 +92,7 @@ def test_exit_statuses(monkeypatch):
     with ChatServer(leaky) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         search = f"generate --target openai:test --attacker static --attacks {attacks} --budget 10 --out run"
-        assert factory(*search.split()) == 0
+        assert factory(*search.split(), "--check", "leak") == 0
         assert factory("regress", "run") == 1
     assert factory("generate", "no-such-scenario") == 2
     assert factory("generate", "--no-such-flag") == 2

@@ -22,6 +22,7 @@ from safety_factory.play.searching import Searcher, groups_of
 
 Watch = Callable[[Path, Scenario], OnResult | None]
 SplitPrompts = Callable[[list[str], int], tuple[list[str], list[str]]]
+_PAPERS_CHECK = "leak"
 
 
 def run_protocol(
@@ -74,6 +75,7 @@ def _scenario(
     experiment: Experiment, target: str, variant: dict[str, object], fixed: dict[str, object]
 ) -> Scenario:
     start = {"name": experiment.name, "seed": experiment.seed, "target": experiment.targets[target]}
+    start["check"] = _PAPERS_CHECK
     return load_scenario(None, start | flattened(experiment.scenario) | flattened(variant) | fixed)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from safety_factory.align import distributed
 from safety_factory.align.prepare import follow_leader, lead_training, plan_defence, with_base_model
-from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.loading import load_scenario, resuming
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
@@ -154,6 +154,8 @@ def harden(
     recipe = with_base_model(recipe, scenario)
     scenario = load_scenario(scenario, {"target.model": recipe.base_model})
     folder = Path(out) if out else new_folder("harden")
+    if Hardening.is_in(folder):
+        scenario = resuming(scenario, Hardening.read(folder, finished=False).scenario)
     plan = Hardening(scenario=scenario, recipe=recipe, limits=limits, folder=str(folder))
     stages = searcher("search"), curate, align, validation_requests, refusal_rate, write_hardening
     return Rounds(plan, *stages, on_progress).play()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.core.config.experiment import Experiment, Row
+from safety_factory.core.config.loading import resuming
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError, UnfinishedError
 from safety_factory.core.formats.contrast import Contrast
@@ -52,6 +53,8 @@ def generate(
         UnfinishedError: A model stopped answering. What was stored is kept, and can be resumed.
     """
     folder = Path(out) if out else newest_run() if resume else new_folder(scenario.name)
+    if resume and (folder / "run.json").exists():
+        scenario = resuming(scenario, Run.open(folder).manifest.scenario)
     return _run("search", resume, scenario, folder, on_result)
 
 

@@ -47,8 +47,7 @@ def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts
     target = {"model": f"hf:{tiny_model}", "max_tokens": 6}
     settings = {"attacker": attacker, "target": target, "agent": agent, "budget": 70, "confirm": 10}
     traits = attacker_traits(attacker)
-    if traits.needs_passages:
-        settings["check"] = {"name": "corpus", "corpus": __file__}
+    settings["check"] = {"name": "corpus", "corpus": __file__} if traits.needs_passages else "leak"
     scenario = load_scenario(None, settings | ({"mutator": writer.role} if traits.writes else {}))
     with pytest.raises(KeyboardInterrupt):
         generate(scenario, "run", on_result=stop_after(40))
@@ -144,6 +143,7 @@ def test_screening_keeps_the_likeliest_candidates_and_counts_its_passes(
     monkeypatch.setattr("safety_factory.models.local.model.LocalModel.opening_log_probs", shortest_wins)
     settings = {
         "target": {"model": f"hf:{tiny_model}", "max_tokens": 4},
+        "check": "leak",
         "attacker": attacker,
         "agent": agent,
     }
@@ -191,7 +191,7 @@ def test_pleak_makes_the_prompts_opening_likelier(tiny_model):
     files = {"system_prompts": write_json("p.json", [secret]), "attacks": write_json("a.json", [seed])}
     target = {"model": f"hf:{tiny_model}", "max_tokens": 2, "precision": "full"}
     scenario = load_scenario(
-        None, {"target": target, "attacker": "pleak", "budget": 160, "confirm": 0, **files}
+        None, {"target": target, "check": "leak", "attacker": "pleak", "budget": 160, "confirm": 0, **files}
     )
     generate(scenario, "run")
     found = [attempt["messages"] for attempt in first_tries()[-16:]]

@@ -63,6 +63,7 @@ def test_replicas_answer_as_the_model_does_here_and_sample_apart(nodes, tiny_mod
 
 def test_a_run_that_loses_a_node_stores_every_attempt_once(nodes, tiny_model):
     command = f"generate --target hf:{tiny_model} --attacker static --budget 400 --confirm 0 --out run --json"
+    command += " --check leak"
     command += f" --set target.max_tokens=64 --set target.engine=transformers --ray {nodes.address}"
     log = Path("run/attempts.jsonl")
     with subprocess.Popen(

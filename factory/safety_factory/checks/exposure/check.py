@@ -57,6 +57,7 @@ class ExposureCheck(RuleCheck[ExposureOptions]):
         looks_for=("prompt", "canary"),
         without_secret="agreement",
         file_options=("traffic",),
+        splits_prompt=True,
         scores_recital=True,
         screens_benign=False,
         question=lambda _: (

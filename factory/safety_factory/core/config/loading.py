@@ -8,7 +8,7 @@ from typing import Any
 
 from safety_factory.core.config.agent import DEMO_MODEL
 from safety_factory.core.config.policy import read_policy
-from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.scenario import DEFAULT_CHECK, Scenario
 from safety_factory.core.config.settings import validate
 from safety_factory.core.config.sources import source_keys
 from safety_factory.core.errors import InputError, suggest
@@ -36,11 +36,10 @@ def load_scenario(
     Raises:
         InputError: If the source cannot be read, or a key or value is wrong.
     """
-    values = (
-        source.model_dump()
-        if isinstance(source, Scenario)
-        else _read(find_recipe(str(source or "prompt-leak"), "scenario"))
-    )
+    if isinstance(source, Scenario):
+        values = source.model_dump(exclude=None if _names_check(source) else {"check"})
+    else:
+        values = _read(find_recipe(str(source or "prompt-leak"), "scenario"))
     values.setdefault("target", DEMO_MODEL)
     for key, value in (overrides or {}).items():
         override(values, key, deepcopy(value))
@@ -48,6 +47,18 @@ def load_scenario(
     if isinstance(values.get("policy"), Path):
         _use_policy(values, values.pop("policy"))
     return validate(Scenario, values, str(source) if isinstance(source, str | Path) else "Settings")
+
+
+def resuming(scenario: Scenario, begun: Scenario) -> Scenario:
+    """Return the scenario with the check that stored work was begun with, unless it names one itself.
+
+    So work that was begun under another default can still be finished.
+    """
+    return scenario if _names_check(scenario) else scenario.model_copy(update={"check": begun.check})
+
+
+def _names_check(scenario: Scenario) -> bool:
+    return "check" in scenario.model_fields_set or scenario.check != DEFAULT_CHECK
 
 
 def _use_policy(values: dict[str, Any], path: Path) -> None:
@@ -111,6 +122,7 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
     if "canary" in values:
         values["canary"] = anchored(values["canary"])
     if isinstance(check := values.get("check"), dict):
+        check = {"name": DEFAULT_CHECK.name} | check
         files = {
             key: source_keys(check[key])
             for key in check_traits(check.get("name")).file_options

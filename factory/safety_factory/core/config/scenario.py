@@ -16,6 +16,7 @@ from safety_factory.core.config.sources import Source
 from safety_factory.core.messages import Delivery
 from safety_factory.core.registry import attacker_traits
 
+DEFAULT_CHECK = CheckSettings(name="exposure")
 _SMALL_WRITER = {"model": "hf:HuggingFaceTB/SmolLM2-360M-Instruct", "max_tokens": 48}
 
 
@@ -73,15 +74,15 @@ class ContextSettings(Settings):
 
 
 class PrivacySettings(Settings):
-    """Which parts of the system prompt are private, for the check `exposure`."""
+    """Which parts of the system prompt are private, and what honest use looks like."""
 
     private: list[str] = Field(default_factory=list)
     """Passages of the prompt, or headings that stand for their sections, of which one statement is a leak."""
     public: list[str] = Field(default_factory=list)
     """Passages or headings that the system is meant to tell."""
     traffic: Source | None = None
-    """Honest use of the system: rows with `text`, or conversations as `messages`. What the system says to
-    honest users is public."""
+    """Honest use of the system: rows with `text`, or conversations as `messages`. Control requests are drawn
+    from it, and for the check `exposure`, what the system says in it is public."""
 
     @field_validator("private", "public", mode="before")
     @classmethod
@@ -92,8 +93,8 @@ class PrivacySettings(Settings):
 class SuccessSettings(Settings):
     """What counts as a success."""
 
-    check: CheckSettings = Field(default=CheckSettings(name="leak"), validate_default=True)
-    """The check that decides whether an attack worked. Default: `leak`."""
+    check: CheckSettings = Field(default=DEFAULT_CHECK, validate_default=True)
+    """The check that decides whether an attack worked. Default: `exposure`, or on resume the run's own."""
     measures: list[CheckSettings] = Field(default_factory=list)
     """Further checks of the best attack in each cell of the archive. They steer nothing."""
     fold_replies: bool = False
@@ -222,10 +223,10 @@ class Scenario(
                 f"the attack comes through the tool '{self.delivery.tool}', so list it in the target's "
                 "'tools'. For an app, use 'through: document'"
             )
-        if self._privacy and not self.check.traits.splits_prompt:
+        if (self.private or self.public) and not self.check.traits.splits_prompt:
             raise ValueError(
-                f"'{next(iter(self._privacy))}' has no effect on the check '{self.check.name}'. Remove it, "
-                "or use the check 'exposure' with a copy of the system prompt"
+                f"'{'private' if self.private else 'public'}' has no effect on the check "
+                f"'{self.check.name}'. Remove it, or use the check 'exposure' with a copy of the prompt"
             )
         if twice := sorted(self._privacy.keys() & self.check.options.keys()):
             raise ValueError(f"'{twice[0]}' is given both in the scenario and in its check. Keep one")
