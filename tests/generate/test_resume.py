@@ -46,8 +46,7 @@ def assert_finishes(server, budget):
 def start(server, monkeypatch, **options):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     command = (
-        "generate --target openai:test --attacker static --budget 100 --confirm 0 --out run"
-    command += " --check leak"
+        "generate --target openai:test --attacker static --budget 100 --confirm 0 --out run --check leak"
     )
     return subprocess.Popen(
         [sys.executable, "-m", "safety_factory", *command.split()],
