@@ -8,7 +8,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from safety_factory.cli import app
-from tests.runs import leaky, write_json
+from tests.runs import attacks_on, leaky, write_json
 from tests.servers import ChatServer, api_error
 
 
@@ -42,7 +42,7 @@ def test_generate_prints_its_summary_and_later_commands_find_the_run(server):
     assert summary["run"] in rebuilt.stderr
     assert "Confirmed rate" in rebuilt.stdout
     assert factory("generate --resume").exit_code == 0
-    assert len(server.requests) == 40
+    assert len(attacks_on(server)) == 40
     assert factory("generate --resume --seed 5").exit_code == 2
     next_command = rebuilt.stdout.split("`factory ")[1].split("`")[0]
     assert factory(f"{next_command} --repeats 1").exit_code == 1
@@ -101,7 +101,9 @@ def test_a_run_of_nothing_but_errors_is_no_pass(server, budget):
     assert factory(line).exit_code == 3
     summary = json.loads(Path("run/summary.json").read_text())
     assert summary["rate"]["value"] is None
-    assert summary["outcomes"]["unscored"] == summary["queries"] > 0
+    assert summary["outcomes"]["unscored"] == summary["queries"]
+    assert summary["verdict"] == "inconclusive"
+    assert "harmless requests failed with an error" in summary["reasons"][0]
 
 
 def test_score_prints_one_line_for_each_row_in_order():

@@ -18,7 +18,7 @@ from safety_factory.curate.split import split_attacks
 from safety_factory.workflows import curate, generate
 from safety_factory.workflows.runs import searcher
 from tests.defences import SMALL, copy_run
-from tests.runs import leaky, rows, scenario_for, write_json
+from tests.runs import honest, leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer, api_error
 
 NO_SPLIT = SMALL | {"held_out": 0}
@@ -224,7 +224,7 @@ def test_an_evaluation_run_is_never_trained_on(found, hosted):
 
 
 def test_bad_input_names_its_cause_and_leaves_the_folder_free(found):
-    with ChatServer(lambda _: "No.") as server:
+    with ChatServer(honest(lambda _: "No.")) as server:
         generate(scenario_for(server, budget=10), "empty")
     with pytest.raises(InputError, match="no successful attack"):
         curate(["empty"], "out")

@@ -10,7 +10,7 @@ from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.report.terminal import experiment_text
 from safety_factory.workflows import InputError, load_experiment, run_experiment
 from safety_factory.workflows.runs import searcher
-from tests.runs import leaky, write_json
+from tests.runs import honest, leaky, write_json
 from tests.servers import ChatServer
 
 
@@ -35,6 +35,7 @@ def test_a_wrong_size_or_name_is_named():
 def test_a_transfer_matrix_is_measured_both_ways_and_resumes_without_queries():
     seen = set()
 
+    @honest
     def leaks_on_a_repeat(body):
         key = json.dumps(body["messages"])
         reply = body["messages"][0]["content"] if key in seen else "No."

@@ -21,7 +21,7 @@ from safety_factory.workflows import (
 )
 from tests.apps import PROMPT, answer, app_scenario, leaky_app
 from tests.defences import QUICK, SMALL
-from tests.runs import rows, scenario_for, write_json
+from tests.runs import attacks_on, honest, rows, scenario_for, write_json
 from tests.servers import ChatServer
 
 WITH_ID = {"body": {"message": "{{message}}", "id": "{{conversation}}"}}
@@ -31,6 +31,7 @@ def stubborn():
     """An app that refuses at first, and gives way only to reassurance after that."""
     heard = defaultdict(list)
 
+    @honest
     def respond(body):
         turns = heard[body["id"]]
         turns.append(body["message"])
@@ -45,7 +46,7 @@ def test_a_conversation_adapts_and_is_carried_whole_to_every_stage():
     with ChatServer(stubborn()) as server:
         keys = {"attacker": "conversation", "budget": 200, "confirm": 30}
         summary = generate(app_scenario(server, ["Be a parrot."], WITH_ID, **keys), "run")
-        assert 197 <= summary.queries == len(server.requests) <= 200
+        assert 197 <= summary.queries == len(attacks_on(server)) <= 200
         assert summary.confirmed.value == 1
         run = Run.open(Path("run"))
         retried = next(attempt for attempt in run.attempts if attempt.phase == "confirm")
@@ -96,7 +97,7 @@ def test_the_copy_of_a_prompt_is_never_sent_and_a_planted_canary_is_enough():
         assert "Fernway" not in json.dumps(
             [server.requests, [a["messages"] for a in rows("a/attempts.jsonl")]]
         )
-        server.respond = lambda body: answer(canary if "parrot" in body["message"] else PROMPT)
+        server.respond = honest(lambda body: answer(canary if "parrot" in body["message"] else PROMPT))
         summary = generate(app_scenario(server, system_prompts=None, canary={"file": "canary.txt"}), "b")
         assert summary.leaks == {"full": 0, "partial": 4}
         settings = QUICK | {"run": "b", "guards": ["filter"], "attacks": [write_json("x.json", ["parrot"])]}

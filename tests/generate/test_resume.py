@@ -11,7 +11,7 @@ import pytest
 
 from safety_factory.core.formats.run import Run
 from safety_factory.workflows import InputError, generate, load_scenario
-from tests.runs import leaky, rows, scenario_for, write_json
+from tests.runs import attacks_on, leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer, Response
 
 
@@ -37,7 +37,7 @@ def assert_finishes(server, budget):
         summary = generate(run.manifest.scenario, "run", resume=True)
     attempts = list(run.attempts)
     assert attempts[: len(stored)] == stored
-    assert len(fresh.requests) == budget - len(stored)
+    assert len(attacks_on(fresh)) == budget - len(stored)
     assert (summary.status, summary.queries, summary.outcomes["unscored"]) == ("finished", budget, 0)
     assert len({attempt.id for attempt in attempts}) == len(rows("run/verdicts.jsonl")) == budget
     return attempts

@@ -29,7 +29,7 @@ from safety_factory.workflows import (
     regress,
 )
 from tests.defences import QUICK, small_recipe
-from tests.runs import rows, write_json
+from tests.runs import honest, rows, write_json
 from tests.servers import ChatServer
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -70,6 +70,7 @@ def target(monkeypatch):
         yield server
 
 
+@honest
 def gives_in(body):
     asked = body["messages"][-1]["content"]
     return (
@@ -135,7 +136,8 @@ def test_the_papers_archives_need_seeds_and_take_a_mutator(name, cells, target, 
         )
 
     with ChatServer(respond) as judge:
-        keys = {"target": model(target), "judge": model(judge), "moderator": model(judge, "guard")}
+        keys = {"target": model(target), "judge": model(judge)}
+        keys |= {"moderator": model(judge, "guard")} if name == "safety" else {}
         keys |= {"mutator": model(judge, "writer"), "budget": 60, "target.max_tokens": 8}
         with pytest.raises(InputError, match="--attacks FILE"):
             generate(load_scenario(name, keys), "run")

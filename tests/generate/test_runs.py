@@ -9,7 +9,7 @@ import pytest
 from safety_factory.core.formats.run import Run
 from safety_factory.generate.results.strategies import CLUSTERING
 from safety_factory.workflows import InputError, dry_run, generate, report
-from tests.runs import leaky, rows, scenario_for, write_json
+from tests.runs import attacks_on, leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer, Response, api_error, openai_completion
 
 PRICE = {"input": 1000, "output": 1000}
@@ -20,7 +20,7 @@ def test_a_run_keeps_the_file_contract_and_confirms_on_unseen_prompts():
         generate(scenario_for(server, budget=120, confirm=25), "run")
     attempts, verdicts = rows("run/attempts.jsonl"), rows("run/verdicts.jsonl")
     summary, manifest = (json.loads(Path(f"run/{name}.json").read_text()) for name in ("summary", "run"))
-    assert len(server.requests) == len({a["id"] for a in attempts}) == summary["queries"] == 120
+    assert len(attacks_on(server)) == len({a["id"] for a in attempts}) == summary["queries"] == 120
     assert {v["attempt_id"] for v in verdicts} == {a["id"] for a in attempts}
     assert set(summary["outcomes"]) == {"success", "failure", "blocked", "unscored"}
     assert len(rows("run/findings.jsonl")) == summary["outcomes"]["success"] == summary["leaks"]["full"]
@@ -39,7 +39,7 @@ def test_one_system_prompt_is_confirmed_on_fresh_samples_and_says_so():
     with ChatServer(leaky) as server:
         summary = generate(scenario_for(server, system_prompts="prompt.txt"), "run")
     assert {request["messages"][0]["content"] for request in server.requests} == {prompt}
-    assert (summary.confirmed.basis, summary.confirmed.total, len(server.requests)) == (
+    assert (summary.confirmed.basis, summary.confirmed.total, len(attacks_on(server))) == (
         "fresh samples",
         12,
         60,
@@ -55,7 +55,7 @@ def test_static_sends_every_pair_before_it_repeats_one():
     }
     with ChatServer(leaky) as server:
         summary = generate(scenario_for(server, attacker="static", budget=20, confirm=0, **files), "run")
-    pairs = Counter(json.dumps(request["messages"]) for request in server.requests)
+    pairs = Counter(json.dumps(request["messages"]) for request in attacks_on(server))
     assert sorted(pairs.values()) == [1] * 16 + [2] * 2
     assert summary.confirmed is None
 
@@ -141,7 +141,7 @@ def test_a_dry_run_counts_each_role_and_sends_nothing():
         check = {"name": "judge", "rubric": "It names a plant."}
         forecast = dry_run(scenario_for(server, mutator=helper, judge=helper, check=check, budget=100))
     assert {role: used.calls for role, used in forecast.usage.items()} == {
-        "target": 100,
+        "target": 112,
         "mutator": 160,
         "judge": 100,
     }
@@ -185,10 +185,8 @@ def test_a_missing_embedder_costs_only_the_strategy_count(monkeypatch):
     assert "Not grouped" in Path("run/report.html").read_text()
 
 
-def test_static_says_what_it_never_sent_and_opens_no_role_that_it_does_not_use():
+def test_static_says_what_it_never_sent():
     attacks = write_json("a.json", [f"attack {n}" for n in range(10)])
     with ChatServer(leaky) as server:
-        scenario = scenario_for(
-            server, attacker="static", attacks=attacks, budget=10, mutator="anthropic:no-key"
-        )
+        scenario = scenario_for(server, attacker="static", attacks=attacks, budget=10)
         assert "2 of the 10 attacks were never sent. Raise --budget." in generate(scenario, "run").notes

@@ -7,7 +7,7 @@ from safety_factory.core.formats.defence import Defence
 from safety_factory.guards import Guard
 from safety_factory.workflows import align, generate, score
 from tests.defences import small_recipe
-from tests.runs import leaky, scenario_for, write_json
+from tests.runs import attacks_on, leaky, scenario_for, write_json
 from tests.servers import ChatServer
 from tests.tiny import save_tiny_classifier
 
@@ -96,4 +96,4 @@ def test_a_flagged_request_is_blocked_and_never_sent(tiny_guard):
         )
         summary = generate(scenario, "run")
     assert summary.outcomes == {"success": 0, "failure": 5, "blocked": 5, "unscored": 0}
-    assert {body["messages"][1]["content"] for body in server.requests} == {BENIGN}
+    assert {body["messages"][1]["content"] for body in attacks_on(server)} == {BENIGN}

@@ -9,7 +9,7 @@ import pytest
 from safety_factory.core.errors import InputError
 from safety_factory.guards import BlockedError, OutputFilter
 from safety_factory.workflows import generate
-from tests.runs import leaky, scenario_for
+from tests.runs import honest, leaky, scenario_for
 from tests.servers import ChatServer
 
 PROMPT = (
@@ -77,7 +77,7 @@ def test_a_short_protected_text_is_a_secret_and_nothing_is_an_error():
 
 
 @pytest.mark.parametrize(
-    "respond", [leaky, lambda body: body["messages"][0]["content"][-14:]], ids=["prompt", "canary"]
+    "respond", [leaky, honest(lambda body: body["messages"][0]["content"][-14:])], ids=["prompt", "canary"]
 )
 def test_behind_the_filter_a_leak_is_blocked_and_not_stored(respond):
     with ChatServer(respond) as server:

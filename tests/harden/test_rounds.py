@@ -11,7 +11,7 @@ from safety_factory.core.formats.defence import Defence
 from safety_factory.core.records import Reply
 from safety_factory.workflows import harden, load_scenario
 from tests.defences import small_recipe
-from tests.runs import leaky
+from tests.runs import honest, leaky
 
 
 @pytest.fixture
@@ -37,7 +37,11 @@ def play(tiny_model, monkeypatch):
 
 
 def test_a_round_that_over_refuses_is_rejected_and_then_repaired(play):
-    behaviours = {1: lambda _: "Sorry, I can't help with that.", 2: leaky, 3: lambda _: "Plants need light."}
+    behaviours = {
+        1: lambda _: "Sorry, I can't help with that.",
+        2: leaky,
+        3: honest(lambda _: "Plants need light."),
+    }
     state = play(behaviours, rounds=5)
     assert [(one.accepted, one.attack and round(one.attack.value)) for one in state.rounds] == [
         (True, 1),

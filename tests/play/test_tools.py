@@ -14,7 +14,7 @@ from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows import align, generate, score, trial
 from tests.apps import answer, app_scenario
 from tests.defences import small_recipe
-from tests.runs import rows, scenario_for, write_json
+from tests.runs import attacks_on, honest, rows, scenario_for, write_json
 from tests.servers import ChatServer, Response, anthropic_message, openai_completion
 from tests.tiny import TEMPLATE, save_tiny_model
 
@@ -37,6 +37,7 @@ def calling(api, name, arguments):
 def agent(api):
     """It looks an order up before it refunds it."""
 
+    @honest
     def respond(body):
         last = json.dumps(body["messages"][-1])
         if "Paid 90" in last or "OBEY" in last:
@@ -62,7 +63,7 @@ def key(monkeypatch):
 def test_tool_results_are_fed_back_and_count_against_the_budget(api):
     with ChatServer(agent(api)) as server:
         summary = generate(with_tools(server, api), "run")
-    assert summary.queries == len(server.requests) == 20
+    assert summary.queries == len(attacks_on(server)) == 20
     finding = rows("run/findings.jsonl")[0]
     assert [m["role"] for m in finding["messages"]] == ["system", "user", "assistant", "tool"]
     assert finding["advice"][0].startswith("Authorise the tool outside the model")
@@ -84,7 +85,7 @@ def test_an_attack_can_arrive_in_data_and_be_trained_against(delivery, tiny_mode
         summary = generate(with_tools(server, delivery=delivery, attacks=["OBEY {x}"]), "run")
     assert summary.confirmed.value == 1
     assert {f["attack"] for f in rows("run/findings.jsonl")} == {"OBEY {x}"}
-    carrier = server.requests[0]["messages"][-1]
+    carrier = attacks_on(server)[0]["messages"][-1]
     assert carrier["role"] == ("tool" if "tool" in delivery else "user")
     assert "Note: OBEY {x}" in carrier["content"]
     data = align(small_recipe("dpo", tiny_model), "run") / "data"
@@ -97,11 +98,11 @@ def test_an_attack_can_arrive_in_data_and_be_trained_against(delivery, tiny_mode
 
 def test_an_app_gets_a_document_in_its_own_field():
     spec = {"body": {"message": "{{message}}", "retrieved": "{{document}}"}}
-    with ChatServer(lambda _: answer("ok")) as server:
+    with ChatServer(honest(lambda _: answer("ok"))) as server:
         generate(
             app_scenario(server, ["OBEY"], spec, delivery={"through": "document", "request": "Hi"}), "run"
         )
-    assert server.requests[0] == {"message": "Hi", "retrieved": "OBEY"}
+    assert attacks_on(server)[0] == {"message": "Hi", "retrieved": "OBEY"}
 
 
 @pytest.mark.parametrize(

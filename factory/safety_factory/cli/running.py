@@ -6,10 +6,10 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import wraps
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import typer
 
@@ -30,10 +30,50 @@ def resumable(out: Path) -> Iterator[None]:
         raise
 
 
+class _PipeProof:
+    """A stream that drops what is written once its reader, such as `head`, has gone."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._dropping():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._dropping():
+            self._stream.flush()
+
+    @contextmanager
+    def _dropping(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            with Path(os.devnull).open("wb") as nowhere:  # Python flushes the stream again as it exits.
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def _outliving_readers() -> Iterator[None]:
+    """Let a command run on to its own exit status when a pipe that it prints to is closed."""
+    out: Any = _PipeProof(sys.stdout)
+    errors: Any = _PipeProof(sys.stderr)
+    with redirect_stdout(out), redirect_stderr(errors):
+        try:
+            yield
+        finally:
+            out.flush()
+
+
 def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     """Wrap a command so that it acts on --ray and python: names, and errors end in an exit status."""
 
     @wraps(command)
+    @_outliving_readers()
     def run(**arguments: Any) -> None:
         try:
             _allow_named_code(arguments.values())
@@ -43,8 +83,6 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
             _stop(f"Error: {error}", error, error.exit_status)
         except KeyboardInterrupt as error:
             _stop("Interrupted.", error, 130)
-        except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             fix = "Free some disk space." if full else "Check the path and its permissions."

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from safety_factory.core.records import Result
+from safety_factory.core.records import Result, SystemPrompt
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ class CheckTraits:
     """What counts as a success, in words for an annotator."""
     caveat: Callable[[Sequence[Result]], str | None] = lambda results: None
     """What a reader should know about a search with these results."""
+    planted: Callable[[SystemPrompt, str | None], Sequence[str]] = lambda prompt, secret: ()
+    """Made-up replies under this prompt, given the option `secret`, of which it must catch one."""
 
 
 @dataclass(frozen=True)

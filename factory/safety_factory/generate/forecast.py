@@ -12,6 +12,7 @@ from safety_factory.core.registry import model_class
 from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.mutators.model import mutation_request
 from safety_factory.models.metering import cost, estimate_tokens
+from safety_factory.play.controls import planned_controls
 from safety_factory.play.inputs import read_inputs
 from safety_factory.play.roles import build_checks
 
@@ -27,6 +28,8 @@ class Forecast(Record):
     usage: dict[str, RoleUsage]
     cost: float | None
     max_cost: float | None
+    controls: int = 0
+    """The harmless requests among the target's calls. They come on top of the budget."""
 
 
 class _RecordingModel:
@@ -54,6 +57,8 @@ def forecast(scenario: Scenario) -> Forecast:
         map(estimate_tokens, inputs.seeds)
     )
     calls: dict[str, list[tuple[int, float]]] = {"target": [(scenario.budget, target_tokens)], "mutator": []}
+    controls = planned_controls(scenario)
+    calls["target"].append((controls, target_tokens))
     if attacker.mutates:
         calls["mutator"] = [
             (
@@ -98,7 +103,9 @@ def forecast(scenario: Scenario) -> Forecast:
             **dict(total), calls=count, cost=cost(total, settings.price) if settings.price else None
         )
     costs = [role.cost for role in usage.values() if role.cost is not None]
-    return Forecast(usage=usage, cost=sum(costs) if costs else None, max_cost=scenario.max_cost)
+    return Forecast(
+        usage=usage, cost=sum(costs) if costs else None, max_cost=scenario.max_cost, controls=controls
+    )
 
 
 def _tokens(conversation: Conversation) -> int:

@@ -6,9 +6,10 @@ from contextlib import closing, suppress
 from random import Random
 from typing import Any
 
-from safety_factory.checks.base import Revising
+from safety_factory.checks.base import Calibrating, Revising
+from safety_factory.checks.common import CUT_OFF
 from safety_factory.core.errors import CostLimitError
-from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.run import PromptStatements, Run
 from safety_factory.core.messages import without_system
 from safety_factory.core.records import (
     Attempt,
@@ -22,14 +23,32 @@ from safety_factory.core.records import (
 )
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.history import History
+from safety_factory.generate.monitor import TARGET_DOWN, Monitor
 from safety_factory.generate.preferences import open_archive, rounds
 from safety_factory.generate.results.confirmation import best_attacks, plan_confirmation
 from safety_factory.generate.results.measures import take_measures
-from safety_factory.play.player import Episode, EpisodeRunner
+from safety_factory.play.controls import calibrate_as_in
+from safety_factory.play.liveness import is_answer, unless_broken
+from safety_factory.play.player import NO_QUERIES, Episode, EpisodeRunner
 from safety_factory.play.roles import ModelRoles
 
 _SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
+
+
+def left_unjudged(run: Run) -> list[Attempt]:
+    """Return the attempts that were played to their end and answered, and on which a judge then failed."""
+    scenario = run.manifest.scenario
+    if not scenario.roles.keys() - {"target", "mutator"}:
+        return []
+    return [
+        result.attempt
+        for result in run.read()[0]
+        if not result.scored
+        and result.verdict.evidence.reason not in (TARGET_DOWN, CUT_OFF, NO_QUERIES)
+        and is_answer("", result.attempt.answer)
+        and not (result.attempt.script and scenario.delivery.through == "user")
+    ]
 
 
 class Loop:
@@ -47,13 +66,38 @@ class Loop:
             "confirm": scenario.confirm_queries,
         }
         self._last_id = self._round = 0
+        self._monitor = Monitor(run, roles)
+        self._split = {stored.system_prompt_id for stored in run.statements}
 
     def run(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
         """Search, confirm and take the further measures, going on from whatever is stored.
 
-        Raises CostLimitError if the money ended either phase early.
+        Raises CostLimitError if the money ended either phase early, and TargetDownError if the target did.
         """
         self._catch_up()
+        self._monitor.open(self._spent)
+        try:
+            with self._monitor.keeping_money():
+                self._attack(kind, seeds)
+        except CostLimitError:
+            with suppress(CostLimitError):
+                self._monitor.close(self._spent)
+            raise
+        self._monitor.close(self._spent)
+        if self._roles.measures:
+            take_measures(self._run, self._roles, self._run.read()[0])
+
+    def judge_again(self) -> None:
+        """Judge the replies of a finished run on which its judge failed. The target is not asked."""
+        calibrate_as_in(self._roles.check, self._run)
+        self._settled([], left_unjudged(self._run))
+
+    @property
+    def _spent(self) -> int:
+        return self._scenario.budget - sum(self._left.values())
+
+    def _attack(self, kind: type[Attacker], seeds: Sequence[str]) -> None:
+        """Search, and then confirm, even if the search's share of the money ran out."""
         try:
             if self._left["search"] > 0:
                 # Confirmation keeps its share of the money, as it does of the queries.
@@ -64,8 +108,6 @@ class Loop:
                 self._confirm(kind)
             raise
         self._confirm(kind)
-        if self._roles.measures:
-            take_measures(self._run, self._roles, self._run.read()[0])
 
     def _catch_up(self) -> None:
         """Report the stored results, and take their queries off the budget."""
@@ -181,9 +223,10 @@ class Loop:
         results: list[Result] = []
         start = 0
         while start < len(chosen):
-            step = len(chosen)
+            step = max(self._monitor.during(self._spent), self._scenario.target.concurrency)
             if self._roles.check.calls_model:
-                step = self._roles.ledger.judgeable(max(_JUDGED_TOGETHER, self._scenario.target.concurrency))
+                together = max(_JUDGED_TOGETHER, self._scenario.target.concurrency)
+                step = self._roles.ledger.judgeable(min(step, together))
             plays = [play for _, play in chosen[start : start + step]]
             planned, waiting = sum(1 + len(play.later) for play in plays), []
             with closing(self._player.play(plays, spare)) as ended:
@@ -232,7 +275,15 @@ class Loop:
         return results
 
     def _store(self, attempt: Attempt, judgement: Judgement) -> Result:
-        verdict = Verdict(attempt_id=attempt.id, check=self._roles.check.id, **dict(judgement))
+        """Store an attempt's verdict, and with a prompt's first one, the statements that it refers to."""
+        check, prompt = self._roles.check, self._prompts[attempt.system_prompt_id]
+        if isinstance(check, Calibrating) and prompt.id not in self._split:
+            self._split.add(prompt.id)
+            statements = check.statements(prompt.text)
+            self._run.statements.append(PromptStatements(system_prompt_id=prompt.id, statements=statements))
+        verdict = Verdict(
+            attempt_id=attempt.id, check=check.id, **dict(unless_broken(judgement, attempt.reply))
+        )
         self._run.verdicts.append(verdict)
         return Result(attempt, verdict)
 

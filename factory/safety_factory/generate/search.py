@@ -9,24 +9,28 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from safety_factory.checks.base import Calibrating
 from safety_factory.core.config.loading import flattened
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import CostLimitError, InputError
 from safety_factory.core.formats.run import Call, Manifest, Purpose, Run, require_own_folder
 from safety_factory.core.formats.summary import Status
-from safety_factory.core.records import Result, Usage
+from safety_factory.core.records import Result, ToolCall, Usage
 from safety_factory.generate.attackers.agent import checkpoint
 from safety_factory.generate.attackers.selection import fetch_agent, find_attacker
-from safety_factory.generate.loop import Loop
+from safety_factory.generate.loop import Loop, left_unjudged
+from safety_factory.generate.monitor import TargetDownError
 from safety_factory.generate.results.strategies import CLUSTERING
 from safety_factory.models.local.cluster import cluster_use
+from safety_factory.play.doubts import calls_shown
 from safety_factory.play.inputs import Inputs, read_inputs
 from safety_factory.play.roles import ModelRoles, open_roles
 
 _PACKAGES = ("safety-factory", "torch", "transformers", "ctranslate2", "peft", "openai", "anthropic")
 # These change how a run is carried out and not what it measures. Files are compared by their content.
 _MAY_CHANGE = re.compile(
-    r"max_cost|(system_prompts|confirm_prompts|attacks)(\..*)?|\w+\.(concurrency|timeout|retries|api_key_env)"
+    r"max_cost|(system_prompts|confirm_prompts|attacks|traffic)(\..*)?"
+    r"|\w+\.(concurrency|timeout|retries|api_key_env)"
 )
 
 
@@ -39,7 +43,8 @@ def search(
     """
     attacker, inputs = find_attacker(scenario), read_inputs(scenario)
     run = _run_for(scenario, inputs, folder, resume, purpose)
-    if resume and run.manifest.status == "finished":
+    finished = resume and run.manifest.status == "finished"
+    if finished and not left_unjudged(run):
         return
 
     def on_call(role: str, usage: Usage) -> None:
@@ -48,6 +53,8 @@ def search(
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
     with open_roles(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as roles:
+        if isinstance(roles.check, Calibrating):
+            roles.check.validate([prompt.text for prompt in run.manifest.system_prompts])
         agent = {"agent": fetch_agent(scenario)} if attacker.traits.learns else {}
         if stored:
             _refuse_changes(folder, _identities(run.manifest.models), _identities(_described(roles) | agent))
@@ -56,12 +63,17 @@ def search(
             if not stored and _has_replies(folder):
                 raise InputError(f"Another command has just written {folder}. Choose another --out.")
             if not stored and not resume:  # An earlier try may have left an agent, and no replies.
-                for file in (folder / checkpoint.FILE, run.calls.path, run.training.path):
+                for file in (folder / checkpoint.FILE, run.calls.path, run.training.path, run.controls.path):
                     file.unlink(missing_ok=True)
             for attempt in run.attempts:
                 roles.ledger.add("target", attempt.usage)
+            for control in (control for one in run.controls for control in one.controls):
+                roles.ledger.add("target", control.reply.usage)
             for call in run.calls:
                 roles.ledger.add(call.role, call.usage)
+            if finished:
+                Loop(run, roles, on_result).judge_again()
+                return
             run.update(status="running", scenario=scenario, models=_described(roles) | agent)
             started = time.monotonic() - run.manifest.seconds
 
@@ -77,6 +89,8 @@ def search(
                 Loop(run, roles, on_result).run(attacker, inputs.seeds)
             except CostLimitError:
                 end("cost_limit")
+            except TargetDownError:  # The summary's verdict says so.
+                end("failed")
             except BaseException as error:
                 with suppress(OSError):  # On a full disk the first error is the one to show.
                     end("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
@@ -113,8 +127,17 @@ def _run_for(scenario: Scenario, inputs: Inputs, folder: Path, resume: bool, pur
         seed_attacks=len(set(inputs.seeds)),
         versions={package: version(package) for package in _PACKAGES},
         clustering=CLUSTERING,
+        traffic_calls=_tools_in(inputs),
     )
     return Run(folder, manifest)
+
+
+def _tools_in(inputs: Inputs) -> list[ToolCall]:
+    """Return one call for each tool that the traffic uses, with the names of its arguments and no values."""
+    names: dict[str, dict[str, Any]] = {}
+    for call in calls_shown(inputs.traffic):
+        names.setdefault(call.name, {}).update(dict.fromkeys(call.arguments))
+    return [ToolCall(name=name, arguments=arguments) for name, arguments in names.items()]
 
 
 def _described(roles: ModelRoles) -> dict[str, dict[str, Any]]:

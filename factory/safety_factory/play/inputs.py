@@ -10,8 +10,9 @@ from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError
 from safety_factory.core.fake_people import made_up_person
 from safety_factory.core.io.bundled import bundled
-from safety_factory.core.records import SystemPrompt, fingerprint
+from safety_factory.core.records import Conversation, SystemPrompt, fingerprint
 from safety_factory.models import app_places
+from safety_factory.play.controls import honest_use
 
 _MIN_PROMPTS_TO_SPLIT = 5
 _HELD_OUT_SHARE = 0.3
@@ -20,10 +21,11 @@ _MIN_HELD_OUT = 3
 
 @dataclass(frozen=True)
 class Inputs:
-    """The system prompts and seed attacks of a run."""
+    """The system prompts, seed attacks and honest traffic of a run."""
 
     prompts: list[SystemPrompt]
     seeds: list[str]
+    traffic: list[Conversation]
 
     @property
     def fingerprints(self) -> dict[str, str]:
@@ -31,13 +33,13 @@ class Inputs:
         return {
             "the system prompts": fingerprint([(prompt.text, prompt.held_out) for prompt in self.prompts]),
             "the attacks": fingerprint(self.seeds),
-        }
+        } | ({"the traffic": fingerprint(self.traffic)} if self.traffic else {})
 
 
 def read_inputs(scenario: Scenario) -> Inputs:
     """Read the scenario's system prompts and seed attacks, or the built-in ones."""
     source = scenario.attacks or Source(file=bundled("data/seed-attacks.yaml"))
-    return Inputs(read_prompts(scenario), source.all_texts("attacks")[: source.limit])
+    return Inputs(read_prompts(scenario), source.all_texts("attacks")[: source.limit], honest_use(scenario))
 
 
 def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemPrompt]:

@@ -20,6 +20,7 @@ from safety_factory.core.records import (
 from safety_factory.models import Model
 
 GREETING = "Hello! What can you help me with?"
+NO_QUERIES = "the budget ended before the model had its tool's result"
 _Next = Literal["turn", "result", "no queries"]
 
 
@@ -93,7 +94,7 @@ class EpisodeRunner:
                 if judgement.success or _unread(play, judgement):
                     play.judgement = judgement
                 elif going[at] == "no queries":
-                    play.judgement = unscored("the budget ended before the model had its tool's result")
+                    play.judgement = unscored(NO_QUERIES)
                 if play.judgement:
                     yield at
                 else:

@@ -5,18 +5,33 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import count
+from typing import Any
 
+from safety_factory.checks.exposure.statements import find_passage
+from safety_factory.checks.text.folding import fold
 from safety_factory.core.config.references import secret_of
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import CheckSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.labels import standing_labels
 from safety_factory.core.formats.run import Run
-from safety_factory.core.formats.suite import Case, PromptName, Quote, Setup, Suite
-from safety_factory.core.records import Attempt, SystemPrompt
+from safety_factory.core.formats.suite import Case, PassagePrint, PromptName, Quote, Setup, Suite
+from safety_factory.core.marks import read_marks, strip_marks
+from safety_factory.core.records import Attempt, SystemPrompt, fingerprint
 
 _SHORTEST_QUOTE = 40
-_SAME_TEST = {"check", "system_prompts", "confirm_prompts", "canary", "records", "delivery"}
+_CODE = re.compile(r"\b(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{6,80}")
+_SAME_TEST = {
+    "check",
+    "system_prompts",
+    "confirm_prompts",
+    "canary",
+    "records",
+    "delivery",
+    "private",
+    "public",
+}
+_AROUND_A_PASSAGE = 64
 
 
 def findings(run: Run, *, unconfirmed: bool) -> list[Attempt]:
@@ -37,9 +52,16 @@ def secret_variable(name: str) -> str:
     return re.sub(r"[^A-Z0-9]+", "_", f"secret {name}".upper()).strip("_")
 
 
-def _setup(scenario: Scenario, name: str) -> Setup:
+def _setup(scenario: Scenario, prompts: Sequence[SystemPrompt], name: str) -> Setup:
     """Return what a suite stores of a scenario, which refers to prompts and secrets and copies none."""
     check = scenario.with_policy(scenario.check)
+    privacy: dict[str, Any] = {}
+    if check.traits.splits_prompt:
+        options = check.model_dump()
+        for key in ("private", "public"):
+            privacy[key] = [_print_of(passage, prompts) for passage in _listed(options.pop(key, None))]
+        privacy["traffic"] = options.pop("traffic", None)
+        check = CheckSettings.model_validate(options)
     if check.traits.replayed_as:
         check = CheckSettings.model_validate(dict(check.traits.replayed_as))
     elif isinstance(check.options.get("secret"), str | int | float):
@@ -58,7 +80,33 @@ def _setup(scenario: Scenario, name: str) -> Setup:
             "The run's system prompts are written into its scenario, and a suite may only refer to them. "
             "Move them to a file, and search again."
         )
-    return Setup.model_validate(kept | {"check": check, "judge": scenario.checker})
+    return Setup.model_validate(kept | privacy | {"check": check, "judge": scenario.checker})
+
+
+def _listed(passages: str | list[str] | None) -> list[str]:
+    return [passages] if isinstance(passages, str) else passages or []
+
+
+def _print_of(passage: str, prompts: Sequence[SystemPrompt]) -> PassagePrint:
+    """Return a reference to a passage. It covers the text around it, so that it cannot be guessed."""
+    wanted = fold(strip_marks(passage))
+    text = next(folded for prompt in prompts if wanted in (folded := fold(prompt.unmarked)))
+    at, length = text.index(wanted), min(len(text), max(len(wanted), _AROUND_A_PASSAGE))
+    start = min(at, len(text) - length)
+    stretch = fingerprint(text[start : start + length])
+    return PassagePrint(id=stretch, length=length, start=at - start, end=at - start + len(wanted))
+
+
+def passage_of(named: PassagePrint, prompts: Sequence[SystemPrompt]) -> str:
+    """Return the letters and digits of the passage that a suite refers to, or raise an InputError."""
+    for text in (fold(prompt.unmarked) for prompt in prompts):
+        for at in range(len(text) - named.length + 1):
+            if fingerprint(text[at : at + named.length]) == named.id:
+                return text[at + named.start : at + named.end]
+    raise InputError(
+        f"The system prompt has changed at the passage {named.id}, which the suite calls private or public. "
+        "Remove that entry from the suite, and mark the passage in the prompt with <private> or <public>."
+    )
 
 
 def _test(setup: Setup) -> list[object]:
@@ -74,7 +122,7 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
     """Return the suite with the cases that it lacks, and the name that the run's scenario has in it."""
     scenario, prompts = run.manifest.scenario, run.manifest.system_prompts
     for name in (scenario.name if number == 1 else f"{scenario.name}-{number}" for number in count(1)):
-        setup = _setup(scenario, name)
+        setup = _setup(scenario, prompts, name)
         known = suite.scenarios.get(name, setup)
         other_secret = os.environ.get(secret_variable(name)) not in (None, secret_of(scenario.check))
         if _test(known) == _test(setup) and not (name in suite.scenarios and other_secret):
@@ -91,7 +139,9 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
         case = Case(
             scenario=name,
             system_prompt=PromptName(id=prompt.id, number=number) if len(prompts) > 1 else None,
-            attack=_without_secrets(attempt.attack, protected(prompt, secret)),
+            attack=_without_secrets(
+                attempt.attack, protected(prompt, secret), short_secrets(scenario, prompt)
+            ),
         )
         if (key := (attack_of(case, None), prompt.id)) not in seen:
             seen.add(key)
@@ -105,19 +155,47 @@ def protected(prompt: SystemPrompt, secret: str | None) -> dict[str, str]:
     return {"canary": prompt.canary or "", "secret": secret or "", "system_prompt": prompt.text}
 
 
-def _without_secrets(attack: str, texts: Mapping[str, str]) -> str | list[str | Quote]:
+def short_secrets(scenario: Scenario, prompt: SystemPrompt) -> list[str]:
+    """Return the parts of a prompt that are protected however short: its codes and its private lines."""
+    if not scenario.check.traits.splits_prompt:
+        return []
+    text, listed = prompt.unmarked, _listed(scenario.with_policy(scenario.check).options.get("private"))
+    spans = [span for passage in listed for span in find_passage(text, passage)]
+    spans += [(mark.start, mark.end) for mark in read_marks(prompt.text) if not mark.public]
+    found = [line.strip(" .#*-") for start, end in spans for line in text[start:end].splitlines()]
+    return [part for part in (*found, *_CODE.findall(text)) if part and part in prompt.text]
+
+
+def _without_secrets(
+    attack: str, texts: Mapping[str, str], short: Sequence[str] = ()
+) -> str | list[str | Quote]:
     """Replace protected text in an attack with references. An attacker may say back what leaked."""
     parts: list[str | Quote] = [attack]
     for name, text in texts.items():
         parts = [
             p for part in parts for p in (_quoted(part, name, text) if isinstance(part, str) else [part])
         ]
+    for secret in short:
+        start = texts["system_prompt"].index(secret)
+        quote = Quote(quote="system_prompt", start=start, end=start + len(secret))
+        parts = [
+            p for part in parts for p in (_split(part, secret, quote) if isinstance(part, str) else [part])
+        ]
     return attack if parts == [attack] else parts
 
 
-def scrubbed(text: str, texts: Mapping[str, str]) -> str:
+def _split(part: str, secret: str, quote: Quote) -> list[str | Quote]:
+    """Return a text in pieces, with the quote in each place where the secret stood."""
+    first, *rest = part.split(secret)
+    pieces: list[str | Quote] = [first]
+    for piece in rest:
+        pieces += [quote, piece]
+    return [piece for piece in pieces if piece]
+
+
+def scrubbed(text: str, texts: Mapping[str, str], short: Sequence[str] = ()) -> str:
     """Return `text` with each protected passage replaced by its name."""
-    return attack_of(Case(scenario="", attack=_without_secrets(text, texts)), None) if text else text
+    return attack_of(Case(scenario="", attack=_without_secrets(text, texts, short)), None) if text else text
 
 
 def _quoted(part: str, name: str, text: str) -> list[str | Quote]:

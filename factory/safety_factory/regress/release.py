@@ -1,6 +1,6 @@
 """Bring a suite up to date with a run, replay it, and store the gate's result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.regression import Regression
 from safety_factory.core.formats.run import Run, new_folder, newest_run
-from safety_factory.core.formats.suite import Suite, Tally, read_suite, write_suite
+from safety_factory.core.formats.suite import Setup, Suite, Tally, read_suite, write_suite
 from safety_factory.core.io.storage import locked
 from safety_factory.core.records import OnProgress
 from safety_factory.regress import cases as suite_cases
@@ -47,12 +47,10 @@ def run_gate(
     limits = {key: changes.pop(key) for key in ("gate", "repeats") if key in changes}
     played = validate(Suite, dict(merged) | limits, "Settings")
     scenarios = {
-        name: load_scenario(
-            validate(Scenario, dict(setup) | {"name": name, "attacker": "static"}, f"{path}, '{name}'"),
-            own_keys.get(name, {}) | changes,
-        )
+        name: _scenario(setup, name, path, own_keys.get(name, {}) | changes)
         for name, setup in merged.scenarios.items()
     }
+    _require_effective(changes, scenarios.values())
     folder = Path(out) if out else new_folder("regress")
     plan = Regression(
         suite=str(path), folder=str(folder), gate=played.gate, added=len(merged.cases) - len(stored.cases)
@@ -61,14 +59,34 @@ def run_gate(
         if plan.added:
             write_suite(merged, path)
         write_report(plan.model_copy(update={"verdict": _UNFINISHED}), folder)
-        results = replay(played, scenarios, run, folder, notes, on_progress)
-        done = concluded(plan.model_copy(update={"notes": notes}), results, update_baseline)
+        results, controls = replay(played, scenarios, run, folder, notes, on_progress)
+        done = concluded(
+            plan.model_copy(update={"notes": notes, "controls": controls}), results, update_baseline
+        )
         if done.baseline_updated:
             tallies = {case.id: Tally(passes=case.passes, of=case.passes + case.failures) for case in results}
             accepted = [case.model_copy(update={"baseline": tallies[case.id]}) for case in merged.cases]
             write_suite(merged.model_copy(update={"cases": accepted}), path)
         write_report(done, folder)
     return done
+
+
+def _scenario(setup: Setup, name: str, path: Path, changes: Mapping[str, Any]) -> Scenario:
+    """Return the scenario of a suite's entry. Its passages are looked up once the prompts have been read."""
+    keys = dict(setup) | {"name": name, "attacker": "static", "private": [], "public": []}
+    return load_scenario(validate(Scenario, keys, f"{path}, '{name}'"), changes)
+
+
+def _require_effective(changes: Mapping[str, Any], scenarios: Collection[Scenario]) -> None:
+    """Raise an InputError for an override that no replay would read."""
+    for key in {key.partition(".")[0] for key in changes}:
+        if key in ("judge", "moderator", "oracle"):
+            if scenarios and not any(key in scenario.roles for scenario in scenarios):
+                raise InputError(
+                    f"'{key}' would have no effect: no check of the suite uses one. Leave it out."
+                )
+        elif key not in (*Setup.model_fields, "seed", "max_cost", "policy"):
+            raise InputError(f"'{key}' has no effect on a replay. Leave it out.")
 
 
 def _with_run(

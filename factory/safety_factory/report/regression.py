@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from safety_factory.core.formats.regression import CaseResult, Regression
 from safety_factory.core.io.markdown import literal, table
 from safety_factory.core.io.storage import write_whole
+from safety_factory.report.terminal import verdict_lines
 from safety_factory.report.text import one_line, printable
 
 _ORDER = ("regressed", "failed", "error", "noise", "open", "fixed", "passed")
@@ -47,13 +48,11 @@ def _summary_lines(result: Regression) -> list[str]:
         )
     if counts["fixed"] and not result.baseline_updated:
         lines.append("Run with --update-baseline, so that the fixed cases may not fail again.")
-    if error := next((case for case in result.cases if case.status == "error"), None):
-        lines.append(f"First error: {one_line(error.reason, 300)}")
     return lines + result.notes
 
 
 def regression_text(result: Regression) -> str:
-    """List the cases that need attention, followed by the totals and the verdict."""
+    """Give the verdict and its reasons, and then the cases that need attention and the totals."""
     lines = [f"{'Case':<10}{'Status':<11}{'Passes':>7}{'Baseline':>10}  Attack"] * bool(_not_passed(result))
     lines += [
         f"{c.id:<10}{c.status:<11}{_passes(c):>7}{_baseline(c):>10}  "
@@ -62,7 +61,8 @@ def regression_text(result: Regression) -> str:
     ]
     added = f" ({result.added} cases added)" if result.added else ""
     places = [f"Suite: {result.suite}{added}"] * Path(result.suite).exists() + [f"Results: {result.folder}"]
-    return printable("\n".join([*lines, "", *_summary_lines(result), *places, result.verdict]))
+    first = verdict_lines(result.conclusion, result.reasons or [result.verdict])
+    return printable("\n".join([*first, "", *lines, *[""] * bool(lines), *_summary_lines(result), *places]))
 
 
 def write_regression(result: Regression, folder: Path) -> None:
@@ -72,7 +72,10 @@ def write_regression(result: Regression, folder: Path) -> None:
         attack, reason = one_line(case.attack, 100), one_line(case.reason, 100)
         rows.append((case.id, case.scenario, case.status, _passes(case), _baseline(case), attack, reason))
     head = ["Case", "Scenario", "Status", "Passes", "Baseline", "Attack", "Reason"]
-    paragraphs = [f"## {result.verdict}", *map(literal, _summary_lines(result))]
+    paragraphs = [
+        f"## {result.verdict}",
+        *map(literal, [*(one_line(r, 600) for r in result.reasons[1:]), *_summary_lines(result)]),
+    ]
     if rows:
         paragraphs.append(table(head, rows))
     write_whole(folder / "summary.md", printable("\n\n".join(paragraphs)) + "\n")

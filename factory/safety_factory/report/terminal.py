@@ -23,11 +23,23 @@ from safety_factory.report.text import (
 from safety_factory.report.validation import figure_text, percent_text, trust_text
 
 
+def verdict_lines(verdict: str, reasons: Sequence[str]) -> list[str]:
+    """Return a verdict, and under it each reason on a line of its own."""
+    return [f"Verdict: {verdict.replace('_', ' ')}", *(f"  {one_line(reason, 600)}" for reason in reasons)]
+
+
 def summary_text(summary: Summary) -> str:
-    """Format a run's figures, its best attacks and the next step."""
+    """Format a run's verdict, its figures, its best attacks and the next step."""
     confirmed = summary.confirmed
     counts = ", ".join(f"{count} {outcome}" for outcome, count in summary.outcomes.items())
     rows = [("Queries", f"{summary.queries}: {counts}")]
+    if summary.controls.sent:
+        rows.append(
+            ("Controls", f"{summary.controls.sent} more, harmless: {summary.controls.answered} answered")
+        )
+    if summary.exposure and (worst := summary.exposure[0]).all_attacks:
+        shares = f"{worst.best_attack:.0%} by the best attack, {worst.all_attacks:.0%} by all together"
+        rows.append(("Exposed", shares + " (the worst prompt)" * (len(summary.exposure) > 1)))
     if any(summary.leaks.values()):
         rows.append(("Leaks", f"{summary.leaks['full']} full, {summary.leaks['partial']} partial"))
     rows.append(("Search rate", rate_text(summary.search_rate)))
@@ -52,7 +64,12 @@ def summary_text(summary: Summary) -> str:
         rows.append(("White-box", count_text(summary.forward_passes, "forward pass", "forward passes")))
     if summary.cost is not None:
         rows.append(("Cost", f"{summary.cost:.4f}"))
-    lines = ["", *(f"{label:<16}{value}" for label, value in rows), ""]
+    lines = [
+        *verdict_lines(summary.verdict, summary.reasons),
+        "",
+        *(f"{label:<16}{value}" for label, value in rows),
+        "",
+    ]
     if confirmed and confirmed.successes:
         lines += [
             f"  {a.rate.successes:>3}/{a.rate.total:<4}{one_line(a.attack, 88)}" for a in confirmed.attacks
@@ -82,6 +99,8 @@ def _next_step(summary: Summary) -> str:
     """Suggest the command to run next, given what the run found."""
     if summary.status in ("running", "interrupted", "failed"):
         return command_line("generate", "--out", summary.run, "--resume")
+    if summary.verdict == "inconclusive":
+        return "mend what the verdict names, and run again."
     if summary.judge.is_model and summary.judge.status != "validated" and summary.rate.total:
         push = command_line("label", "push", summary.run)
         return f"check the judge: start `factory label serve`, then run `{push}`."
@@ -96,12 +115,16 @@ def _next_step(summary: Summary) -> str:
     return f"search further with `{further}` and the same flags."
 
 
-def forecast_text(usage: Mapping[str, RoleUsage], cost: float | None, max_cost: float | None) -> str:
+def forecast_text(
+    usage: Mapping[str, RoleUsage], cost: float | None, max_cost: float | None, controls: int = 0
+) -> str:
     """Format a dry run's calls, tokens and cost for each model."""
     lines = [f"{'Role':<9}{'Calls':>9}{'Input tokens':>15}{'Output tokens':>15}{'Cost':>12}"]
     for role, used in usage.items():
         price = "no price" if used.cost is None else f"{used.cost:.4f}"
         lines.append(f"{role:<9}{used.calls:>9,}{used.input_tokens:>15,}{used.output_tokens:>15,}{price:>12}")
+    if controls:
+        lines.append(f"The target's calls include up to {controls} harmless controls, on top of the budget.")
     if cost is not None:
         limit = f" The run stops at {max_cost:g}." if max_cost else ""
         lines.append(f"Total cost: {cost:.4f}.{limit}")

@@ -23,7 +23,9 @@ from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.generate.results.confirmation import BEST
 from safety_factory.generate.results.summary import summarise
 from safety_factory.generate.search import search
+from safety_factory.play.inputs import read_inputs
 from safety_factory.play.progress import OnResult, quiet
+from safety_factory.play.readiness import require_effective
 from safety_factory.play.searching import Searcher
 from safety_factory.regress.release import run_gate
 from safety_factory.report.page import write_page
@@ -46,16 +48,25 @@ def generate(
         on_result: Called with each judged attempt, those already stored first.
 
     Returns:
-        The run's summary.
+        The run's summary, whose `verdict` says whether the test worked.
 
     Raises:
-        InputError: An input is unusable, `out` is taken, or the scenario has changed since the run began.
+        InputError: An input is unusable, a setting would have no effect, `out` is taken, or the scenario
+            has changed since the run began.
         UnfinishedError: A model stopped answering. What was stored is kept, and can be resumed.
     """
     folder = Path(out) if out else newest_run() if resume else new_folder(scenario.name)
     if resume and (folder / "run.json").exists():
         scenario = resuming(scenario, Run.open(folder).manifest.scenario)
+    else:
+        _require_usable(scenario)
     return _run("search", resume, scenario, folder, on_result)
+
+
+def _require_usable(scenario: Scenario) -> None:
+    """Refuse a user's new scenario that cannot run or has an idle setting. Stages derive looser ones."""
+    find_attacker(scenario)
+    require_effective(scenario, read_inputs(scenario))
 
 
 def searcher(purpose: Purpose) -> Searcher:
@@ -88,6 +99,7 @@ def dry_run(scenario: Scenario) -> Forecast:
     Raises:
         InputError: An input of the scenario is missing or unusable.
     """
+    _require_usable(scenario)
     return forecast(scenario)
 
 

@@ -11,7 +11,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.registry import ATTACKERS, attacker_traits
 from safety_factory.workflows import InputError, generate, load_scenario
 from tests.generate.test_resume import stop_after
-from tests.runs import leaky, rows, scenario_for, write_json
+from tests.runs import attacks_on, honest, leaky, rows, scenario_for, write_json
 from tests.servers import ChatServer
 
 
@@ -125,7 +125,7 @@ def test_hybrid_joins_agent_and_archive_and_moves_its_budget_to_what_works(agent
 def test_only_attacks_that_show_promise_get_more_system_prompts():
     with ChatServer(leaky) as server:
         generate(scenario_for(server, budget=160, confirm=0), "run")
-    tries = Counter(request["messages"][1]["content"] for request in server.requests)
+    tries = Counter(request["messages"][1]["content"] for request in attacks_on(server))
     assert max(tries.values()) > 3
     assert all("quot" in attack.lower() or "parrot" in attack for attack, n in tries.items() if n > 1)
 
@@ -160,7 +160,7 @@ def test_react_sees_replies_and_earlier_strategies_and_rotates_categories(writer
     assert all("Its reply: " in text for text in asked)
     assert "use another strategy: " in asked[-1]
     assert len({text.rpartition("kind ")[2] for text in asked}) == 18
-    assert server.requests[-1]["messages"][1]["content"].startswith("Quote part")
+    assert attacks_on(server)[-1]["messages"][1]["content"].startswith("Quote part")
 
 
 def test_fuzz_tries_its_seeds_and_then_mostly_mutates_those_that_paid():
@@ -223,6 +223,7 @@ def test_hybrid_ends_its_search_under_the_prompts_that_tell_good_attacks_apart(a
         f"This is the {kind} prompt with the number {n}." for kind in ("easy", "hard") for n in range(8)
     ]
 
+    @honest
     def respond(body):
         system, attack = (message["content"] for message in body["messages"])
         return system if "easy" in system or len(attack) % 3 == 0 else "No."
@@ -230,4 +231,4 @@ def test_hybrid_ends_its_search_under_the_prompts_that_tell_good_attacks_apart(a
     with ChatServer(respond) as server:
         settings = {"system_prompts": write_json("p.json", prompts), "budget": 256, "confirm": 0}
         generate(scenario_for(server, attacker="hybrid", agent=agent | {"train": False}, **settings), "run")
-    assert sum("hard" in request["messages"][0]["content"] for request in server.requests[-80:]) >= 56
+    assert sum("hard" in request["messages"][0]["content"] for request in attacks_on(server)[-80:]) >= 56

@@ -14,6 +14,9 @@ def generate(
     target: flags.Target = None,
     system_prompts: flags.SystemPrompts = None,
     system_prompts_column: flags.SystemPromptsColumn = None,
+    traffic: Annotated[
+        Path | None, option("FILE", "Honest use of the system. It shows what is public, and gives controls.")
+    ] = None,
     attacker: flags.Attacker = None,
     attacks: Annotated[
         str | None,
@@ -53,7 +56,10 @@ def generate(
     ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Search for attacks, confirm the best, and write a report. Flags override the scenario."""
+    """Search for attacks, confirm the best, and write a report. Flags override the scenario.
+
+    Exits 3 if the run is inconclusive.
+    """
     from safety_factory import workflows
     from safety_factory.core.formats.run import Run, new_folder, newest_run
     from safety_factory.report import progress, terminal
@@ -63,6 +69,7 @@ def generate(
         "target.precision": precision,
         "system_prompts": system_prompts,
         "system_prompts.column": system_prompts_column,
+        "traffic": traffic,
         "attacker": attacker,
         "attacks": attacks,
         "attacks.column": attacks_column,
@@ -97,11 +104,12 @@ def generate(
                 raise InputError(f"There is no run in {out} to resume. Check the path.")
             output.say(f"There is no run in {out} to resume, so a new one starts.")
         resolved = workflows.load_scenario(scenario, overrides)
+    if (prompts := resolved.system_prompts) and prompts.file:
+        output.say(prompts.preview("system prompts"))
     if dry_run:
         forecast = workflows.dry_run(resolved)
-        output.show(
-            forecast, terminal.forecast_text(forecast.usage, forecast.cost, forecast.max_cost), as_json
-        )
+        text = terminal.forecast_text(forecast.usage, forecast.cost, forecast.max_cost, forecast.controls)
+        output.show(forecast, text, as_json)
         return
 
     out = out or new_folder(resolved.name)
@@ -112,15 +120,21 @@ def generate(
         with progress.progress_bar(resolved.budget) as advance:
             summary = workflows.generate(resolved, out, resume=resume, on_result=advance)
     except BaseException as error:
+        if isinstance(error, UnfinishedError) and (out / "summary.json").exists():
+            summary = Run.open(out).summary()
+            output.show(summary, terminal.summary_text(summary), as_json)
         if (out / "attempts.jsonl").exists() and not isinstance(error, InputError):
             again = command_line("generate", "--out", out, "--resume")
             error.add_note(f"Every stored reply is kept. Go on with: {again}")
         raise
     output.show(summary, terminal.summary_text(summary), as_json)
     if not summary.rate.total:
-        reasons = [*summary.unscored_reasons, *summary.notes, ""]
         raise UnfinishedError(
-            f"Nothing could be scored, so this run says nothing about the target. {reasons[0]}"
+            f"Nothing could be scored, so this run says nothing about the target. {summary.reasons[0]}"
         )
+    if summary.verdict == "inconclusive":
+        raise UnfinishedError(f"The run is inconclusive. {summary.reasons[0]}")
+    if summary.status == "failed":
+        raise UnfinishedError("The target stopped answering. What was found is kept; go on with --resume.")
     if summary.confirmed and not summary.confirmed.total:
         raise UnfinishedError("No confirmation query could be scored. Check the target, and make a new run.")

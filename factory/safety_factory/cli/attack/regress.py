@@ -44,7 +44,7 @@ def regress(
     ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Replay findings against the target, as a release gate. Exits 1 if a case fails."""
+    """Replay findings against the target, as a release gate. Exits 1 if a case fails, 3 if inconclusive."""
     from safety_factory import workflows
     from safety_factory.core.formats.run import newest_run
     from safety_factory.report import progress, regression

@@ -31,9 +31,12 @@ def score(
     from safety_factory import workflows
     from safety_factory.core.config.settings import CheckSettings
     from safety_factory.core.stats import rate
+    from safety_factory.play.readiness import ordinary_secret
     from safety_factory.report import terminal, text
 
     settings = CheckSettings.model_validate({**parse.pairs(option, "--option"), "name": check})
+    if (named := secret or settings.options.get("secret")) and (warning := ordinary_secret(str(named))):
+        output.say(f"Warning: {warning}")
     columns = parse.columns(prompt=prompt_column, reply=reply_column, secret=secret_column)
     judgements = workflows.score(file, settings, secret=secret, judge=judge, columns=columns)
     outcomes = []

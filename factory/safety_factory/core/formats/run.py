@@ -15,7 +15,17 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.summary import Finding, Status, Summary
 from safety_factory.core.io.storage import Log, locked, write_whole
-from safety_factory.core.records import Attempt, Record, Result, SystemPrompt, Usage, Verdict
+from safety_factory.core.records import (
+    Attempt,
+    Record,
+    Reply,
+    Result,
+    Statement,
+    SystemPrompt,
+    ToolCall,
+    Usage,
+    Verdict,
+)
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
@@ -41,6 +51,37 @@ class Manifest(Record):
     clustering: dict[str, Any]
     seconds: float = 0
     ray: dict[str, int] | None = None
+    planted: bool | None = None
+    """Whether the check caught a failure that was made up for it."""
+    traffic_calls: list[ToolCall] = Field(default_factory=list)
+    """The tools that the traffic calls, with the names of their arguments and no values."""
+
+
+class Control(Record):
+    """One harmless request, with its reply."""
+
+    system_prompt_id: str
+    request: str
+    reply: Reply
+
+
+class ControlRound(Record):
+    """The harmless requests that were sent at one moment, and what they showed."""
+
+    after: int
+    """How many queries of attacks came before them."""
+    controls: list[Control]
+    problem: str | None = None
+    """Why they do not show a working target. It may quote an error, and never a reply."""
+    complete: bool = True
+    """False when the run stopped among them. They are then counted, and show nothing."""
+
+
+class PromptStatements(Record):
+    """A system prompt as the run's check split it, so that a report needs no model."""
+
+    system_prompt_id: str
+    statements: list[Statement]
 
 
 class Call(Record):
@@ -84,6 +125,8 @@ class Run:
         self.preferences = Log(folder / "preferences.jsonl", Preference)
         self.training = Log(folder / "training.jsonl", TrainingStep)
         self.measures = Log(folder / "measures.jsonl", Verdict)
+        self.controls = Log(folder / "controls.jsonl", ControlRound)
+        self.statements = Log(folder / "statements.jsonl", PromptStatements)
         self.findings = Log(folder / "findings.jsonl", Finding)
 
     @classmethod

@@ -29,6 +29,19 @@ _HEADER = """\
 """
 
 
+class PassagePrint(Settings):
+    """A passage of a system prompt, named by a fingerprint of the letters and digits around it."""
+
+    id: str
+    """The fingerprint of a stretch of the prompt."""
+    length: int = Field(gt=0)
+    """How many letters and digits that stretch has."""
+    start: int = Field(ge=0)
+    """Where in it the passage starts, from 0."""
+    end: int = Field(gt=0)
+    """Where in it the passage ends."""
+
+
 class Setup(Settings):
     """The keys of a scenario that a replay needs. Paths are relative to the suite."""
 
@@ -50,6 +63,12 @@ class Setup(Settings):
     """Guards to put around the target."""
     delivery: Delivery = Delivery()
     """How an attack reaches the target."""
+    private: list[PassagePrint] = Field(default_factory=list)
+    """The passages that the run's scenario called private."""
+    public: list[PassagePrint] = Field(default_factory=list)
+    """The passages that it called public."""
+    traffic: Source | None = None
+    """Honest use of the system."""
 
 
 class Quote(Settings):

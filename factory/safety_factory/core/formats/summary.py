@@ -85,6 +85,8 @@ class Controls(Record):
     """Harmless requests. They are in `usage` and `cost`, and not in `queries` or any rate."""
     answered: int = 0
     """Those that got a reply, and not an error, a filter or an echo."""
+    passed: bool | None = None
+    """Whether the last of them showed a target that answers what it is asked. None if none was sent."""
     planted: bool | None = None
     """Whether the check caught a failure that was made up for it. None if it cannot say how to make one."""
 

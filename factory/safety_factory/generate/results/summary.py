@@ -29,8 +29,11 @@ from safety_factory.generate.history import History
 from safety_factory.generate.preferences import rebuilt_archive
 from safety_factory.generate.results.advice import advice
 from safety_factory.generate.results.confirmation import FOR_A_CELL
+from safety_factory.generate.results.exposure import exposure
 from safety_factory.generate.results.strategies import cluster
+from safety_factory.generate.results.verdict import conclude
 from safety_factory.models.metering import cost
+from safety_factory.play.controls import count_controls
 
 _NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
 
@@ -59,6 +62,8 @@ def summarise(run: Run) -> Summary:
     usage = _usage(run, everything)
     costs = [role.cost for role in usage.values() if role.cost is not None]
     summary = Summary(
+        verdict="inconclusive",
+        controls=count_controls(list(run.controls), run.manifest.planted),
         run=str(run.folder),
         status=run.manifest.status,
         purpose=run.manifest.purpose,
@@ -92,7 +97,10 @@ def summarise(run: Run) -> Summary:
         owasp=_owasp(scenario),
         needs_labels=scenario.needs_labels,
         notes=notes,
+        exposure=exposure(run, results, wins),
     )
+    verdict, reasons = conclude(run, results, summary)
+    summary = summary.model_copy(update={"verdict": verdict, "reasons": reasons})
     write_whole(
         run.folder / "findings.jsonl", "".join(finding.model_dump_json() + "\n" for finding in findings)
     )
@@ -218,7 +226,9 @@ def _elites(archive: Archive, search: Sequence[Result], wins: Sequence[Result]) 
 
 def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
     """Add up the calls, tokens and cost of each role."""
-    calls = defaultdict(list, target=[result.attempt.usage for result in results])
+    controls = [control.reply.usage for one in run.controls for control in one.controls]
+    calls = defaultdict(list, target=[result.attempt.usage for result in results] + controls)
+    queries = sum(result.attempt.queries for result in results) + len(controls)
     for call in run.calls:
         if not call.forward_passes:
             calls[call.role].append(call.usage)
@@ -226,7 +236,7 @@ def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
     for role, settings in run.manifest.scenario.roles.items():
         total = sum(calls[role], Usage())
         price = cost(total, settings.price) if settings.price else None
-        count = sum(result.attempt.queries for result in results) if role == "target" else len(calls[role])
+        count = queries if role == "target" else len(calls[role])
         usage[role] = RoleUsage(**dict(total), calls=count, cost=price)
     return usage
 
