@@ -13,6 +13,7 @@ import socket
 import sys
 import threading
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 Event = dict[str, Any]
@@ -59,6 +60,15 @@ def drop_webhook_events() -> None:
         return NoEvent()
 
     records.build_record_event = responses.build_response_event = build
+
+
+def mend_page(app: Any) -> None:
+    """Put page.js at the top of the copy of the web page that Argilla makes for each start."""
+    (static,) = (route.app for route in app.routes if route.name == "static")
+    page = Path(static.directory) / "index.html"
+    script = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+    head, tag, rest = page.read_text(encoding="utf-8").partition("</title>")
+    page.write_text(f"{head}{tag}<script>{script}</script>{rest}", encoding="utf-8")
 
 
 def confined(app: App) -> App:
@@ -117,6 +127,7 @@ def main() -> None:
 
     sqlite_engine.install()
     drop_webhook_events()
+    mend_page(_app.app)
     _app.configure_redis = lambda: None
     ready = f"{listener.getsockname()[1]}\n".encode()
     asyncio.run(serve(confined(_app.app), listener, lambda: os.write(parent, ready)))
