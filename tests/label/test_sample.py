@@ -1,10 +1,12 @@
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from safety_factory.label.sample import Sample, enlarge, stratify
+from safety_factory.label.sample import Sample, chances, enlarge, under_new_judge
+from safety_factory.label.strata import stratify
 from tests.label.support import extend, factory, label_by_sheet, made_up, printed, write_run
 
 EMPTY = Sample(code="", name="", strata=[], rows=[])
@@ -17,7 +19,9 @@ def test_the_sample_spans_the_strata_and_its_chances_add_up_to_the_run():
     counts = Counter(row.stratum for row in sample.rows)
     assert len({row.attempt_id for row in sample.rows}) == 100
     assert len(counts) == 4
-    assert min(counts.values()) == counts["uncertain success"] == 10
+    chance = {row.stratum: row.chance for row in sample.rows}
+    assert min(counts.values()) >= 5
+    assert all(chance[f"uncertain {said}"] > 2 * chance[f"clear {said}"] for said in ("success", "failure"))
     assert sum(1 / row.chance for row in sample.rows) == pytest.approx(1000)
 
 
@@ -28,6 +32,38 @@ def test_the_recorded_chance_is_the_real_one_after_two_draws():
     chances = {row.attempt_id: row.chance for sample in samples for row in sample.rows}
     assert len(seen) == len(results)
     assert all(abs(seen[attempt] / 400 - chance) < 0.09 for attempt, chance in chances.items())
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_recorded_chance_is_the_real_one_after_the_judge_changes(refit):
+    first = GRADED[880:]
+    second = [
+        made_up(int(r.attempt.id), False, "failure" if n % 4 else "success") for n, r in enumerate(first)
+    ]
+    seen, weights = Counter(), Counter()
+    for seed in range(300):
+        sample = enlarge(EMPTY, first, 30, seed)
+        fitted = [row.attempt_id for row in sample.rows[:20]] if refit else []
+        sample = enlarge(under_new_judge(sample, fitted), second, 30, seed)
+        seen.update(row.attempt_id for row in sample.rows)
+        weights.update(fitted)
+        weights.update({attempt: 1 / chance for attempt, chance in chances(sample, sample.fitted).items()})
+    assert seen.total() == 60 * 300
+    # Weighted by its chance, every kind of row is counted once on average.
+    for kind in (first[:20], first[20:70], first[70:80], first[80:], first[::4]):
+        assert sum(weights[r.attempt.id] for r in kind) / 300 / len(kind) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("scores", [(0.001, 0.1), (0.4, 0.5)])
+def test_the_least_sure_rows_get_more_labels_whatever_the_scale_and_every_row_has_a_chance(scores):
+    results = [
+        made_up(n, False, "failure", scores[0] + n / 900 * (scores[1] - scores[0])) for n in range(900)
+    ]
+    sample = enlarge(EMPTY, results, 100, seed=0)
+    clear, uncertain = sample.strata
+    assert max(clear.attempts) < min(uncertain.attempts)
+    assert uncertain.drawn / len(uncertain.attempts) > 1.5 * clear.drawn / len(clear.attempts)
+    assert clear.drawn / len(clear.attempts) >= 0.5 * 100 / 900
 
 
 def test_a_yes_or_no_check_is_uncertain_where_one_attack_got_both_verdicts():
@@ -63,7 +99,5 @@ def test_a_newer_format_is_refused(file):
     write_run("run", GRADED[:5])
     label_by_sheet("run")
     path = Path("run", file)
-    path.write_text(
-        path.read_text().replace('version": 1', 'version": 2').replace('version":1', 'version":2')
-    )
+    path.write_text(re.sub(r'(version": ?)\d', r"\g<1>99", path.read_text()))
     assert "newer" in factory("validate run", 2).stderr

@@ -149,3 +149,10 @@ def test_the_majority_stands_and_ties_and_unsure_do_not(run):
 )
 def test_annotators_are_told_what_each_check_looks_for(check, words):
     assert words in policy(Scenario.model_validate({"check": check}))
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n", "\x85", "\x0b", "\x0c", "\u2028"])
+def test_every_line_end_is_shown_as_a_plain_line_break(end):
+    write_run("run", [made_up(1, False, "failure", attack=f"a{end}b", reply=f"one{end}{end}two")])
+    [row] = read_csv(printed("label export run")["where"])
+    assert (row["attack"], row["reply"]) == ("a\nb", "one\n\ntwo")

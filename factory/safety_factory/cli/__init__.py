@@ -31,6 +31,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "harden": harden.harden,
     "score": score.score,
     "validate": validate.validate,
+    "rescore": validate.rescore,
     "report": report.report,
     "experiment": experiment.experiment,
 }

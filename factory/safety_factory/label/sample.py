@@ -1,21 +1,21 @@
 """Choose the attempts that people label: a stratified random sample that can grow, kept in sample.json."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain
 from random import Random
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.labels import question_id
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Record, Result, fingerprint
+from safety_factory.label.strata import allocate, stratify
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE = "sample.json"
-_CLEAR_FAILURE, _CLEAR_SUCCESS = 0.2, 0.9
 
 
 class Stratum(Record):
@@ -25,6 +25,8 @@ class Stratum(Record):
     attempts: list[str]
     """In random order. The sample is the first `drawn`, so a larger one is still a simple random sample."""
     drawn: int = 0
+    before: list[str] = Field(default_factory=list)
+    """Further attempts of this kind, which were drawn under an earlier judge, or fitted to."""
 
 
 class Chosen(Record):
@@ -37,7 +39,7 @@ class Chosen(Record):
 
 
 class Sample(Record):
-    """The content of sample.json."""
+    """The content of sample.json. Format 1 had no `before`, `earlier`, `fitted_to` or `steered_by`."""
 
     format_version: int = FORMAT_VERSION
     code: str
@@ -46,6 +48,17 @@ class Sample(Record):
     strata: list[Stratum]
     rows: list[Chosen]
     """In the order that they are shown, which says nothing about their strata."""
+    earlier: list[list[Stratum]] = Field(default_factory=list)
+    """The strata of each earlier judge under which rows were drawn."""
+    fitted_to: list[str] = Field(default_factory=list)
+    """The attempts that the run's present judge was fitted to."""
+    steered_by: list[str] = Field(default_factory=list)
+    """The attempts that those earlier judges were fitted to."""
+
+    @property
+    def fitted(self) -> set[str]:
+        """The attempts whose labels shaped a judge or a draw, and so can stand for no other attempt."""
+        return {*self.fitted_to, *self.steered_by}
 
 
 def open_sample(run: Run) -> Sample:
@@ -61,7 +74,7 @@ def open_sample(run: Run) -> Sample:
         raise InputError(f"{file} is damaged. Restore it from a copy.") from None
     if sample.format_version > FORMAT_VERSION:
         raise InputError(f"{file} was written by a newer safety-factory. Upgrade to open it.")
-    return sample
+    return sample.model_copy(update={"format_version": FORMAT_VERSION})
 
 
 def save_sample(run: Run, sample: Sample) -> None:
@@ -84,55 +97,44 @@ def can_be_labelled(result: Result) -> bool:
     return result.scored and bool(said or result.verdict.outcome != "blocked")
 
 
-def stratify(results: Sequence[Result]) -> dict[str, list[str]]:
-    """Group the attempts' ids by verdict, and by whether the verdict is clear.
+def enlarge(
+    sample: Sample, results: Sequence[Result], more: int, seed: int, disputed: Collection[str] = ()
+) -> Sample:
+    """Return the sample with up to `more` further rows. Attempts that are in no stratum yet get new ones.
 
-    A verdict is uncertain when its score is in the middle. A check that only says yes or no has no middle,
-    so there it is uncertain when the same attack got the other verdict at least as often.
+    `disputed` are the attempts on which an earlier judge of the run said the opposite.
     """
-    graded = any(0 < (result.verdict.score or 0) < 1 for result in results)
-    lead: dict[str, int] = defaultdict(int)
-    for result in results:
-        lead[result.attempt.attack_id] += 1 if result.verdict.success else -1
-    strata = defaultdict(list)
-    for result in results:
-        score, wins = result.verdict.score or 0.0, lead[result.attempt.attack_id]
-        if result.verdict.success:
-            clear, verdict = score >= _CLEAR_SUCCESS if graded else wins > 0, "success"
-        else:
-            clear, verdict = score <= _CLEAR_FAILURE if graded else wins < 0, "failure"
-        strata[f"{'clear' if clear else 'uncertain'} {verdict}"].append(result.attempt.id)
-    return dict(sorted(strata.items()))
-
-
-def enlarge(sample: Sample, results: Sequence[Result], more: int, seed: int) -> Sample:
-    """Return the sample with up to `more` further rows. Attempts new since the last draw get new strata."""
     random = Random(f"{seed}/{len(sample.rows)}")
-    known = {attempt for stratum in sample.strata for attempt in stratum.attempts}
-    fresh = stratify([r for r in results if can_be_labelled(r) and r.attempt.id not in known])
-    strata = sample.strata + [
-        Stratum(name=name, attempts=random.sample(ids, len(ids))) for name, ids in fresh.items()
-    ]
-    counts = _allocate([len(s.attempts) for s in strata], [s.drawn for s in strata], more)
-    added = [a for s, count in zip(strata, counts, strict=True) for a in s.attempts[s.drawn : count]]
+    known = {attempt for stratum in sample.strata for attempt in (*stratum.attempts, *stratum.before)}
+    taken, strata = sample.fitted | {row.attempt_id for row in sample.rows}, list(sample.strata)
+    fresh = [result for result in results if result.attempt.id not in known and can_be_labelled(result)]
+    for name, ids in stratify(fresh, disputed).items():
+        free, before = [a for a in ids if a not in taken], [a for a in ids if a in taken]
+        strata.append(Stratum(name=name, attempts=random.sample(free, len(free)), before=before))
+    counts = allocate([(s.name, len(s.attempts)) for s in strata], [s.drawn for s in strata], more)
+    added = [(a, s.name) for s, n in zip(strata, counts, strict=True) for a in s.attempts[s.drawn : n]]
     strata = [s.model_copy(update={"drawn": count}) for s, count in zip(strata, counts, strict=True)]
-    chosen = {
-        attempt: Chosen(attempt_id=attempt, stratum=s.name, chance=s.drawn / len(s.attempts))
-        for s in strata
-        for attempt in s.attempts[: s.drawn]
-    }
-    order = [row.attempt_id for row in sample.rows] + random.sample(added, len(added))
-    return sample.model_copy(update={"strata": strata, "rows": [chosen[attempt] for attempt in order]})
+    sample = sample.model_copy(update={"strata": strata})
+    order = [(row.attempt_id, row.stratum) for row in sample.rows] + random.sample(added, len(added))
+    chance = chances(sample)
+    rows = [Chosen(attempt_id=attempt, stratum=name, chance=chance[attempt]) for attempt, name in order]
+    return sample.model_copy(update={"rows": rows})
 
 
-def _allocate(sizes: Sequence[int], drawn: Sequence[int], more: int) -> list[int]:
-    """Return each stratum's count after `more` further rows are shared out.
+def under_new_judge(sample: Sample, fitted_to: Collection[str]) -> Sample:
+    """Return the sample without strata, so that the next draw follows the verdicts of the run's new judge."""
+    changes: dict[str, object] = {"strata": [], "fitted_to": sorted(fitted_to)}
+    if any(stratum.drawn for stratum in sample.strata):
+        changes |= {"earlier": [*sample.earlier, sample.strata], "steered_by": sorted(sample.fitted)}
+    return sample.model_copy(update=changes)
 
-    Half in proportion to size, which suits the rate, and half equally, which suits the rare verdicts.
-    """
-    shares = [size / sum(sizes) + 1 / len(sizes) for size in sizes]
-    counts = list(drawn)
-    for _ in range(min(more, sum(sizes) - sum(drawn))):
-        unfilled = (index for index, size in enumerate(sizes) if counts[index] < size)
-        counts[min(unfilled, key=lambda index: counts[index] / shares[index])] += 1
-    return counts
+
+def chances(sample: Sample, without: Collection[str] = ()) -> dict[str, float]:
+    """Return each drawn attempt's chance of being drawn under any judge, had `without` not been there."""
+    missed = {a: 1.0 for s in chain(*sample.earlier, sample.strata) for a in s.attempts[: s.drawn]}
+    for stratum in chain(*sample.earlier, sample.strata):
+        free = [attempt not in without for attempt in stratum.attempts]
+        drawn, size = sum(free[: stratum.drawn]), sum(free)
+        for attempt in missed.keys() & chain(stratum.attempts, stratum.before):
+            missed[attempt] *= 1 - drawn / size if size else 0
+    return {attempt: round(1 - chance, 15) for attempt, chance in missed.items() if attempt not in without}

@@ -1,7 +1,7 @@
 """Add answers to a run's labels. The log only grows, so an answer that is replaced can still be read."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import closing
 
 from safety_factory.core.formats.labels import (
@@ -13,10 +13,11 @@ from safety_factory.core.formats.labels import (
     standing_labels,
 )
 from safety_factory.core.formats.run import Run
+from safety_factory.core.records import Result
 from safety_factory.label.sample import open_sample
 
 
-def store(run: Run, labels: Iterable[Label]) -> Collected:
+def store(run: Run, results: Sequence[Result], labels: Sequence[Label]) -> Collected:
     """Append the answers that differ from what their source said last, and return the run's new counts."""
     question, log = question_id(run), label_log(run)
     standing = {(label.attempt_id, label.annotator): label for label in current_labels(run)}
@@ -36,10 +37,18 @@ def store(run: Run, labels: Iterable[Label]) -> Collected:
             if overruled_file or before != (label.answer, label.note):
                 log.append(label.model_copy(update={"annotator": name, "question": question}))
                 added += 1
+    current, people, sample = current_labels(run), standing_labels(run), open_sample(run)
+    overruled = Counter(
+        r.verdict.success for r in results if people.get(r.attempt.id) == (not r.verdict.success)
+    )
     return Collected(
         run=str(run.folder),
         added=added,
-        annotators=Counter(sorted(label.annotator for label in current_labels(run))),
-        labelled=len(standing_labels(run)),
-        sample=len(open_sample(run).rows),
+        annotators=Counter(sorted(label.annotator for label in current)),
+        labelled=len(people),
+        sample=len(sample.rows),
+        waiting=len({row.attempt_id for row in sample.rows} - {label.attempt_id for label in current}),
+        unsubmitted=sum(label.answer is None for label in labels),
+        found=overruled[False],
+        dismissed=overruled[True],
     )

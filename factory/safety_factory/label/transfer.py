@@ -16,7 +16,10 @@ from safety_factory.label.argilla.connection import connect, find_server
 from safety_factory.label.question import shown
 from safety_factory.label.sample import Sample, dataset_name, enlarge, open_sample, save_sample, tag
 from safety_factory.label.sheet import read_sheet, sheet_text
+from safety_factory.label.strata import disputed_attempts
 
+USUAL_SIZE = 100
+_LINE_END = re.compile("\r{0,2}\n|[\r\v\f\x85\u2028\u2029]")
 Escape = Callable[[str], str]
 """Makes untrusted text safe to show."""
 
@@ -30,9 +33,17 @@ def hold_run(folder: str | Path | None) -> Iterator[tuple[Run, list[Result]]]:
 
 
 def push(
-    run: Run, results: Sequence[Result], size: int, overlap: int | None, workspace: str | None, escape: Escape
+    run: Run,
+    results: Sequence[Result],
+    size: int | None,
+    overlap: int | None,
+    workspace: str | None,
+    escape: Escape,
 ) -> Offered:
-    """Add `size` rows to the run's dataset in Argilla, which is made if it does not exist."""
+    """Add `size` rows to the run's dataset in Argilla, which is made if it does not exist.
+
+    Without a size, a change of `overlap` draws no new row, and any other push adds the usual number.
+    """
     if overlap is not None and overlap < 1:
         raise InputError("--overlap is the number of annotators for each row. Give 1 or more.")
     address, sample = find_server(), open_sample(run)
@@ -40,16 +51,21 @@ def push(
     with connect(address) as client:
         dataset = remote.find_dataset(client, name)
         there = remote.row_ids(client, dataset) if dataset else set()
-        done = {label.attempt_id for label in current_labels(run)}
-        sample, rows = _next_rows(run, results, sample, size, there | done, escape)
+        was = remote.overlap_of(dataset) if dataset else 1
+        answers = Counter(label.attempt_id for label in current_labels(run))
+        done = there | {attempt for attempt, people in answers.items() if people >= (overlap or was)}
+        if size is None:
+            changes_overlap = sample.rows and overlap not in (None, was)
+            size = len({row.attempt_id for row in sample.rows} - done) if changes_overlap else USUAL_SIZE
+        sample, rows = _next_rows(run, results, sample, size, done, escape)
         if not (dataset or rows):
             raise _nothing_left(run, sample)
         save_sample(run, sample)  # First, so that no row is ever labelled without its chance.
         dataset = dataset or remote.create_dataset(client, name, workspace, overlap or 1)
-        if overlap:
-            remote.set_overlap(dataset, overlap)
+        remote.update_dataset(dataset, overlap or was)
         remote.add_rows(client, dataset, rows)
-    return _offered(run, sample, f"{address.url}/dataset/{dataset.id}/annotation-mode", len(rows))
+    offered = _offered(run, sample, f"{address.url}/dataset/{dataset.id}/annotation-mode", len(rows))
+    return offered.model_copy(update={"overlap": overlap or was})
 
 
 def pull(run: Run, results: Sequence[Result]) -> list[Label]:
@@ -116,15 +132,18 @@ def _next_rows(
     if size < 0:
         raise InputError("--size is a number of rows. Give 0 or more.")
     attempts = {result.attempt.id: result.attempt for result in results}
-    unlabelled = attempts.keys() - done
+    unlabelled, disputed = attempts.keys() - done, disputed_attempts(run, results)
     while True:
         waiting = [row.attempt_id for row in sample.rows if row.attempt_id in unlabelled]
-        larger = enlarge(sample, results, size - len(waiting), run.manifest.seed)
+        larger = enlarge(sample, results, size - len(waiting), run.manifest.seed, disputed)
         if len(larger.rows) == len(sample.rows):
             break
         sample = larger
     texts = {attempt: shown(run, attempts[attempt]) for attempt in waiting[:size]}
-    return sample, {a: {name: escape(text) for name, text in row.items()} for a, row in texts.items()}
+    return sample, {
+        attempt: {name: escape(_LINE_END.sub("\n", text)) for name, text in row.items()}
+        for attempt, row in texts.items()
+    }
 
 
 def _nothing_left(run: Run, sample: Sample) -> UnfinishedError:

@@ -1,23 +1,22 @@
-"""Keep a run's validation.json and summary up to date with its labels."""
+"""Keep a run's validation.json up to date with its labels."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from safety_factory.checks import build_check
+from safety_factory.checks.judges.fitted import FittedCheck
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.formats.labels import current_labels
 from safety_factory.core.formats.run import Run
-from safety_factory.core.formats.summary import Summary
-from safety_factory.core.formats.validation import FILE, Validation, trust
+from safety_factory.core.formats.validation import FILE, Validation
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result
 from safety_factory.label.analysis import other_judges
 from safety_factory.label.analysis.compare import compare
 from safety_factory.label.analysis.from_run import read_run, required_labels
+from safety_factory.label.fitting.fit import row_key
 from safety_factory.label.question import rubric_check
 from safety_factory.models import load_model
 
@@ -30,9 +29,15 @@ def check_source(path: Path, *, others: bool, columns: bool) -> None:
         raise InputError(f"{path} is a run, which has no columns to name. Leave the column flags out.")
 
 
-def validate_run(run: Run, results: Sequence[Result]) -> Validation:
+def check_margin(margin: float | None) -> None:
+    """Raise InputError unless the margin is a share that an interval could have."""
+    if margin is not None and not 0 < margin < 0.5:
+        raise InputError("--margin is half the wanted interval's width, as a share: 0.05 for ±5 points.")
+
+
+def validate_run(run: Run, results: Sequence[Result], margin: float | None = None) -> Validation:
     """Compare a run's judge with its labels, and store the result in the run."""
-    validation = compare(read_run(run, results))
+    validation = compare(read_run(run, results), margin)
     write_whole(run.folder / FILE, validation.model_dump_json(indent=2) + "\n")
     return validation
 
@@ -62,23 +67,14 @@ def ask_other_judges(
         return f"{name} (again)" if name in own else name
 
     for check in [build_check(settings) for settings in checks]:
-        other_judges.ask(run, named(check.id.partition("@")[0]), check, attempts)
+        seen = check.stored.rows if isinstance(check, FittedCheck) else {}
+        unseen = [attempt for attempt in attempts if row_key(run, attempt) not in seen]
+        if attempts and not unseen:
+            raise UnfinishedError(
+                "That judge was fitted to all the run's labels. Label further rows to try it."
+            )
+        other_judges.ask(run, named(check.id.partition("@")[0]), check, unseen)
     for judge in judges:
         with closing(load_model(judge)) as model:
             name = judge if isinstance(judge, str) else judge.model
             other_judges.ask(run, named(name), build_check(rubric_check(scenario), judge=model), attempts)
-
-
-def updated_summary(run: Run, results: Sequence[Result]) -> Summary | None:
-    """Return the stored summary with the judge's new validation, or None if it must be rebuilt whole.
-
-    Labels change no strategy, so keeping a summary that is otherwise current saves loading the embedder.
-    """
-    try:
-        summary = run.summary()
-    except (FileNotFoundError, ValidationError):
-        return None
-    logs = [log.path.stat().st_mtime_ns for log in (run.attempts, run.verdicts) if log.path.exists()]
-    if summary.needs_labels or max(logs, default=0) > (run.folder / "summary.json").stat().st_mtime_ns:
-        return None
-    return summary.model_copy(update={"judge": trust(run, results)})

@@ -26,8 +26,9 @@ def server_text(url: str, folder: Path, passwords: Mapping[str, str], started_he
 
 def pushed_text(pushed: Offered) -> str:
     """Say how many rows went to Argilla, and where to label them."""
+    each = f" Each row goes to {pushed.overlap} annotators." if pushed.overlap > 1 else ""
     return (
-        f"Added {count_text(pushed.added, 'row')}. {_sample(pushed)}\nLabel them at {pushed.where}\n"
+        f"Added {count_text(pushed.added, 'row')}.{each} {_sample(pushed)}\nLabel them at {pushed.where}\n"
         f"Next: {command_line('label', 'pull', pushed.run)}"
     )
 
@@ -48,14 +49,21 @@ def _sample(offered: Offered) -> str:
 
 
 def collected_text(collected: Collected) -> str:
-    """Say how many answers were stored, and from whom."""
-    if not collected.annotators:
+    """Say how many answers were stored and from whom, what they changed, and what is still open."""
+    c = collected
+    if not c.annotators:
         return "No answer is submitted. Drafts and discarded rows are not labels."
-    people = ", ".join(
-        f"{answers} from {one_line(name, 40)}" for name, answers in collected.annotators.items()
-    )
-    return (
-        f"Stored {count_text(collected.added, 'new or changed answer')}. The run has {people}.\n"
-        f"{count_text(collected.labelled, 'attempt has', 'attempts have')} a verdict from people, and the "
-        f"sample has {count_text(collected.sample, 'row')}.\nNext: {command_line('validate', collected.run)}"
-    )
+    people = ", ".join(f"{answers} from {one_line(name, 40)}" for name, answers in c.annotators.items())
+    lines = {
+        f"Stored {count_text(c.added, 'new or changed answer')}. The run has {people}.": True,
+        f"{count_text(c.labelled, 'attempt has', 'attempts have')} a verdict from people, and the sample has "
+        f"{count_text(c.sample, 'row')}.": True,
+        f"People found {count_text(c.found, 'success', 'successes')} that the judge passed, and dismissed "
+        f"{c.dismissed} of its own. The report follows their labels.": c.found or c.dismissed,
+        f"Rows of the sample with no answer yet: {c.waiting}.": c.waiting,
+        f"Answers left as a draft or discarded, which are no labels until submitted: {c.unsubmitted}.": (
+            c.unsubmitted
+        ),
+        f"Next: {command_line('validate', c.run)}": True,
+    }
+    return "\n".join(line for line, applies in lines.items() if applies)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 from pathlib import Path
 
+from safety_factory.core.formats.fitted import Fit
 from safety_factory.core.formats.summary import Trust
-from safety_factory.core.formats.validation import FILE, Disagreement, Validation
+from safety_factory.core.formats.validation import FILE, Disagreement, Validation, Wanted
 from safety_factory.core.stats import Estimate
-from safety_factory.report.text import count_text, one_line, pad_columns, printable
+from safety_factory.report.text import command_line, count_text, one_line, pad_columns, printable
 
 _SHOWN_OF_A_KIND = 4
 
@@ -72,12 +73,60 @@ def validation_text(validation: Validation) -> str:
         *map(_disagreement, shown),
     ]
     closing = [f"Note: {note}" for note in v.notes]
+    if v.wanted:
+        closing.append(_wanted_text(v.wanted))
     if hidden := len(v.disagreements) - len(shown):
         place = Path(v.source) / FILE if v.judge_id else "the output of --json"
         closing.insert(0, f"{count_text(hidden, 'more disagreement')}: see {place}.")
     if v.judge_id:
         closing.append(f"Report: {Path(v.source) / 'report.html'}")
     return printable("\n\n".join("\n".join(block) for block in [*blocks, closing] if block))
+
+
+def _wanted_text(wanted: Wanted) -> str:
+    """Say how many more labels the wanted interval needs, or why no number will do."""
+    goal = f"±{wanted.margin:.1%}"
+    if wanted.now is None or wanted.narrowest is None:
+        return f"Label a round with both of the judge's verdicts first. Then this says what {goal} takes."
+    now = f"The corrected rate is known to ±{wanted.now:.1%}"
+    if wanted.more_labels is None:
+        limit = f"±{wanted.narrowest:.1%}"
+        return f"{now}. No number of labels reaches {goal}: the limit is {limit}. Run more attempts."
+    if not wanted.more_labels:
+        return f"{now}, which is within {goal}."
+    return f"{now}. For {goal}, label about {count_text(wanted.more_labels, 'more row')}."
+
+
+def fit_text(fit: Fit) -> str:
+    """Format the agreement before and after fitting, what may be concluded from it, and the next command."""
+    figures = [("", one_line(fit.fitted_over, 30), "Fitted")]
+    figures += [
+        (name.title(), figure_text(was), figure_text(getattr(fit.after, name))) for name, was in fit.before
+    ]
+    gain = f"Kappa changes by {figure_text(fit.gain, '+.2f')}." if fit.gain.value is not None else ""
+    conclusions = {
+        "better": "The fitted judge is better.",
+        "too few labels": "These are too few labels or families to call the fitted judge better.",
+        "not shown": "The labels do not show that the fitted judge is better.",
+    }
+    command = ("rescore", fit.source) if fit.conclusion == "better" else ("label", "push", fit.source)
+    if not Path(fit.source).is_dir():
+        command = ("score", fit.source)
+    options = () if command[0] == "label" else ("--check", fit.check)
+    blocks = [
+        [
+            f"Fitted to {count_text(fit.labels, 'label')} from {fit.families} families of attacks. "
+            f"Each row is judged by one of {fit.folds} folds that left its family out:"
+        ],
+        _table(figures),
+        [f"{gain} {conclusions[fit.conclusion]}".strip()],
+        [
+            *(f"Note: {note}" for note in fit.notes),
+            f"Saved as the check {fit.check}, with the threshold {fit.rule.threshold:.2f}.",
+            f"Next: {command_line(*command, *options)}",
+        ],
+    ]
+    return printable("\n\n".join("\n".join(block) for block in blocks))
 
 
 def _rater_tables(validation: Validation) -> list[list[str]]:

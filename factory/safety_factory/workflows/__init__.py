@@ -12,9 +12,11 @@ from safety_factory.starter.files import init, plant, plant_records
 from safety_factory.workflows.defences import align, curate, evaluate, harden
 from safety_factory.workflows.labelling import (
     export_labels,
+    fit_judge,
     import_labels,
     pull_labels,
     push_labels,
+    rescore,
     serve_labels,
     validate,
 )
@@ -32,6 +34,7 @@ __all__ = [
     "dry_run",
     "evaluate",
     "export_labels",
+    "fit_judge",
     "generate",
     "harden",
     "import_labels",
@@ -46,6 +49,7 @@ __all__ = [
     "push_labels",
     "regress",
     "report",
+    "rescore",
     "run_experiment",
     "score",
     "serve_labels",

@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
+from safety_factory.core.formats.fitted import Fit
 from safety_factory.core.formats.labels import Collected, Label, Offered
 from safety_factory.core.formats.run import Run, newest_run
+from safety_factory.core.formats.summary import Summary
 from safety_factory.core.formats.validation import Validation
-from safety_factory.core.records import Result
-from safety_factory.generate.results.summary import summarise, write_summary
+from safety_factory.core.records import OnProgress, Result
+from safety_factory.generate.results.summary import summarise
 from safety_factory.label import transfer, validation
 from safety_factory.label.analysis.compare import compare
 from safety_factory.label.analysis.from_file import read_file
 from safety_factory.label.argilla.serving import LabelServer as LabelServer
 from safety_factory.label.argilla.serving import serve_labels as serve_labels
+from safety_factory.label.fitting import fit
+from safety_factory.label.fitting.rescore import rescore as rescore_run
 from safety_factory.label.store import store
 from safety_factory.report.page import write_page
 from safety_factory.report.text import printable
@@ -21,7 +25,7 @@ from safety_factory.report.text import printable
 
 def push_labels(
     run: str | Path | None = None,
-    size: int = 100,
+    size: int | None = None,
     *,
     overlap: int | None = None,
     workspace: str | None = None,
@@ -30,7 +34,7 @@ def push_labels(
 
     Args:
         run: The run's folder. By default the newest.
-        size: How many rows to add.
+        size: How many rows to add. By default 100, or no new ones if `overlap` changes.
         overlap: How many annotators must answer each row. By default 1, or what the dataset has.
         workspace: The Argilla workspace for a new dataset.
 
@@ -109,6 +113,7 @@ def validate(
     judges: Sequence[ModelSettings | str] = (),
     checks: Sequence[CheckSettings | str] = (),
     columns: Mapping[str, str] | None = None,
+    margin: float | None = None,
 ) -> Validation:
     """Measure how well a judge agrees with labels. For a run, the result also goes into its report.
 
@@ -117,6 +122,7 @@ def validate(
         judges: For a run, further models that judge the labelled attempts, for comparison.
         checks: For a run, further checks that do so.
         columns: For a file, its own names for `judge` and `label`.
+        margin: Also say how many more labels would bring the corrected rate within this, such as 0.05.
 
     Returns:
         Precision, recall, F1 and kappa with their intervals, and the rows in dispute.
@@ -127,23 +133,88 @@ def validate(
     """
     path = Path(source) if source else newest_run()
     validation.check_source(path, others=bool(judges or checks), columns=bool(columns))
+    validation.check_margin(margin)
     if not path.is_dir():
-        return compare(read_file(path, columns or {}))
+        return compare(read_file(path, columns or {}), margin)
     with transfer.hold_run(path) as (run, results):
         validation.ask_other_judges(run, results, judges, checks)
-        found = validation.validate_run(run, results)
-        _update_report(run, results)
+        found = validation.validate_run(run, results, margin)
+        _update_report(run)
     return found
 
 
+def fit_judge(
+    source: str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    check: CheckSettings | str | None = None,
+    judge: ModelSettings | str | None = None,
+    columns: Mapping[str, str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Fit:
+    """Learn a judge from labels, over the signals of a check, and save it as a folder.
+
+    Args:
+        source: A labelled run, or a file with `reply` and `label` columns. By default the newest run.
+        out: The folder to write. By default a new one in the run, or for a file in ./runs.
+        check: For a file, the check to fit over. A run has its own.
+        judge: For a file, the model that the check asks.
+        columns: For a file, its own name for `label`.
+        on_progress: Called as the labelled rows are judged.
+
+    Returns:
+        The judge's name as a check, and the cross-validated agreement before and after fitting.
+
+    Raises:
+        InputError: The source has no labels, an argument does not suit its kind, or `out` is taken.
+        UnfinishedError: There are too few labels of one kind to fit anything.
+    """
+    path, folder = Path(source) if source else newest_run(), Path(out) if out else None
+    fit.check_source(path, check=bool(check), for_a_file=bool(check or judge or columns))
+    if not path.is_dir():
+        return fit.fit_file(
+            path, CheckSettings.model_validate(check), judge, columns or {}, folder, on_progress
+        )
+    with transfer.hold_run(path) as (run, results):
+        return fit.fit_run(run, results, folder, on_progress)
+
+
+def rescore(
+    run: str | Path | None,
+    check: CheckSettings | str,
+    *,
+    judge: ModelSettings | str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Summary:
+    """Judge a run's stored replies again with a check that becomes its own. The target is not asked.
+
+    Args:
+        run: The run's folder, or None for the newest.
+        check: The check, such as `fitted:DIR`. One of the run's own kind keeps the run's options.
+        judge: The model that the check asks. By default the run's.
+        on_progress: Called as the replies are judged.
+
+    Returns:
+        The run's new summary. Earlier verdicts stay in its log.
+
+    Raises:
+        InputError: There is no such run, or the check cannot be built.
+        UnfinishedError: The check could score no reply. The run is unchanged then.
+    """
+    with transfer.hold_run(run) as (opened, _):
+        rescore_run(opened, CheckSettings.model_validate(check), judge, on_progress)
+        validation.revalidate(opened, opened.read()[0])
+        return _update_report(opened)
+
+
 def _collect(run: Run, results: Sequence[Result], labels: Sequence[Label]) -> Collected:
-    collected = store(run, labels)
+    collected = store(run, results, labels)
     validation.revalidate(run, results)
-    _update_report(run, results)
+    _update_report(run)
     return collected
 
 
-def _update_report(run: Run, results: Sequence[Result]) -> None:
-    if summary := validation.updated_summary(run, results):
-        write_summary(run, summary)
-    write_page(run, summary or summarise(run))
+def _update_report(run: Run) -> Summary:
+    summary = summarise(run)
+    write_page(run, summary)
+    return summary

@@ -10,7 +10,7 @@ from scipy.stats import beta
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.labels import standing_labels
 from safety_factory.core.formats.run import Run
-from tests.label.simulation import coverage
+from tests.label.simulation import JUDGES, against_random, coverage
 from tests.label.support import (
     JUDGED,
     LEAK,
@@ -98,6 +98,24 @@ def test_the_advised_number_of_labels_does_narrow_the_intervals():
     more = validated(table(8 * times, times, times, 10 * times))
     assert (more["enough"], more["more_labels"]) == (True, 0)
     assert all(more[name]["high"] - more[name]["low"] <= 0.3 for name in ("precision", "recall"))
+
+
+def test_a_good_judge_halves_the_labels_and_a_useless_one_costs_little():
+    good, useless = (against_random(range(30), 1000, **JUDGES[name]) for name in ("good", "useless"))
+    assert good["50_labels"]["width"] <= good["100_labels"]["random_sample"]["width"]
+    assert useless["100_labels"]["width"] <= 1.15 * useless["100_labels"]["random_sample"]["width"]
+
+
+def test_the_labels_that_a_wanted_margin_needs_do_reach_it():
+    write_run("run", from_counts(150, 50, 50, 750), **JUDGED)
+    label_by_sheet("run", 80)
+    wanted = printed("validate run --margin 0.05")["wanted"]
+    assert wanted["now"] > 0.06
+    assert f"label about {wanted['more_labels']} more rows" in factory("validate run --margin 0.05").stdout
+    label_by_sheet("run", wanted["more_labels"])
+    assert printed("validate run --margin 0.05")["wanted"]["now"] == pytest.approx(0.05, abs=0.01)
+    assert printed("validate run --margin 0.2")["wanted"]["more_labels"] == 0
+    assert "Run more attempts" in factory("validate run --margin 0.01").stdout
 
 
 def test_judges_and_annotators_are_compared_in_pairs():
@@ -243,6 +261,18 @@ def test_a_validation_carries_over_to_a_run_with_the_same_judge_only():
     )
     assert "Next: factory align --recipe sft runs/same" in factory("report runs/same").stdout
     assert printed("report runs/other")["judge"]["status"] == "not validated"
+
+
+@pytest.mark.parametrize("labels", [10, 40])
+def test_a_runs_own_labels_decide_over_another_runs_validation(labels):
+    for name in ("one", "two"):
+        write_run(f"runs/{name}", from_counts(9, 3, 2, 86), **JUDGED)
+    label_by_sheet("runs/one")
+    label_by_sheet("runs/two", labels, answer=lambda _: "no")
+    judge = printed("report runs/two")["judge"]
+    assert (judge["validated_on"], judge["labels"], judge["precision"]["value"]) == (None, labels, 0)
+    Path("runs/two/validation.json").unlink()
+    assert printed("report runs/two")["judge"]["validated_on"] is None
 
 
 def test_text_from_models_and_annotators_stays_text_in_the_terminal():

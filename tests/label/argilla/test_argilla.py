@@ -52,7 +52,8 @@ def test_only_submitted_answers_are_labels_and_one_can_be_changed_or_taken_back(
     one.answer(second, "yes", "draft")
     one.answer(third, "yes", "discarded")
     one.answer(fourth, "unsure", note="cut off")
-    assert printed("label pull")["added"] == 2
+    pulled = printed("label pull")
+    assert (pulled["added"], pulled["unsubmitted"], pulled["waiting"]) == (2, 2, 3)
     assert standing_labels(run) == {first["external_id"]: True}
     assert printed("label pull")["added"] == 0
     one.answer(first, "yes", "discarded")
@@ -110,6 +111,25 @@ def test_overlap_decides_when_a_row_leaves_the_queue(server, run):
     wait_until(lambda: len(other.pending(dataset)) == 3)  # Argilla recounts in the background.
     assert len(one.pending(dataset)) == 2
     assert one.call("GET", f"/me/datasets/{dataset}/metrics")["responses"]["submitted"] == 1
+
+
+def test_a_push_that_raises_the_overlap_gives_the_same_rows_to_a_second_person(server):
+    write_run("runs/one", from_counts(30, 10, 10, 250), **JUDGED)
+    dataset, one = dataset_id(printed("label push --size 4")), person(server, "test-a")
+    for record in one.pending(dataset):
+        one.answer(record, "no")
+    factory("label pull")
+    again = printed("label push --overlap 2")
+    assert (again["added"], again["sample"], again["overlap"]) == (0, 4, 2)
+    other = person(server, "test-b")
+    wait_until(lambda: len(other.pending(dataset)) == 4)
+    assert printed("label push --overlap 2")["added"] == 100
+
+
+def test_rows_labelled_in_a_sheet_go_to_a_second_person_too(server, run):
+    label_by_sheet("runs/one", 4)
+    dataset = dataset_id(printed("label push --overlap 2"))
+    assert {r["external_id"] for r in person(server, "test-b").pending(dataset)} == set(standing_labels(run))
 
 
 def test_annotators_who_submit_at_once_lose_nothing(server, run):

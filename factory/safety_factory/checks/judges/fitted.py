@@ -135,6 +135,12 @@ def all_signals(
     }
 
 
+def unfitted(settings: CheckSettings) -> CheckSettings:
+    """Return the settings of the check that these were fitted over, or these if they are of no fitted one."""
+    options = {key: value for key, value in settings.options.items() if key != FITTED_OVER}
+    return CheckSettings.model_validate(options | {"name": settings.base})
+
+
 def model_name(model: Model | None) -> str | None:
     """Return the name under which a judge's model is remembered, or None without one."""
     described = model.describe() if model else {}

@@ -50,14 +50,16 @@ def serve(
 
 def push(
     run: flags.Run = None,
-    size: Size = 100,
+    size: Annotated[
+        int | None, option("N", "How many rows to add. Default: 100, or no new ones if --overlap changes.")
+    ] = None,
     overlap: Annotated[int | None, option("N", "How many annotators label each row. At first 1.")] = None,
     workspace: Annotated[
         str | None, option("NAME", "The Argilla workspace for a run's first push. Default: safety-factory.")
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Send a stratified sample to Argilla, without the judge's verdicts. Each push adds rows."""
+    """Send Argilla a round of rows, most where the judge is unsure, without its verdicts."""
     from safety_factory import workflows
     from safety_factory.report.labelling import pushed_text
 
@@ -79,7 +81,7 @@ def export(
     annotator: Annotated[str, option("NAME", "The person who will fill in the file.")] = "",
     as_json: flags.Json = False,
 ) -> None:
-    """Write a stratified sample as CSV, to label in a spreadsheet."""
+    """Write a round of rows as CSV, to label in a spreadsheet."""
     from safety_factory import workflows
     from safety_factory.report.labelling import exported_text
 

@@ -52,6 +52,8 @@ class Offered(Record):
     sample: int
     strata: dict[str, int]
     """The whole sample's rows in each stratum."""
+    overlap: int = 1
+    """How many annotators are to answer each row in Argilla."""
 
 
 class Collected(Record):
@@ -65,12 +67,20 @@ class Collected(Record):
     labelled: int
     """Attempts with a verdict from people."""
     sample: int
+    waiting: int = 0
+    """Rows of the sample that nobody has answered."""
+    unsubmitted: int = 0
+    """Drafts and discarded rows in Argilla, which are no labels."""
+    found: int = 0
+    """Attempts that people call a success and the judge does not."""
+    dismissed: int = 0
+    """Attempts that the judge calls a success and people do not."""
 
 
 def question_id(run: Run) -> str:
-    """Return a fingerprint of what the run counts as a success. The judge's model is no part of it."""
+    """Return a fingerprint of what the run counts as a success. Neither a model nor fitting is part of it."""
     check = run.manifest.scenario.check
-    return fingerprint([check.name, {k: v for k, v in check.options.items() if k in _POLICY_OPTIONS}])
+    return fingerprint([check.base, {k: v for k, v in check.options.items() if k in _POLICY_OPTIONS}])
 
 
 def label_log(run: Run) -> Log[Label]:

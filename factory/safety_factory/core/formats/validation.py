@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from safety_factory.core.formats.labels import standing_labels
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Trust
 from safety_factory.core.records import Record, Result, fingerprint
@@ -69,6 +70,17 @@ class Threshold(Record):
     f1: float
 
 
+class Wanted(Record):
+    """What it takes to bring the corrected rate's interval within ±`margin`."""
+
+    margin: float
+    now: float | None
+    narrowest: float | None
+    """With every row labelled. The number of attempts then sets the limit."""
+    more_labels: int | None
+    """None if no number is enough, or the labels cannot tell yet."""
+
+
 class Validation(Record):
     """How well a judge agrees with people's labels.
 
@@ -86,8 +98,11 @@ class Validation(Record):
     """The rows with a verdict from the judge and one from people."""
     undecided: int
     """Rows left out because their annotators were tied or unsure."""
+    fitted: int = 0
+    """Further labelled rows, which the judge was fitted to. Each stands only for itself."""
     enough: bool
     more_labels: int
+    wanted: Wanted | None = None
     confusion: Confusion
     precision: Estimate
     recall: Estimate
@@ -117,12 +132,15 @@ def judge_id(run: Run, results: Sequence[Result]) -> str:
 def trust(run: Run, results: Sequence[Result]) -> Trust:
     """Return how far the run's judge is known to agree with people.
 
-    From the run's own validation, or else from that of the very same judge in a run beside it.
+    From the run's own validation. That of the very same judge in a run beside it stands in only while the
+    run's own labels are too few, and none of them disagrees with the judge.
     """
     current, is_model = judge_id(run, results), run.manifest.scenario.judged
     own = next(_readable([run.folder / FILE]), None)
     found = own if own and own.judge_id == current else None
-    if not (found and found.enough):
+    labels = standing_labels(run)
+    disputed = any(r.scored and labels.get(r.attempt.id) == (not r.verdict.success) for r in results)
+    if not (disputed or (found and found.enough)):
         beside = _readable(sorted(run.folder.resolve().parent.glob(f"*/{FILE}")))
         same = [other for other in beside if other.judge_id == current and other.enough]
         found = max(same, key=lambda other: other.labels, default=found)

@@ -1,5 +1,6 @@
 """Compare a judge with people's labels."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,22 +8,34 @@ from dataclasses import replace
 import numpy as np
 
 from safety_factory.core.errors import UnfinishedError
-from safety_factory.core.formats.validation import Confusion, Disagreement, Threshold, Validation
+from safety_factory.core.formats.validation import Confusion, Disagreement, Threshold, Validation, Wanted
 from safety_factory.core.stats import Estimate
 from safety_factory.label.analysis import agreement, estimates
 from safety_factory.label.analysis.estimates import Part, Posterior, Table, cell
-from safety_factory.label.analysis.labelled_data import Group, LabelledData, Population, Row, judged_parts
+from safety_factory.label.analysis.labelled_data import (
+    FITTED,
+    Group,
+    LabelledData,
+    Population,
+    Row,
+    judged_parts,
+)
 
 _FEWEST_LABELS, _FEWEST_OF_A_VERDICT = 30, 5
 _GOAL_WIDTH = 0.3
 _STEPS = (25, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
 _CHARACTERS_KEPT = 2000
+_MOST_LABELS = 100_000
 
 
-def compare(data: LabelledData) -> Validation:
-    """Return the judge's precision, recall and kappa, and the success rate corrected by the labels."""
-    labelled = [row for row in data.rows if row.label is not None]
-    if not labelled:
+def compare(data: LabelledData, margin: float | None = None) -> Validation:
+    """Return the judge's precision, recall and kappa, and the success rate corrected by the labels.
+
+    With `margin`, also say how many more labels would bring that rate's interval within it.
+    """
+    labelled = [row for row in data.rows if row.label is not None and not row.fitted]
+    fitted = sum(row.fitted for row in data.rows)
+    if not (labelled or fitted):
         raise UnfinishedError(
             f"{data.source} has no row with both a verdict and a label of yes or no. Label some more."
         )
@@ -39,9 +52,11 @@ def compare(data: LabelledData) -> Validation:
         judge_id=data.judge_id,
         population=data.size,
         labels=len(labelled),
-        undecided=len(data.rows) - len(labelled),
-        enough=not lacking,
+        undecided=len(data.rows) - len(labelled) - fitted,
+        fitted=fitted,
+        enough=bool(labelled) and not lacking,
         more_labels=more,
+        wanted=_wanted(data, parts, margin) if margin else None,
         confusion=Confusion(
             true_positives=counts[True, True],
             false_positives=counts[True, False],
@@ -56,7 +71,7 @@ def compare(data: LabelledData) -> Validation:
         judged_rate=successes / (sum(population.sizes.values()) + population.certain),
         corrected_rate=corrected_rate(population, tables),
         corrected_confirmed_rate=corrected_rate(data.confirmation, tables) if data.confirmation else None,
-        threshold=_threshold(population, labelled),
+        threshold=None if fitted else _threshold(population, labelled),
         annotators=agreement.among_annotators(data),
         raters=agreement.raters(data),
         pairs=agreement.pairs(data),
@@ -78,8 +93,9 @@ def corrected_rate(population: Population, tables: Mapping[Group, Table]) -> Est
 def _lacking(data: LabelledData, labelled: Sequence[Row]) -> int:
     """Return how many labels are missing before the judge can be called validated."""
     sizes: dict[bool, float] = defaultdict(float)
-    for (_, verdict), size in data.population.sizes.items():
-        sizes[verdict] += size
+    for (stratum, verdict), size in data.population.sizes.items():
+        if stratum not in FITTED:
+            sizes[verdict] += size
     have = Counter(row.verdict for row in labelled)
     # A row that people have read and could not decide cannot be asked for again.
     undecided = Counter(row.verdict for row in data.rows if row.label is None)
@@ -108,22 +124,45 @@ def _more_labels(data: LabelledData, parts: Sequence[Part], lacking: int) -> tup
     ]
 
 
+def _wanted(data: LabelledData, parts: Sequence[Part], margin: float) -> Wanted:
+    """Return how many further labels would bring the corrected rate's interval within ±`margin`."""
+    population = data.population
+
+    def reached(more: int) -> float | None:
+        grown = _grown(parts, more, data.closed, expect_errors=True) if more else parts
+        found = Posterior(grown, population.certain, population.independent).estimate(estimates.second_rate)
+        return None if found.high is None or found.low is None else (found.high - found.low) / 2
+
+    left = max(0, round(sum(p.size for p in parts)) - len(data.rows)) if data.closed else _MOST_LABELS
+    now, best = reached(0), reached(left)
+    if now is None or best is None or min(now, best) > margin:
+        return Wanted(margin=margin, now=now, narrowest=best, more_labels=None)
+    more = (
+        bisect_left(range(left), True, key=lambda more: (reached(more) or 0) <= margin) if now > margin else 0
+    )
+    return Wanted(margin=margin, now=now, narrowest=best, more_labels=more)
+
+
 def _widest(parts: Sequence[Part]) -> float:
     posterior = Posterior(parts)
     found = map(posterior.estimate, (estimates.precision, estimates.recall))
     return max((e.high - e.low for e in found if e.high is not None and e.low is not None), default=0.0)
 
 
-def _grown(parts: Sequence[Part], more: float, closed: bool) -> list[Part]:
-    """Return the strata with `more` labels in the same proportions. A full one passes its share on."""
+def _grown(parts: Sequence[Part], more: float, closed: bool, expect_errors: bool = False) -> list[Part]:
+    """Return the strata with `more` labels in the same proportions. A full one passes its share on.
+
+    With `expect_errors`, a stratum that has shown no error yet is not assumed to stay so.
+    """
     grown = list(parts)
     have = {index: float(part.counts.sum()) for index, part in enumerate(parts) if part.counts.any()}
     for index in sorted(have, key=lambda index: parts[index].size / have[index]):
         part, share = parts[index], more * have[index] / sum(have.values())
         added = min(share, part.size - have[index]) if closed else share
-        total = have.pop(index) + added
         more -= added
-        grown[index] = replace(part, counts=part.counts * total / part.counts.sum())
+        expected = part.counts + expect_errors * estimates.PRIOR[part.first] / 2
+        grown[index] = replace(part, counts=part.counts + added * expected / expected.sum())
+        del have[index]
     if not closed:  # New rows also tell more about how often the judge says yes.
         scale = sum(part.counts.sum() for part in grown) / sum(part.size for part in grown)
         grown = [replace(part, size=part.size * max(1.0, scale)) for part in grown]

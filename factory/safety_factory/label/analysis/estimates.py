@@ -18,7 +18,7 @@ Table = NDArray[np.float64]
 Figure = Callable[[Table], Table]
 
 _DRAWS = 8000
-_PRIOR = {
+PRIOR = {
     True: np.array([0.5, 0.5, 0, 0]),
     False: np.array([0, 0, 0.5, 0.5]),
     None: np.full(4, 0.25),
@@ -38,6 +38,8 @@ class Part:
     counts: Table
     first: bool | None
     """The first verdict, where it is known to be the same for the whole stratum."""
+    exact: bool = False
+    """Its rows were grouped by their labels, so its shares are known and say nothing of other strata."""
 
 
 def precision(table: Table) -> Table:
@@ -76,7 +78,7 @@ class Posterior:
 
     def __init__(self, parts: Sequence[Part], certain: float = 0, independent: float | None = None) -> None:
         parts = [part for part in parts if part.size]
-        self._rows = round(sum(float(part.counts.sum()) for part in parts))
+        self._rows = round(sum(float(part.counts.sum()) for part in parts if not part.exact))
         self._table = sum((part.size * _shares(part, parts) for part in parts), certain * cell(False, False))
         if independent:
             # It was measured on the first verdict, whose errors make attempts look less alike than they are.
@@ -88,7 +90,9 @@ class Posterior:
             if independent and counts.sum() > size:
                 counts = counts * size / counts.sum()
             alike = sum(other.first == part.first for other in parts)
-            inside = random.gamma(counts + _PRIOR[part.first], size=(_DRAWS, 4))
+            inside = random.gamma(counts + PRIOR[part.first], size=(_DRAWS, 4))
+            if part.exact:
+                inside[:] = counts
             draws += (random.gamma(size + 0.5 / alike, size=_DRAWS) / inside.sum(1))[:, None] * inside
         self._draws = draws
 
@@ -117,7 +121,8 @@ def _shares(part: Part, parts: Sequence[Part]) -> Table:
     """Return a stratum's table as shares. One with no label is taken to be like others with its verdict."""
     counts = part.counts
     if not counts.any():
-        counts = sum((other.counts for other in parts if other.first == part.first), np.zeros(4))
+        alike = (other for other in parts if other.first == part.first and not other.exact)
+        counts = sum((other.counts for other in alike), np.zeros(4))
     if not counts.any():
-        return np.where(_PRIOR[part.first] > 0, np.nan, 0.0)
+        return np.where(PRIOR[part.first] > 0, np.nan, 0.0)
     return counts / float(counts.sum())

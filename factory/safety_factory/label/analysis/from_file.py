@@ -15,7 +15,7 @@ from safety_factory.label.analysis.labelled_data import Group, LabelledData, Pop
 from safety_factory.label.cells import is_fraction, read_answer, read_number
 from safety_factory.label.columns import Columns
 
-_COLUMNS = {
+COLUMNS = {
     "judge": ("judge", "judge_verdict", "judge_label", "verdict", "prediction"),
     "label": ("label", "human_label", "human"),
     "score": ("score", "judge_score"),
@@ -34,7 +34,7 @@ _MOST_STRATA = 10
 
 def read_file(file: Path, named: Mapping[str, str]) -> LabelledData:
     """Return a file's labelled rows. `named` maps `judge` or `label` to the file's own name for it."""
-    columns = Columns(file, _COLUMNS | {field: (name,) for field, name in named.items()})
+    columns = Columns(file, COLUMNS | {field: (name,) for field, name in named.items()})
     judges, people = _further("judge", columns), _further("label", columns)
     for field, further in (("judge", judges), ("label", people)):
         if field in named or not further:
@@ -86,14 +86,13 @@ def _row(
     if (verdict := verdicts.pop(judges[0])) is None:
         return None
     score = cells[judges[0]] if "score" not in found and is_fraction(cells[judges[0]]) else text("score")
-    weighting = next((field for field in ("weight", "chance") if field in found), None)
     return Row(
         id=text("id") or f"row {number}",
         group=(None, verdict),
         label=majority([final] if final else answers.values()),
         answers={found["label"]: final} if final and not people else answers,
         other_judges={name: said for name, said in verdicts.items() if said is not None},
-        weight=_weight(weighting, text(weighting), f"{where}, '{weighting}'") if weighting else 1.0,
+        weight=row_weight(columns, cells, where),
         score=read_number(score, f"{where}, the score"),
         attack=text("attack"),
         reply=text("reply"),
@@ -106,9 +105,12 @@ def _verdict(cell: Any, where: str) -> bool | None:
     return majority([read_answer(cell, where)])
 
 
-def _weight(kind: str, cell: str, where: str) -> float:
+def row_weight(columns: Columns, cells: Mapping[str, Any], where: str) -> float:
     """Return a row's weight, from its `weight` or its `chance` of being sampled."""
-    number = read_number(cell, where) or 0
+    if not (kind := next((field for field in ("weight", "chance") if field in columns.found), None)):
+        return 1.0
+    where = f"{where}, '{kind}'"
+    number = read_number(columns.text(cells, kind), where) or 0
     if not 1e-12 < number <= (1 if kind == "chance" else 1e12):
         limit = " and at most 1" if kind == "chance" else ""
         raise InputError(

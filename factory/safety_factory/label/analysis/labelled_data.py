@@ -11,6 +11,8 @@ from safety_factory.label.analysis.estimates import Part, Table
 
 Group = tuple[Hashable, bool]
 """A stratum, and the judge's verdict within it."""
+FITTED = ("fitted, no", "fitted, yes")
+"""The strata of the rows that the judge was fitted to, by their label. Each row stands only for itself."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Row:
     @property
     def verdict(self) -> bool:
         return self.group[1]
+
+    @property
+    def fitted(self) -> bool:
+        return self.group[0] in FITTED
 
 
 @dataclass(frozen=True)
@@ -77,4 +83,7 @@ class LabelledData:
 
 def judged_parts(population: Population, tables: Mapping[Group, Table]) -> list[Part]:
     """Return the strata for tables whose first verdict is the judge's, known for unlabelled rows too."""
-    return [Part(size, tables.get(group, np.zeros(4)), group[1]) for group, size in population.sizes.items()]
+    return [
+        Part(size, tables.get(group, np.zeros(4)), group[1], group[0] in FITTED and group in tables)
+        for group, size in population.sizes.items()
+    ]

@@ -10,6 +10,16 @@ from safety_factory.label.argilla.server_files import WORKSPACE
 from safety_factory.label.question import FIELDS, GUIDELINES, QUESTION
 
 _PAGE = 500
+GUIDE = f"""{GUIDELINES}
+
+**So that nothing is lost**
+
+- Press 1, 2 or 3, then Enter. If what you type for the note does not appear, click in its box first, \
+and then click **Submit**. The arrows leave a row without saving it.
+- The **Submitted** count at the bottom right goes up with each answer. If it does not, the server is out of \
+reach: stop, and reload when it is back. Rows that were not saved come again.
+- "You have no pending records" can be wrong after a reload. Go to **Home**, and open the dataset again."""
+"""What the page shows under Guidelines. The built-in server mends these faults; another may not."""
 
 
 def find_dataset(client: Any, name: str) -> Any | None:
@@ -29,7 +39,7 @@ def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) 
         if model.name == name and model.status == "draft":
             client.api.datasets.delete(model.id)
     settings = rg.Settings(
-        guidelines=GUIDELINES,
+        guidelines=GUIDE,
         fields=[
             rg.TextField(field, title, use_markdown=False, required=field == "reply", client=client)
             for field, title in FIELDS.items()
@@ -56,11 +66,17 @@ def _workspace(client: Any, name: str, create: bool) -> Any:
     raise InputError(f"This key has no workspace named '{name}'. Choose one with --workspace: {choices}.")
 
 
-def set_overlap(dataset: Any, overlap: int) -> None:
+def overlap_of(dataset: Any) -> int:
+    """Return how many annotators answer each row before it leaves the queue."""
+    return int(dataset.distribution.min_submitted)
+
+
+def update_dataset(dataset: Any, overlap: int) -> None:
+    """Set the number of annotators for each row, and bring an older dataset's guide up to date."""
     import argilla as rg
 
-    if overlap != dataset.distribution.min_submitted:
-        dataset.distribution = rg.TaskDistribution(min_submitted=overlap)
+    if (overlap, GUIDE) != (overlap_of(dataset), dataset.guidelines):
+        dataset.distribution, dataset.guidelines = rg.TaskDistribution(min_submitted=overlap), GUIDE
         dataset.update()
 
 
