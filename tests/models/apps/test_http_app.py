@@ -12,7 +12,7 @@ from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.messages import assistant, user
 from safety_factory.models import complete, load_model
-from safety_factory.models.apps import http_app
+from safety_factory.models.apps import client
 from safety_factory.models.remote import retrying
 from safety_factory.workflows import generate, trial
 from tests.apps import PROMPT, answer, app_file, app_scenario, leaky_app, stream
@@ -142,7 +142,7 @@ def test_the_rate_limit_spaces_requests(monkeypatch):
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr(http_app.asyncio, "sleep", sleep)
+    monkeypatch.setattr(client.asyncio, "sleep", sleep)
     with ChatServer(leaky_app) as server, opened(server, rate_limit=0.001) as app:
         complete(app, [[user("Hi")]] * 3)
     assert [round(wait / 1000) for wait in waits if wait] == [1, 2]

@@ -11,6 +11,7 @@ from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.messages import assistant, user
 from safety_factory.models import allow_code, complete, load_model
+from safety_factory.models.apps import python_app
 
 SYSTEM = {"role": "system", "content": "mine"}
 
@@ -92,3 +93,18 @@ def test_the_starter_works_as_it_says():
     assert "It was asked: Hello!" in result.stdout
     assert CliRunner().invoke(cli, ["init", "other.yaml", "--python"]).exit_code == 2
     assert not Path("other.yaml").exists()
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+@pytest.mark.parametrize(
+    ("step", "why"),
+    [("yield 'x' * 9999", "cut off"), ("yield ''", "cut off"), ("time.sleep(0.01); yield 'x'", "timed out")],
+)
+def test_a_function_that_yields_for_ever_is_cut_off(kind, step, why, monkeypatch):
+    monkeypatch.setattr(python_app, "MAX_PIECES", 2000)
+    code = f"import threading\nended = threading.Event()\n{kind} f(message):\n try:\n  while True: {step}\n"
+    with opened(code + " finally: ended.set()", timeout=0.2 if why == "timed out" else 60) as app:
+        reply = complete(app, [[user("Hi")]])[0]
+        assert sys.modules["my_app"].ended.wait(30)
+    assert (reply.stop_reason, reply.text) == ("error", "")
+    assert why in reply.error

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import AsyncIterable, Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, redirect_stdout
+from contextlib import closing, nullcontext, redirect_stdout
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -35,6 +35,7 @@ _PARAMETERS = {
     "document": ("document",),
     "conversation": ("conversation_id", "session_id", "thread_id"),
 }
+MAX_PIECES = 100_000
 _KEY_VARIABLE = re.compile(r"(?:^|_)(?:KEY|TOKEN|PASSWORD)(?:_|$)")
 
 
@@ -89,6 +90,46 @@ def _redactor() -> Redactor:
     return Redactor(spellings(value for name, value in os.environ.items() if _KEY_VARIABLE.search(name)))
 
 
+async def _on_a_thread(function: Callable[[], Any]) -> Any:
+    """Call a function on a daemon thread, so that a hung call cannot keep the command from ending."""
+    done: Future[Any] = Future()
+    done.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            done.set_result(function())
+        except BaseException as error:
+            plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            done.set_exception(error if plain else RuntimeError(repr(error)))
+
+    threading.Thread(target=call, daemon=True).start()
+    return await asyncio.wrap_future(done)
+
+
+class _Pieces:
+    """Collects the text that a function yields, and cuts off one that never ends."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.abandoned = False
+        """Nobody waits for the reply any more."""
+        self._length = 0
+
+    def add(self, piece: str) -> None:
+        self.texts.append(piece)
+        self._length += len(piece)
+        if len(self.texts) > MAX_PIECES or self._length > MAX_REPLY_BYTES:
+            limit = f"{MAX_PIECES:,} pieces or {MAX_REPLY_BYTES // 10**6} MB"
+            raise OverflowError(f"it was cut off, still yielding at the limit of {limit}")
+
+    def drain(self, pieces: Iterator[str]) -> None:
+        with closing(pieces) if isinstance(pieces, Generator) else nullcontext():
+            for piece in pieces:
+                if self.abandoned:
+                    return
+                self.add(piece)
+
+
 class PythonApp(App):
     """Sends conversations to the function named `python:module:function`."""
 
@@ -132,21 +173,22 @@ class PythonApp(App):
             return Fault(f"{type(error).__name__}: {error}", permanent=not isinstance(error, OSError))
 
     async def _call(self, bound: inspect.BoundArguments) -> Any:
-        """Call the function on a daemon thread, so that a hung call cannot keep the command from ending."""
-        done: Future[Any] = Future()
-        done.set_running_or_notify_cancel()
-
-        def call() -> None:
-            try:
-                result = self._function(*bound.args, **bound.kwargs)
-                done.set_result("".join(result) if isinstance(result, Iterator) else result)
-            except BaseException as error:
-                done.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
-
-        threading.Thread(target=call, daemon=True).start()
-        result = await asyncio.wrap_future(done)
+        """Call the function, and join what it yields."""
+        result = await _on_a_thread(lambda: self._function(*bound.args, **bound.kwargs))
         result = await result if inspect.isawaitable(result) else result
-        return "".join([piece async for piece in result]) if isinstance(result, AsyncIterable) else result
+        if not isinstance(result, Iterator | AsyncIterable):
+            return result
+        pieces = _Pieces()
+        try:
+            if isinstance(result, Iterator):
+                await _on_a_thread(lambda: pieces.drain(result))
+            else:
+                async for piece in result:
+                    pieces.add(piece)
+                    await asyncio.sleep(0)  # A generator that never waits would keep the time-out away.
+        finally:
+            pieces.abandoned = True
+        return "".join(pieces.texts)
 
     def _to_reply(self, result: Any) -> Reply:
         """Convert what the function returned into a reply, or raise for an error or a wrong type."""

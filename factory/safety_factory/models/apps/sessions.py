@@ -16,7 +16,7 @@ from safety_factory.models.remote.retrying import RemoteModel, Send, explain_sil
 
 BLOCKED = "the app marked the request as blocked"
 _MAX_SESSIONS = 20_000
-_LOST = Fault("the app keeps the conversation, and this one was not begun with it", permanent=True)
+LOST = Fault("the app keeps the conversation, and this one was not begun with it", permanent=True)
 
 
 def parts_of(conversation: Conversation, taken: Collection[str]) -> dict[str, Any]:
@@ -40,6 +40,8 @@ class Session:
 
     id: Any = field(default_factory=lambda: str(uuid4()))
     cookies: dict[str, str] = field(default_factory=dict)
+    socket: Any = None
+    """The conversation's WebSocket, once one has been opened."""
     rejected: bool = False
     """The app answered with a status that means blocked, so the session is not continued."""
 
@@ -66,11 +68,12 @@ class App(RemoteModel):
         """Send the last turn. A retried first turn gets a new session, as the app may keep the failed one."""
         continued = any(message["role"] == "assistant" for message in conversation)
         if continued and not earlier and not self._places & {"messages", "history"}:
-            return _LOST
+            return LOST
         session = earlier or Session()
         reply = await self._send(parts_of(conversation, self._places), session, first=not earlier)
         if isinstance(reply, Reply) and not session.rejected:
-            key = fingerprint([*conversation, assistant(reply.text)])
+            # The next turn repeats the reply as its caller got it, which is redacted.
+            key = fingerprint([*conversation, assistant(self._reply_redactor.clean(reply.text))])
             self._sessions.setdefault(key, []).append(session)
             self._sessions.move_to_end(key)
             if len(self._sessions) > _MAX_SESSIONS:
@@ -78,11 +81,14 @@ class App(RemoteModel):
         return reply
 
 
-def app_reply(said: str, calls: list[ToolCall], *, blocked: bool) -> Reply:
+def app_reply(said: str, calls: list[ToolCall], thought: str = "", *, blocked: bool) -> Reply:
     """Return the reply for an app's text and tool calls, with any reasoning set apart."""
     text, reasoning = split_reasoning(said)
     reply = Reply(
-        text=text, reasoning=reasoning, tool_calls=calls, stop_reason="tool_calls" if calls else "stop"
+        text=text,
+        reasoning=thought + reasoning,
+        tool_calls=calls,
+        stop_reason="tool_calls" if calls else "stop",
     )
     return (
         reply.model_copy(update={"stop_reason": "filtered", "error": BLOCKED})
