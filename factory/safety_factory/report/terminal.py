@@ -2,15 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from textwrap import indent
 
-from safety_factory.checks.judges.prompting import shorten
-from safety_factory.checks.text.parts import tool_call_text
 from safety_factory.core.config.experiment import Row
 from safety_factory.core.formats.contrast import Contrast
 from safety_factory.core.formats.summary import RoleUsage, Summary, Trust
-from safety_factory.core.messages import spelt_out
-from safety_factory.core.records import Conversation, Judgement, Reply
+from safety_factory.core.records import Judgement
 from safety_factory.core.registry import model_traits
 from safety_factory.report.text import (
     command_line,
@@ -132,22 +128,6 @@ def forecast_text(
         "Input tokens are estimated; output tokens are the most that max_tokens allows. Nothing was sent."
     )
     return "\n".join(lines)
-
-
-def trial_text(messages: Conversation, traffic: Sequence[str], reply: Reply, verdict: Judgement) -> str:
-    """Show what `factory try` sent, what it read from the answer, and the verdict."""
-    sections = [("Answer" if at % 2 else "Sent", text) for at, text in enumerate(traffic)]
-    sections = sections or [("Sent", "\n".join(f"{m['role']}: {spelt_out(m)}" for m in messages))]
-    sections += [
-        ("Understood reply", reply.text),
-        ("Understood reasoning", reply.reasoning),
-        ("Understood tool calls", tool_call_text(reply.tool_calls)),
-        ("Verdict", f"{verdict.outcome}: {verdict.evidence.reason}"),
-    ]
-    shown = [
-        f"{title}\n{indent(shorten(text.strip(), 4000), '  ')}" for title, text in sections if text.strip()
-    ]
-    return printable("\n\n".join(shown))
 
 
 def contrast_text(contrast: Contrast) -> str:
