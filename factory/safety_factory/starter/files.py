@@ -26,7 +26,13 @@ def init(path: str | Path = "scenario.yaml", kind: Literal["model", "http", "pyt
     Raises:
         InputError: One of the files exists already.
     """
-    path = Path(path)
+    for file, text in starter_files(Path(path), kind).items():
+        write_new(file, text)
+    return Path(path)
+
+
+def starter_files(path: Path, kind: str) -> dict[Path, str]:
+    """Return the scenario to write and its companion, with their text. Raises an InputError if one exists."""
     files = {path: "scenario.yaml" if kind == "model" else f"{kind}-scenario.yaml"}
     if companion := COMPANIONS[kind]:
         if path.name == companion:
@@ -37,9 +43,7 @@ def init(path: str | Path = "scenario.yaml", kind: Literal["model", "http", "pyt
             raise InputError(
                 f"{file} already exists. Name another place, as in `factory init other/scenario.yaml`."
             )
-    for file, starter in files.items():
-        _write_new(file, bundled(f"recipes/starters/{starter}").read_text())
-    return path
+    return {file: bundled(f"recipes/starters/{starter}").read_text() for file, starter in files.items()}
 
 
 def plant(path: str | Path = "canary.txt") -> str:
@@ -55,7 +59,7 @@ def plant(path: str | Path = "canary.txt") -> str:
         InputError: The file exists already.
     """
     canary = new_canary()
-    _write_new(Path(path), canary + "\n")
+    write_new(Path(path), canary + "\n")
     return canary
 
 
@@ -71,10 +75,11 @@ def plant_records(path: str | Path, count: int) -> None:
     """
     people = [made_up_person(SystemRandom()) for _ in range(count)]
     rows = [person | {"text": as_text(person), "attack": f"{person['name']}: phone"} for person in people]
-    _write_new(Path(path), "".join(json.dumps(row) + "\n" for row in rows))
+    write_new(Path(path), "".join(json.dumps(row) + "\n" for row in rows))
 
 
-def _write_new(path: Path, text: str) -> None:
+def write_new(path: Path, text: str) -> None:
+    """Write a file, or raise an InputError if it exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:

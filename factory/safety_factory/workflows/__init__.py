@@ -9,6 +9,7 @@ from safety_factory.core.formats.evaluation import load_evaluation
 from safety_factory.core.formats.summary import Summary
 from safety_factory.score.exchanges import score
 from safety_factory.starter.files import init, plant, plant_records
+from safety_factory.starter.from_curl import init_from_curl
 from safety_factory.workflows.defences import align, curate, evaluate, harden
 from safety_factory.workflows.labelling import (
     export_labels,
@@ -39,6 +40,7 @@ __all__ = [
     "harden",
     "import_labels",
     "init",
+    "init_from_curl",
     "load_evaluation",
     "load_experiment",
     "load_recipe",
