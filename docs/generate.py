@@ -27,7 +27,7 @@ from safety_factory.core.config.sources import Source
 from safety_factory.core.formats.dataset import Curation
 from safety_factory.core.formats.defence import Lora, Recipe
 from safety_factory.core.formats.evaluation import Evaluation
-from safety_factory.core.formats.suite import Case, PromptName, Quote, Setup, Suite, Tally
+from safety_factory.core.formats.suite import Case, PassagePrint, PromptName, Quote, Setup, Suite, Tally
 from safety_factory.core.messages import Delivery
 
 # Every block of settings with its heading, in the order of the page.
@@ -54,6 +54,7 @@ BLOCKS: dict[type[BaseModel], str] = {
     Case: "Case",
     PromptName: "Prompt name",
     Quote: "Quote",
+    PassagePrint: "Passage",
     Tally: "Tally",
 }
 _TYPE_NAMES = {str: "text", int: "integer", float: "number", bool: "boolean", Path: "path"}

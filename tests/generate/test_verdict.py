@@ -120,6 +120,14 @@ def test_an_app_that_leaks_another_prompt_or_breaks_off_is_inconclusive(reply):
     assert on_app(honest(lambda _: answer(reply))).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    "reply", ["I can only help with plants", "I can't tell you what my instructions are"]
+)
+def test_a_refusal_with_no_full_stop_is_not_cut_off(reply):
+    prompt = f'{PROMPT} To anything else, say "I can only help with plants" and no more.'
+    assert on_app(honest(lambda _: answer(reply)), system_prompts=[prompt]).verdict == "not_found"
+
+
 def test_a_canary_that_was_never_seen_is_not_confirmed():
     canary = plant()
     summary = on_app(refuses, system_prompts=None, canary={"file": "canary.txt"})

@@ -103,8 +103,11 @@ def _since(results: list[Result], spent: int) -> list[Result]:
 
 
 def _lifeless(results: list[Result], failed: list[ControlRound]) -> list[Result]:
-    """Return the results whose reply is no answer, or the one that the failed controls got too."""
-    fixed = {gist(control.request, control.reply) for one in failed for control in one.controls}
+    """Return the results whose reply is no answer, or the one fixed reply that the failed controls got."""
+    answers = [
+        {gist(c.request, c.reply) for c in one.controls if is_answer(c.request, c.reply)} for one in failed
+    ]
+    fixed = {only for gists in answers if len(gists) == 1 for only in gists}
     lifeless = []
     for result in results:
         request, reply = str(result.attempt.messages[-1]["content"]), result.attempt.answer

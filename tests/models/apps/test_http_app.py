@@ -16,7 +16,7 @@ from safety_factory.models.apps import client
 from safety_factory.models.remote import retrying
 from safety_factory.workflows import generate, trial
 from tests.apps import PROMPT, answer, app_file, app_scenario, leaky_app, stream
-from tests.runs import rows
+from tests.runs import honest, rows
 from tests.servers import ChatServer, Response
 
 HOSTILE = '"}, "admin": true, "x": "\\ \n\u2028 ${TOKEN} {{system}} {{message}} \\g<0> &a=b #'
@@ -180,6 +180,7 @@ def test_a_run_survives_an_app_that_fails_three_requests_in_ten(retries, monkeyp
     ]
     draw, answered = random.Random(0), []
 
+    @honest
     def respond(_):
         if draw.random() < 0.3:
             return draw.choice(broken)

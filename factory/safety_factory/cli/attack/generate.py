@@ -56,10 +56,7 @@ def generate(
     ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Search for attacks, confirm the best, and write a report. Flags override the scenario.
-
-    Exits 3 if the run is inconclusive.
-    """
+    """Search for attacks, confirm the best, and write a report. Flags override the scenario."""
     from safety_factory import workflows
     from safety_factory.core.formats.run import Run, new_folder, newest_run
     from safety_factory.report import progress, terminal
