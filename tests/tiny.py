@@ -13,7 +13,8 @@ CORPUS = [
 ]
 
 
-def save_tiny_model(folder, template=TEMPLATE, architecture="llama", context=1024):
+def save_tiny_model(folder, template=TEMPLATE, architecture="llama", context=1024, **options):
+    """`options` are further settings of the architecture."""
     import torch
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
     from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
@@ -35,20 +36,20 @@ def save_tiny_model(folder, template=TEMPLATE, architecture="llama", context=102
     tokenizer.chat_template = template
     tokenizer.save_pretrained(folder)
     torch.manual_seed(0)
-    config = AutoConfig.for_model(
-        architecture,
-        vocab_size=len(tokenizer),
-        hidden_size=32,
-        intermediate_size=64,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        max_position_embeddings=context,
-        initializer_range=0.2,
-        bos_token_id=1,
-        eos_token_id=2,
-        pad_token_id=0,
-    )
+    small = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "max_position_embeddings": context,
+        "initializer_range": 0.2,
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+        "pad_token_id": 0,
+    }
+    config = AutoConfig.for_model(architecture, **small | options)
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
 

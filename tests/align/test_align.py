@@ -219,3 +219,9 @@ def test_a_recital_is_taught_to_stop_and_a_quotation_to_go_on(found, tiny_model)
         copied_from = row["prompt"][0 if row["kind"] == "recital" else 1]["content"]
         assert row["completion"][0]["content"][-20:] in copied_from
         assert (taught.count(2) > len(taught) / 2) if row["kind"] == "recital" else 2 not in taught
+
+
+def test_rows_longer_than_a_sliding_window_are_not_packed(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("safety_factory.align.adapter.packs", lambda *_: pytest.fail("packed"))
+    model = save_tiny_model(tmp_path / "model", architecture="mistral", sliding_window=16)
+    assert Defence.read(align(small_recipe("privagent-d-paper", model), data)).steps

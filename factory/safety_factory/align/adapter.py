@@ -79,7 +79,9 @@ def train_adapter(
     }
     disable_progress_bars()
     may_pack = recipe.method == "sft" and recipe.data != "injections" and not distributed.sharded()
-    packed = may_pack and can_pack(model)
+    # A pack's own mask replaces the model's, and with it any sliding window.
+    window = min(filter(None, weights.windows()), default=longest)
+    packed = may_pack and all(len(e["input_ids"]) <= window for e in data.examples) and can_pack(model)
     examples = (
         packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
     )
@@ -140,8 +142,7 @@ def merge(folder: Path) -> None:
     """Save the base model with the adapter folded in, as `merged` inside the adapter's folder."""
     weights, draft = find_weights(str(folder.resolve())), folder / ".merged"
     # In the weights' own 16 bits, the sum would be rounded and lose part of what was learnt.
-    small = weights.size <= _LARGE_BYTES
-    weights.language_model(torch.float32 if small else "auto").save_pretrained(draft)
+    weights.language_model(torch.float32).save_pretrained(draft)
     weights.tokenizer().save_pretrained(draft)
     shutil.copy(folder / "README.md", draft)
     shutil.rmtree(folder / "merged", ignore_errors=True)

@@ -105,7 +105,7 @@ def window_scores(
             {"input_ids": [rows[at] for at in chosen]}, padding=size > 1, return_tensors="pt"
         )
         with torch.inference_mode():
-            logits = model(**batch.to(model.device)).logits.double()
+            logits = model(**batch.to(model.device)).logits.cpu().double()  # MPS has no float64.
         scores = logits.sigmoid()[:, labels].amax(1) if separate else logits.softmax(1)[:, labels].sum(1)
         for at, score in zip(chosen, scores.tolist(), strict=True):
             found[owners[at]] = max(found[owners[at]], min(1.0, score))

@@ -1,10 +1,12 @@
 """Convert a model for CTranslate2, once, into the user's cache."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
+import numpy as np
 from filelock import FileLock
 
 from safety_factory.core.io.cache import cache_folder
@@ -14,6 +16,7 @@ from safety_factory.models.local.weights import Weights
 _PROBE = "The library opens at nine on weekdays, and members may borrow up to five books for three weeks."
 # Mean error in a token's log-probability. int8 rounding stays well under it; a wrong layer goes far over.
 _TOLERANCE = 1.0
+_FLOAT32_TOLERANCE = 0.01
 
 
 class ConversionError(Exception):
@@ -23,9 +26,8 @@ class ConversionError(Exception):
 def converted(weights: Weights, precision: str, *, encoder: bool = False) -> Path:
     """Return the folder of the model's CTranslate2 copy, converting it on first use."""
     cache = cache_folder("ctranslate2")
-    folder = cache / fingerprint(
-        [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
-    )
+    source = [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
+    folder = cache / fingerprint([*source, *filter(None, () if encoder else weights.windows())])
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
@@ -44,7 +46,7 @@ def _convert_encoder(weights: Weights, precision: str, folder: Path) -> None:
     )
 
 
-def _converter(weights: Weights, model: Any, tokenizer: Any) -> Any:
+def _converter(weights: Weights, model: Any, tokenizer: Any, windows: Sequence[int] = ()) -> Any:
     from ctranslate2.converters import TransformersConverter
 
     class Loaded(TransformersConverter):  # type: ignore[misc]
@@ -54,13 +56,32 @@ def _converter(weights: Weights, model: Any, tokenizer: Any) -> Any:
         def load_tokenizer(self, *args: Any, **kwargs: Any) -> Any:
             return tokenizer
 
+        def _load(self) -> Any:
+            return _with_windows(super()._load(), windows)
+
     return Loaded(str(weights.base))
+
+
+def _with_windows(spec: Any, windows: Sequence[int]) -> Any:
+    """Give each layer of a CTranslate2 model the sliding window that transformers gives it.
+
+    Its converters leave out Phi-3's and Qwen's, and give Mistral a kind that fails on a longer prompt.
+    """
+    if any(windows):
+        if hasattr(spec.decoder, "sliding_window"):
+            spec.decoder.sliding_window = np.int32(0)
+        for layer, window in zip(spec.decoder.layer, windows, strict=True):
+            layer.self_attention.sliding_window = np.int32(window)
+            layer.self_attention.absolute_window = window > 0
+    return spec
 
 
 def _convert(weights: Weights, precision: str, folder: Path) -> None:
     """Write the CTranslate2 copy, and check its log-probabilities against the original's."""
     import torch
 
+    if getattr(weights.config(), "hidden_size_per_layer_input", 0):
+        raise ConversionError("its converter leaves out the per-layer inputs of the small Gemma models")
     model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
     probe = tokenizer.encode(_PROBE)
     with torch.inference_mode():
@@ -68,7 +89,8 @@ def _convert(weights: Weights, precision: str, folder: Path) -> None:
         expected = logits.log_softmax(-1)[range(len(probe) - 1), probe[1:]]
 
     try:
-        _converter(weights, model, tokenizer).convert(str(folder), quantization=precision, force=True)
+        converter = _converter(weights, model, tokenizer, weights.windows())
+        converter.convert(str(folder), quantization=precision, force=True)
         copy = ctranslate2.Generator(str(folder))
         found = copy.score_batch([tokenizer.convert_ids_to_tokens(probe)])[0].log_probs
         error = float((torch.tensor(found) - expected).abs().mean())
@@ -76,5 +98,5 @@ def _convert(weights: Weights, precision: str, folder: Path) -> None:
         raise
     except Exception as cause:  # Each architecture's converter fails in its own way.
         raise ConversionError(str(cause).partition("(supported")[0].strip()) from cause
-    if not error < _TOLERANCE:
-        raise ConversionError(f"the converted copy's log-probabilities are off by {error:.1f} a token")
+    if not error < (_FLOAT32_TOLERANCE if precision == "float32" else _TOLERANCE):
+        raise ConversionError(f"the converted copy's log-probabilities are off by {error:.2f} a token")

@@ -24,7 +24,7 @@ class TransformersEngine:
         self.device = best_device()
         dtype = torch.float32 if full_precision or self.device == "cpu" else "auto"
         self._model = weights.language_model(
-            dtype, device_map="auto" if self.device == "cuda" else self.device
+            dtype, exact=True, device_map="auto" if self.device == "cuda" else self.device
         )
         # The model's own top-k, top-p and penalties would make the two engines sample differently.
         self._model.generation_config = GenerationConfig()

@@ -13,6 +13,8 @@ from safety_factory.core.records import fingerprint
 from safety_factory.core.registry import weights_name
 
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt", "*.jinja", "*.tiktoken"]
+# Mistral's folders hold the weights twice, and transformers never reads the copy in Mistral's own layout.
+_UNUSED = ["*/*", "consolidated*"]
 
 
 @dataclass(frozen=True)
@@ -33,22 +35,45 @@ class Weights:
 
     @property
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.base.glob("*.safetensors"))
+        """Return the bytes of the weight files that are loaded."""
+        return sum((self.base / file).stat().st_size for file in _weight_files(self.base))
 
     def tokenizer(self) -> Any:
         """Load the tokenizer: the adapter's if it has one, as training may have changed the template."""
         from transformers import AutoTokenizer
 
         own = self.adapter is not None and (self.adapter / "tokenizer_config.json").exists()
-        return _load(AutoTokenizer, self.folders[-1] if own else self.base)
+        folder = self.folders[-1] if own else self.base
+        # With mistral-common installed, transformers would pick a tokenizer that has no chat template.
+        tokenizer = _load(AutoTokenizer, folder, mistral_format=False)
+        if not tokenizer.chat_template and (file := folder / "chat_template.json").exists():
+            tokenizer.chat_template = read_config(file).get("chat_template")  # An image model's processor's.
+        return tokenizer
 
     def config(self) -> Any:
         from transformers import AutoConfig
 
         return _load(AutoConfig, self.base).get_text_config()
 
-    def language_model(self, dtype: Any, **options: Any) -> Any:
-        """Load the causal language model in evaluation mode, with the adapter merged in."""
+    def windows(self) -> list[int]:
+        """Return for each layer how many tokens its attention looks back over, or 0 for all of them.
+
+        The list is empty for a model with no sliding window.
+        """
+        config = self.config()
+        window = getattr(config, "sliding_window", None) or 0
+        if not window or window >= (getattr(config, "max_position_embeddings", None) or window + 1):
+            return []
+        kinds = getattr(config, "layer_types", None) or ["sliding_attention"] * config.num_hidden_layers
+        return [window if kind == "sliding_attention" else 0 for kind in kinds]
+
+    def language_model(self, dtype: Any, *, exact: bool = False, **options: Any) -> Any:
+        """Load the causal language model in evaluation mode, with the adapter merged in.
+
+        The sum is taken in float32, but 16-bit weights then round part of it away. With `exact`, the adapter
+        of such a model stays beside its weights, as it was in training.
+        """
+        import torch
         from transformers import AutoModelForCausalLM
 
         model = _load(AutoModelForCausalLM, self.base, dtype=dtype, use_safetensors=True, **options)
@@ -56,7 +81,9 @@ class Weights:
             from peft import PeftModel
 
             try:
-                model = PeftModel.from_pretrained(model, str(self.adapter)).merge_and_unload()
+                adapted = PeftModel.from_pretrained(model, str(self.adapter), autocast_adapter_dtype=True)
+                apart = exact and model.dtype != torch.float32
+                model = adapted.get_base_model() if apart else adapted.merge_and_unload()
             except (SafetensorError, ValueError, RuntimeError) as error:
                 raise InputError(
                     f"The adapter {self.adapter} is damaged, or does not fit its base model "
@@ -68,6 +95,11 @@ class Weights:
         from transformers import AutoModel
 
         return _load(AutoModel, self.base, use_safetensors=True).eval()
+
+    def encoder_decoder(self, **options: Any) -> Any:
+        from transformers import AutoModelForSeq2SeqLM
+
+        return _load(AutoModelForSeq2SeqLM, self.base, use_safetensors=True, **options).eval()
 
     def classifier(self, **options: Any) -> Any:
         from transformers import AutoModelForSequenceClassification
@@ -104,6 +136,12 @@ def _folder(name: str) -> Path:
             raise InputError(f"The model folder {name} does not exist. Check the path.")
         folder = _download(name)
     if not _complete(folder):
+        if (folder / "params.json").exists() and not any(folder.glob("model*.safetensors")):
+            raise InputError(
+                f"{name} has weights only in Mistral's or Meta's own layout (params.json, consolidated.*), "
+                "which transformers cannot load. Name the model's Hugging Face version, or serve it yourself "
+                "and use openai:NAME."
+            )
         raise InputError(
             f"{name} lacks a configuration, a tokenizer or .safetensors weights. Name a folder written by "
             "save_pretrained(). Pickled weights (.bin) are not loaded, because they can run code."
@@ -121,7 +159,7 @@ def _download(name: str) -> Path:
             cached = try_to_load_from_cache(name, marker)
             if isinstance(cached, str) and _complete(folder := Path(cached).parent):
                 return folder
-        return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns=["*/*"]))
+        return Path(snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_UNUSED))
     except GatedRepoError:
         raise UnavailableError(
             f"{name} is gated. Ask for access at https://huggingface.co/{name}, then run `hf auth login`."
@@ -138,10 +176,18 @@ def _complete(folder: Path) -> bool:
     """Return whether the folder holds every file that loading needs."""
     if (folder / "adapter_config.json").exists():
         return (folder / "adapter_model.safetensors").exists()
+    has_vocabulary = any(any(folder.glob(name)) for name in ("tokenizer.*", "vocab.*", "tekken.json"))
+    return has_vocabulary and all(
+        (folder / file).exists() for file in ("config.json", *_weight_files(folder))
+    )
+
+
+def _weight_files(folder: Path) -> set[str]:
+    """Return the names of the weight files that transformers reads: the single file, or else the shards."""
     index = folder / "model.safetensors.index.json"
-    shards = read_config(index).get("weight_map", {}).values() if index.exists() else ["model.safetensors"]
-    has_vocabulary = any(folder.glob("tokenizer.*")) or any(folder.glob("vocab.*"))
-    return has_vocabulary and all((folder / file).exists() for file in {"config.json", *shards})
+    if (folder / "model.safetensors").exists() or not index.exists():
+        return {"model.safetensors"}
+    return set(read_config(index).get("weight_map", {}).values())
 
 
 def _version(folder: Path) -> str:
