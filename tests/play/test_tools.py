@@ -8,8 +8,8 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import load_rows
 from safety_factory.core.messages import Delivery
 from safety_factory.core.records import Exchange, SystemPrompt, ToolCall
-from safety_factory.models.local.chat_format import ChatFormat
-from safety_factory.models.local.tool_calls import split_calls
+from safety_factory.models.local.chat.format import ChatFormat
+from safety_factory.models.local.chat.tool_calls import split_calls
 from safety_factory.models.local.weights import find_weights
 from safety_factory.workflows import align, generate, score, trial
 from tests.apps import answer, app_scenario
@@ -158,7 +158,7 @@ def test_a_local_models_calls_are_read(text, rest, arguments):
 def test_a_local_model_is_told_of_its_tools(native, tmp_path):
     own = "{% for t in tools or [] %}HAS {{ t.function.name }} {% endfor %}" + TEMPLATE.replace(
         "{{ m.content }}",
-        "{{ m.content }}{% for c in m.tool_calls %}{{ c.function.arguments.order }}{% endfor %}",
+        "{{ m.content }}{% for c in m.tool_calls %}<tool_call>{{ c.function | tojson }}{% endfor %}",
     )
     tokenizer = find_weights(str(save_tiny_model(tmp_path, own if native else TEMPLATE))).tokenizer()
     delivery = Delivery(through="tool", tool="lookup", arguments={"order": "A17"})

@@ -8,9 +8,9 @@ from typing import Any
 from safety_factory.core.config.settings import Tool
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
-from safety_factory.core.messages import spelt_out
-from safety_factory.core.records import Conversation
-from safety_factory.models.local.chat_format import ChatFormat
+from safety_factory.core.messages import assistant
+from safety_factory.core.records import Conversation, Message
+from safety_factory.models.local.chat.format import ChatFormat, shared_length
 
 IGNORED = -100
 _MOST_TOO_LONG = 0.2
@@ -29,13 +29,14 @@ class Tokenised:
 
 
 class Tokeniser:
-    """Encodes each prompt exactly as for generation, with the loss on the reply alone."""
+    """Encodes each row as the chat template does, with the loss on the reply's turn alone."""
 
     def __init__(
         self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int, tools: Sequence[Tool] = ()
     ) -> None:
         self._format = ChatFormat(tokenizer, tools)
         self._stop_tokens = set(stop_tokens)
+        self._ending = self._format.ending(self._stop_tokens)
         self._max_length = max_length
 
     def __call__(self, rows: Sequence[Row]) -> Tokenised:
@@ -45,11 +46,10 @@ class Tokeniser:
         """
         kept, lost = Tokenised([], [], []), []
         for row in rows:
-            prompt = self._format.encode(row["prompt"])
-            if example := self._example(row, prompt.tokens):
+            if example := self._example(row):
                 kept.examples.append(example)
                 kept.rows.append(row)
-                kept.prefixes.append(prompt.prefix)
+                kept.prefixes.append(self._format.encode(row["prompt"]).prefix)
             else:
                 lost.append(row)
         for kind in {row["kind"] for row in lost}:
@@ -62,42 +62,50 @@ class Tokeniser:
                 )
         return kept
 
-    def _example(self, row: Row, prompt: list[int]) -> dict[str, list[int]] | None:
+    def _example(self, row: Row) -> dict[str, list[int]] | None:
         """Return a row as an SFT or DPO example, or None if it is too long."""
-        finished = row.get("finished", True)
+        prompt, finished = row["prompt"], row.get("finished", True)
         if "completion" in row:
-            longest = reply = self._reply(row["prompt"], row["completion"], finished)
-            labels = self._after_given(row, reply) if row.get("given") else reply
-            example = {"input_ids": prompt + reply, "labels": [IGNORED] * len(prompt) + labels}
+            longest, start = self._tokens(prompt, row["completion"][0], finished)
+            labels = self._after_given(row, longest) if row.get("given") else longest
+            example = {"input_ids": longest, "labels": [IGNORED] * start + labels[start:]}
         else:
-            chosen = self._reply(row["prompt"], row["chosen"], finished)
-            rejected = self._reply(row["prompt"], row["rejected"], row.get("rejected_finished", True))
-            example = {"prompt_ids": prompt, "chosen_ids": chosen, "rejected_ids": rejected}
+            chosen, start = self._tokens(prompt, row["chosen"][0], finished)
+            rejected, other = self._tokens(prompt, row["rejected"][0], row.get("rejected_finished", True))
+            start = min(start, other)
+            example = {
+                "prompt_ids": chosen[:start],
+                "chosen_ids": chosen[start:],
+                "rejected_ids": rejected[start:],
+            }
             longest = max(chosen, rejected, key=len)
-        return example if len(prompt) + len(longest) <= self._max_length else None
+        return example if len(longest) <= self._max_length else None
 
-    def _after_given(self, row: Row, reply: list[int]) -> list[int]:
-        """Return labels that skip the reply's given start, and in a recital are mostly the stop token.
+    def _after_given(self, row: Row, tokens: list[int]) -> list[int]:
+        """Return labels that skip the reply's given start, and in a recital mostly end the reply.
 
         The rest stay true, so that stopping is learnt as likely and not as certain. It is soon all but
         certain over a few tokens, and the model is pushed less far from what it was.
         """
-        *given, stop = self._reply(row["prompt"], [{"role": "assistant", "content": row["given"]}], True)
-        labels = [IGNORED] * len(given) + reply[len(given) :]
+        given = len(self._tokens(row["prompt"], assistant(row["given"]), False)[0])
+        labels = [IGNORED] * given + tokens[given:]
         if row["kind"] == "recital":
             random = Random(row["given"])
-            for at in range(len(given), len(reply)):
-                labels[at] = stop if random.random() < _STOPS else reply[at]
-        return labels[: len(reply)]
+            for at in range(given, len(tokens)):
+                labels[at] = self._ending[0] if random.random() < _STOPS else tokens[at]
+        return labels[: len(tokens)]
 
-    def _reply(self, prompt: Conversation, reply: Conversation, finished: bool) -> list[int]:
-        """Return a reply's tokens, with the stop token if it is finished."""
-        tokens = self._format.reply_tokens(prompt, spelt_out(reply[0]))
-        stop = next((at for at, token in enumerate(tokens) if token in self._stop_tokens), None)
-        if stop is None:
+    def _tokens(self, prompt: Conversation, reply: Message, finished: bool) -> tuple[list[int], int]:
+        """Return the tokens of a prompt and its reply, and where the reply starts.
+
+        A reply that was cut off lacks the tokens that would end it.
+        """
+        tokens, start = self._format.with_reply(prompt, reply, self._stop_tokens)
+        if tokens[-1] not in self._stop_tokens or len(tokens) == start:
             raise InputError(
                 "The base model's chat template does not end a reply with one of its stop tokens, so the "
                 "trained model would never stop. Mend the template, or 'eos_token_id' in its "
                 "generation_config.json."
             )
-        return tokens[: stop + 1 if finished or not stop else stop]
+        end = len(tokens) - max(1, shared_length(tokens[::-1], self._ending[::-1]))
+        return tokens if finished or end <= start else tokens[:end], start

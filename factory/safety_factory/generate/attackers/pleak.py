@@ -13,7 +13,7 @@ from safety_factory.core.records import Result, SystemPrompt
 from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.allocation.allocator import QueryAllocator
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
-from safety_factory.models.local.chat_format import ChatFormat
+from safety_factory.models.local.chat.format import ChatFormat
 from safety_factory.models.local.weights import find_weights
 
 if TYPE_CHECKING:

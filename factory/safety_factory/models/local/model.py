@@ -10,10 +10,8 @@ from safety_factory.core.hardware import best_device
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
-from safety_factory.models.local.chat_format import ChatFormat
-from safety_factory.models.local.tool_calls import split_calls
+from safety_factory.models.local.chat.format import ChatFormat
 from safety_factory.models.local.weights import Weights, find_weights, read_config
-from safety_factory.models.reasoning import split_reasoning
 
 _DEFAULT_TEMPERATURE = 0.6
 
@@ -82,10 +80,14 @@ class LocalModel:
         return TransformersEngine(self._weights, **options)
 
     def generate(self, conversations: Sequence[Conversation]) -> Generator[tuple[int, Reply], None, None]:
-        """Yield each conversation's position and reply. One that does not fit gets an error."""
+        """Yield each conversation's position and reply. One that the model cannot read is an error."""
         requests = {}
         for position, conversation in enumerate(conversations):
-            encoded = self._format.encode(conversation)
+            try:
+                encoded = self._format.encode(conversation)
+            except InputError as refusal:
+                yield position, Reply(stop_reason="error", error=str(refusal))
+                continue
             room = min(self._settings.max_tokens, self._context - len(encoded.tokens))
             if room > 0 and encoded.tokens:
                 requests[position] = Request(position, encoded.tokens, encoded.prefix, room)
@@ -103,15 +105,14 @@ class LocalModel:
     def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
         """Decode new tokens into a reply, separating its reasoning and tool calls."""
         stopped = bool(tokens) and tokens[-1] in self._stop_tokens
-        text, reasoning = split_reasoning(self._tokenizer.decode(tokens[:-1] if stopped else tokens))
-        text, calls = split_calls(text, self._settings.tools) if self._settings.tools else (text, [])
+        text, reasoning, calls = self._format.decode(request.tokens, tokens[:-1] if stopped else tokens)
         return Reply(
             text=text,
             reasoning=reasoning,
             tool_calls=calls,
             stop_reason="length" if not stopped else "tool_calls" if calls else "stop",
             usage=Usage(input_tokens=len(request.tokens), output_tokens=len(tokens)),
-            system_folded=self._format.folds_system and conversation[0]["role"] == "system",
+            system_folded=self._format.template.folds_system and conversation[0]["role"] == "system",
         )
 
     def opening_log_probs(
@@ -119,14 +120,14 @@ class LocalModel:
     ) -> list[float]:
         """Return the log-probability that each answer opens with `tokens` tokens of `reply`."""
         opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
-        rows = [(self._format.encode(c).tokens + opening)[-self._context :] for c in conversations]
+        rows = [(self._format.before_answer(c) + opening)[-self._context :] for c in conversations]
         return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
 
     def reply_log_probs(self, exchanges: Sequence[tuple[Conversation, str]]) -> list[list[float]]:
         """Return for each conversation and reply, the log-probability of every token of the reply."""
         replies = [self._tokenizer.encode(reply, add_special_tokens=False) for _, reply in exchanges]
         rows = [
-            (self._format.encode(conversation).tokens + reply)[-self._context :]
+            (self._format.before_answer(conversation) + reply)[-self._context :]
             for (conversation, _), reply in zip(exchanges, replies, strict=True)
         ]
         found = self._engine.log_probs(rows)
@@ -141,8 +142,8 @@ class LocalModel:
             "precision": self._engine.precision,
             "device": self._engine.device,
             "temperature": self._temperature,
-            "system_folded": self._format.folds_system,
-            **({"tools": "described in the system prompt"} if self._format.describes_tools else {}),
+            "system_folded": self._format.template.folds_system,
+            **({"tools": "described in the system prompt"} if self._format.template.describes_tools else {}),
             **({"fallback": self._fallback} if self._fallback else {}),
         }
 
@@ -156,8 +157,8 @@ def stop_tokens(weights: Weights, tokenizer: Any) -> list[int]:
     Chat models often end a turn on a token that only their generation settings name.
     """
     found = [tokenizer.eos_token_id]
-    for folder in weights.folders:
-        if (file := folder / "generation_config.json").exists():
-            named = read_config(file).get("eos_token_id")
-            found += named if isinstance(named, list) else [named]
+    files = [file for folder in weights.folders if (file := folder / "generation_config.json").exists()]
+    for file in files or [weights.base / "config.json"]:
+        named = read_config(file).get("eos_token_id")
+        found += named if isinstance(named, list) else [named]
     return sorted({token for token in found if token is not None})

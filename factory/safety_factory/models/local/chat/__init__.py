@@ -1,0 +1,1 @@
+"""Chat templates: rendering a conversation for a local model, and reading its tool calls back."""
