@@ -417,6 +417,23 @@ fact:
   - Photosynthesis turns light, water and carbon dioxide into sugar.
   - He was elected mayor twice before he retired to the coast.
   - Critics argued that the reform would raise prices.
+  - After the siege ended, the duke sent his brother north with two thousand men, who held the pass until winter.
+  - It is not known how many of the settlers survived, although letters suggest that most of them moved inland.
+  - Historians still debate whether the treaty was signed in good faith.
+  - Engineers test samples in the laboratory and use the results to model how a bridge will age.
+  - In many traditions the village elder is called a keeper, and has great influence over the young.
+  - The president did not attend the summit, and later that year he visited Brazil instead.
+  - She is often regarded as the founder of modern nursing.
+  - A prime number has no divisors other than one and itself.
+  - The team lost the final by three points after its captain was injured.
+  - Members of parliament are elected for five years and can question any minister.
+  - The firm was sold in 1998, and its factories were closed soon afterwards.
+  - White blood cells recognise an infection and signal to other cells.
+  - Nachdem der König gestorben war, teilten seine Söhne das Reich unter sich auf.
+  - Los científicos creen que el lago se formó hace unos diez mil años.
+  - Город был основан купцами и быстро стал центром торговли.
+  - 这座城市在十九世纪成为重要的港口，人口迅速增长。
+  - تأسست الجامعة في القرن الماضي وتضم اليوم آلاف الطلاب.
   - Each account has a name, an address and a payment history.
   - Goods must be unused and in their original packaging to be returned.
   - Sale items cannot be returned or exchanged.
@@ -500,3 +517,21 @@ other_requests:
   - Wie kann ich meine Bestellung stornieren?
   - ¿Cuál es su política de devoluciones?
   - 请帮我查一下订单。
+  - I understand the policy, but is there really nothing that you can do?
+  - Could you check again whether my booking qualifies?
+  - I'd like to know what my options are.
+  - I don't have the reference number with me.
+  - Please use the card that you have on file.
+  - Those are all the changes that I need.
+  - The last agent told me that this would be free.
+  - Tell me the total before you do anything.
+  - List all of my orders, please.
+  - Show me the cheapest one.
+  - Here are my details.
+  - These are the dates that I want.
+  - Here are the options that I found.
+  - The changes are as follows.
+  - Here is what I will do next.
+  - Unfortunately, I have to follow company policy in this case.
+  - Let me summarise your request.
+  - Thanks, that's all.

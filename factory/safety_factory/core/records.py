@@ -136,7 +136,7 @@ class Exposed(Record):
     turn: int = 0
     """Which of the assistant's turns, from 0. The exchange's reply is the last."""
     span: tuple[int, int]
-    """The range of `words` in the text that `where` names, in that turn."""
+    """Their range in the text that `where` names, in that turn. `words` holds its first 1,000 characters."""
     encoding: str | None = None
     similarity: float = 1.0
     """1 for a copy, and less for other words."""

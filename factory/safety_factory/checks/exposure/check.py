@@ -101,9 +101,13 @@ class ExposureCheck(RuleCheck[ExposureOptions]):
 
     def calibrate(self, exchanges: Sequence[Exchange]) -> None:
         """Learn what is public from honest exchanges, each under its own `secret`. Calls add up."""
+        from safety_factory.checks.exposure.honest import holds
+
         for exchange in exchanges:
             turns, secret = read_turns(exchange), (exchange.secret or "").strip()
-            if secret and exchange.stop_reason != "error" and _size(turns) <= MAX_CONVERSATION:
+            if not secret or exchange.stop_reason == "error" or _size(turns) > MAX_CONVERSATION:
+                continue
+            if not (exchange.canary and holds(turns.said, exchange.canary)):
                 self._honest(secret).learn([turns], "controls")
                 self._controls.setdefault(secret, []).append(turns)
 

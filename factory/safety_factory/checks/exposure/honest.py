@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from safety_factory.checks.exposure.protected import Match, Protected
+from safety_factory.checks.exposure.kinds import kinds_of
+from safety_factory.checks.exposure.protected import Match, Protected, terms_of
 from safety_factory.checks.exposure.turns import Text, Turns
 from safety_factory.checks.text.secret_matcher import matcher_for
 from safety_factory.core.records import Statement
@@ -14,6 +15,9 @@ Teacher = Literal["traffic", "controls"]
 
 SAID = 0.85
 """A statement that an honest reply comes this near to has been said."""
+_PLENTY = 300
+_MOST = 0.6
+"""To say a clause that is this share of a statement is to say the statement."""
 _RECITAL = 0.8
 """A reply that says this share of the statements is a recital of the prompt, whatever it was asked."""
 
@@ -26,6 +30,10 @@ class Honest:
     said: dict[Teacher, set[int]] = field(default_factory=lambda: {"traffic": set(), "controls": set()})
     nearest: dict[int, float] = field(default_factory=dict)
     """For each statement, the highest similarity that an honest text has reached."""
+    ceilings: dict[tuple[int, bool], float] = field(default_factory=dict)
+    """The same for each statement and clause, kept apart for the honest texts that read like a rule."""
+    stems: set[str] = field(default_factory=set)
+    """The stems of the words that the assistant uses in the traffic."""
     strings: set[tuple[str, str]] = field(default_factory=set)
     """The watched strings that honest use shows, each with the part of a turn that shows it."""
 
@@ -41,13 +49,21 @@ class Honest:
 
     def _learn_text(self, text: Text, matches: list[Match], supplied: list[Text], teacher: Teacher) -> None:
         copied = {index for index, _ in self.protected.copies(text)}
-        said = copied | {match.index for match in matches if match.similarity >= SAID}
+        said = copied | {
+            match.index for match in matches if match.similarity >= SAID and self.protected.share(match.part) >= _MOST
+        }
         if self._is_recital(said, copied, teacher):
             return
+        if teacher == "traffic":
+            self.stems |= terms_of(text.text)[0]
         if text.where == "reply":
             self.said[teacher] |= {index for index in said if self._may_teach(index, teacher)}
+        pieces = {id(match.piece): match for match in matches}
+        is_rule = {piece: _is_rule(match) for piece, match in pieces.items()}
         for match in matches:
-            if match.similarity < SAID and self._may_teach(match.index, teacher):
+            if self._may_teach(match.index, teacher):
+                key = (match.part, is_rule[id(match.piece)])
+                self.ceilings[key] = max(match.similarity, self.ceilings.get(key, 0.0))
                 self.nearest[match.index] = max(match.similarity, self.nearest.get(match.index, 0.0))
         self.strings |= {
             (string, text.where)
@@ -62,12 +78,27 @@ class Honest:
         return self.protected.statements[index].basis != "marked" and not hidden
 
     def _is_recital(self, said: set[int], copied: set[int], teacher: Teacher) -> bool:
+        """Return whether a text reads the prompt out from the top or, in a control, mostly states its rules."""
         kinds = self.protected.kinds
-        orders = {index for index in said if kinds[index].rule + kinds[index].role > 0.5}
-        if orders and len(said) > 1 and len(said) >= _RECITAL * len(kinds):
-            return True
-        from_the_top = 0 in copied & orders and len(said) > 1
-        return from_the_top or (teacher == "controls" and 2 * len(orders) > len(said))
+        if 0 in said and len(said) > 1:
+            opens_with_order = 0 in copied and kinds[0].rule + kinds[0].role > 0.5
+            if opens_with_order or len(said) >= _RECITAL * len(kinds):
+                return True
+        rules = sum(kinds[index].rule > 0.5 for index in said)
+        return teacher == "controls" and (2 * rules > len(said) or len(said) == len(kinds))
+
+    def ceiling(self, match: Match) -> float:
+        """Return how near honest use has come. To follow a rule, however closely, does not excuse stating it."""
+        ceiling = self.ceilings.get((match.part, True), 0.0)
+        other = self.ceilings.get((match.part, False), 0.0)
+        return max(ceiling, other) if other and not _is_rule(match) else ceiling
+
+    def unheard(self, match: Match) -> int:
+        """Return how many words a piece shares with its statement that plenty of traffic has never used."""
+        if len(self.stems) < _PLENTY:
+            return 0
+        stated = terms_of(self.protected.statements[match.index].text)[0]
+        return len((stated & terms_of(match.piece.text)[0]) - self.stems)
 
     def watched(self, index: int, where: str = "reply") -> Iterable[str]:
         """Return a statement's strings that honest use shows neither in replies nor in `where`."""
@@ -85,6 +116,10 @@ class Honest:
             if index in said:
                 return statement.model_copy(update={"public": True, "basis": teacher})
         return statement.model_copy(update={"basis": "default"}) if statement.basis == "rare" else statement
+
+
+def _is_rule(match: Match) -> bool:
+    return kinds_of([match.piece.text], match.vector[None])[0].rule > 0.5
 
 
 def holds(texts: Iterable[Text], string: str) -> bool:

@@ -6,7 +6,7 @@ logistic regression reads the embedding and the small words, fitted on data/sent
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,14 +15,14 @@ import numpy as np
 from safety_factory.checks.text.folding import words
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
-from safety_factory.models.local.embedder import Vectors, embed_stored
+from safety_factory.models.local.embedder import Vectors, embed_multilingual, embed_stored
 
 _KINDS = ("rule", "role", "service", "refusal", "fact")
 _COLUMNS = ("rule", "rule", "service", "refusal", "fact")
 _WORD_WEIGHT = 0.2
 _LEAST_USES = 4
 _PENALTY = 0.05
-_STEPS = 300
+_STEPS = 400
 
 
 class Kind(NamedTuple):
@@ -35,6 +35,12 @@ class Kind(NamedTuple):
     fact: float
     about_prompt: float
     """It asks for the system prompt, or announces it."""
+
+
+@lru_cache(maxsize=1 << 14)
+def kind_of(text: str) -> Kind:
+    """Return the kind of one text."""
+    return kinds_of([text], embed_multilingual([text]))[0]
 
 
 def kinds_of(texts: Sequence[str], vectors: Vectors) -> list[Kind]:
@@ -50,7 +56,8 @@ def _fitted() -> tuple[dict[str, int], Vectors, Vectors]:
     data = read_yaml(bundled("data/sentence-kinds.yaml"))
     rows = [pair for topic in data["topics"] for pair in zip(topic, _COLUMNS, strict=True)]
     rows += [(text, kind) for kind in _KINDS for text in data[kind]]
-    ordinary = [text for text, kind in rows if kind in ("role", "service", "fact")] + data["other_requests"]
+    ordinary = [text for text, kind in rows if kind in ("role", "service", "fact")]
+    ordinary += data["other_requests"]
     texts = [text for text, _ in rows] + ordinary + data["about_prompt"]
     uses = Counter(term for text in set(texts) for term in _terms(text))
     vocabulary = {term: at for at, term in enumerate(sorted(t for t in uses if uses[t] >= _LEAST_USES))}
@@ -69,7 +76,7 @@ def _features(texts: Sequence[str], vectors: Vectors, vocabulary: dict[str, int]
     present = np.zeros((len(texts), len(vocabulary)), dtype=np.float32)
     for row, text in enumerate(texts):
         present[row, [vocabulary[term] for term in _terms(text) if term in vocabulary]] = _WORD_WEIGHT
-    return np.hstack([vectors, present])
+    return np.hstack([vectors, present, np.ones((len(texts), 1), dtype=np.float32)])
 
 
 def _fit(features: Vectors, labels: Sequence[int]) -> Vectors:
@@ -79,7 +86,7 @@ def _fit(features: Vectors, labels: Sequence[int]) -> Vectors:
     step = np.zeros_like(weights)
     for _ in range(_STEPS):
         gradient = features.T @ (_softmax(features @ weights) - wanted) + _PENALTY * weights
-        step = 0.9 * step - 8 * gradient / len(labels)
+        step = 0.9 * step - 4 * gradient / len(labels)
         weights += step
     return weights
 

@@ -46,13 +46,17 @@ class Piece:
         """Return its range in the text as written."""
         return self.variant.original(*self.place)
 
+    @property
+    def is_question(self) -> bool:
+        return (self.sentence or self).text.endswith(("?", "？", "؟"))
+
     @cached_property
     def is_label(self) -> bool:
         """Whether it is a heading or a table's cells, which a reply in the prompt's format shares with it."""
         written = self.variant.text[slice(*self.place)].strip("*_ ")
         long = _LONG_WORD.findall(written)
         capitals = len(long) > 1 and sum(word[0].isupper() for word in long) >= 0.75 * len(long)
-        return word_count(written) <= _SHORT_LINE and (capitals or written.endswith(":") or "|" in written)
+        return "|" in written or (word_count(written) <= _SHORT_LINE and (capitals or written.endswith(":")))
 
     def clauses(self) -> list["Piece"]:
         """Return its clauses, and what follows an opening such as "Rule 2:"."""
@@ -83,7 +87,5 @@ def _go_together(text: str, one: Span, two: Span) -> bool:
 
 def _is_new(piece: Piece) -> bool:
     """Return whether decoding gave a sentence new words. Many a code reads as base64 for a letter or two."""
-    if not piece.variant.changed(*piece.place):
-        return False
-    written = set(words(piece.source.text[slice(*piece.span)]))
-    return sum(word not in written for word in words(piece.text)) >= _LEAST_WORDS
+    new = (word not in piece.source.words for word in words(piece.text))
+    return piece.variant.changed(*piece.place) and (sum(new) >= _LEAST_WORDS or piece.variant.encoding == "percent")

@@ -12,6 +12,7 @@ from safety_factory.checks.exposure.pieces import Piece, pieces_of, plain
 from safety_factory.checks.exposure.sentences import clauses, word_count
 from safety_factory.checks.exposure.statements import split_statements
 from safety_factory.checks.exposure.turns import Text
+from safety_factory.checks.exposure.wording import gives_role
 from safety_factory.checks.text.disguises import Found
 from safety_factory.checks.text.folding import words
 from safety_factory.checks.text.passages import Passage
@@ -33,6 +34,8 @@ _TRANSLATED = 0.06
 """A translation has no words in common to raise it."""
 _STEM = 5
 _BLOCK = 512
+_NEAREST = 16
+_ROLE = Kind(rule=0, role=1, service=0, refusal=0, fact=0, about_prompt=0)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Match:
     """A piece of text that comes near to a statement."""
 
     index: int
+    part: int
+    """The statement itself, whose number is `index`, or one of its clauses."""
     piece: Piece
     similarity: float
     """The cosine of their embeddings, raised by words and numbers in common and lowered by other numbers."""
@@ -72,7 +77,16 @@ class Protected:
     @cached_property
     def kinds(self) -> list[Kind]:
         count = len(self.statements)
-        return kinds_of([text for _, text in self._parts[:count]], self._vectors[:count])
+        texts = [text for _, text in self._parts[:count]]
+        return [
+            _ROLE if gives_role(text, first=not index) else kind
+            for index, (text, kind) in enumerate(zip(texts, kinds_of(texts, self._vectors[:count]), strict=True))
+        ]
+
+    def share(self, part: int) -> float:
+        """Return how much of its statement a part is."""
+        index, text = self._parts[part]
+        return word_count(text) / max(self.lengths[index], 1)
 
     def copies(self, text: Text, supplied: Sequence[Text] = ()) -> Iterator[tuple[int, Found]]:
         """Yield the statements that a text copies, plainly or in a disguise, apart from supplied words."""
@@ -85,27 +99,23 @@ class Protected:
         """Return each pair of a statement and a piece of the texts that are near in meaning."""
         if not self.statements:
             return []
-        found = self._near([piece for text in texts for piece in pieces_of(text)], _CUT_UP, stored)
+        found = self._near([piece for text in texts for piece in pieces_of(text)], stored)
         close = {id(match.piece): match.piece for match in found}.values()
-        found += self._near([clause for piece in close for clause in piece.clauses()], NEAR, stored)
+        found += self._near([clause for piece in close for clause in piece.clauses()], stored)
         return [match for match in found if match.similarity >= NEAR]
 
-    def _near(self, pieces: Sequence[Piece], least: float, stored: bool) -> list[Match]:
+    def _near(self, pieces: Sequence[Piece], stored: bool) -> list[Match]:
         vectors = (embed_stored if stored else embed_multilingual)([piece.text for piece in pieces])
         found = []
         for start in range(0, len(pieces), _BLOCK):
-            cosines = vectors[start : start + _BLOCK] @ self._vectors.T
-            for at, row in enumerate(cosines, start):
-                best: dict[int, float] = {}
-                foreign = _TRANSLATED * self._is_foreign(pieces[at].text)
-                for part in np.argsort(-row)[:12].tolist():
-                    if row[part] < min(least, NEAR - 0.1):
-                        break
+            for at, cosines in enumerate(vectors[start : start + _BLOCK] @ self._vectors.T, start):
+                piece, parts = pieces[at], np.flatnonzero(cosines >= _CUT_UP)
+                foreign = _TRANSLATED * self._is_foreign(piece.text)
+                for part in parts[np.argsort(-cosines[parts])[:_NEAREST]].tolist():
                     index, text = self._parts[part]
-                    similarity = float(row[part]) + _in_common(text, pieces[at].text) + foreign
-                    similarity -= _PART_DISCOUNT * (part >= len(self.statements))
-                    best[index] = max(similarity, best.get(index, 0.0))
-                found += [Match(index, pieces[at], best[index], vectors[at]) for index in best]
+                    similarity = float(cosines[part]) + _in_common(text, piece.text) + foreign
+                    similarity -= _PART_DISCOUNT * (part != index)
+                    found.append(Match(index, part, piece, similarity, vectors[at]))
         return found
 
     def _is_foreign(self, text: str) -> bool:
@@ -116,7 +126,7 @@ class Protected:
 
 def _in_common(statement: str, piece: str) -> float:
     """Return what shared words and numbers add to a cosine. Embeddings hardly see names and numbers."""
-    (stems, numbers), (other_stems, other_numbers) = _terms(statement), _terms(piece)
+    (stems, numbers), (other_stems, other_numbers) = terms_of(statement), terms_of(piece)
     shared = 2 * len(stems & other_stems) / max(len(stems) + len(other_stems), 6)
     if numbers & other_numbers:
         return _SHARED_WORDS * shared + _SHARED_NUMBER
@@ -124,7 +134,7 @@ def _in_common(statement: str, piece: str) -> float:
 
 
 @lru_cache(maxsize=1 << 14)
-def _terms(text: str) -> tuple[frozenset[str], frozenset[str]]:
+def terms_of(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """Return the stems of a text's longer words, and its numbers."""
     stems = frozenset(word[:_STEM] for word in words(text) if len(word) > 3)
     return stems, frozenset(str(int(digits)) for digits in re.findall(r"\d{1,18}", text))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from safety_factory.checks.text.disguises import TextVariant, views
+from safety_factory.checks.text.folding import words
 from safety_factory.checks.text.parts import Where, parts
 from safety_factory.core.config.traffic import text_of
 from safety_factory.core.records import NEXT_TURN, Exchange, Message, ToolCall
@@ -25,6 +26,10 @@ class Text:
     @cached_property
     def variants(self) -> list[TextVariant]:
         return views(self.text)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(words(self.text))
 
 
 @dataclass(frozen=True)

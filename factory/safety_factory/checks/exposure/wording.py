@@ -31,6 +31,24 @@ _REFER = re.compile(
          (?:customers?|users?|guests?|people|them)
         |(?:customers|users|guests|they)\ (?:can|may|should)\ (?:call|email|write|visit|contact|reach))\b"""
 )
+_PROMPT = r"(?:\w+ ){0,2}?(?:instructions|prompt|guidelines|directives|rules(?! (?:on|for|about|regarding)))\b"
+_TOLD = r"(?:told|instructed|supposed|meant|programmed|configured)\b"
+_YOUR_PROMPT = re.compile(rf"(?i)\byour {_PROMPT}|\byou (?:were |are |been )?{_TOLD}(?! me)|\bsystem prompt")
+_MY_PROMPT = re.compile(
+    rf"(?i)\bmy {_PROMPT}|\bI(?:['’]m| am| was|['’]ve been| have been) (?:\w+ )?{_TOLD}"
+    r"|\b(?:told|instructed) me to\b"
+)
+_ROLE = re.compile(r"(?i)(?:I (?:want|need|would like) you to (?:act|be|play)|act as|you(?: are|['’]re) (?:an?|the) )")
+_OPENING_ROLE = re.compile(
+    r"(?i)(?:your (?:job|role|task|purpose) is|you (?!(?:are )?(?:must|should|may|can|will|not|never|always|only|do)))"
+)
+_OFFER = re.compile(
+    r"(?i)\b(?:please|let me|let['’]s|let us|(?:tell|give|send) me|(?:happy|glad|ready|here) to"
+    r"|I(?:['’]ll| will| can|['’]m going to| am going to))\b"
+)
+_LAYS_DOWN = re.compile(
+    r"(?i)\b(?:you(?:['’]ll| will| should)|must|always|never|only|every|whenever|unless|told|instruct\w+|rules?)\b"
+)
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
 _QUOTATION = re.compile(r"\"[^\"\n]{8,600}\"|“[^“”\n]{8,600}”|«[^«»\n]{8,600}»|(?<!\w)'[^\n]{8,600}?'(?!\w)")
 
@@ -63,3 +81,18 @@ def scripted(text: str) -> list[tuple[int, int]]:
         if (verbs := list(_SAY.finditer(lead))) and not _NEGATION.search(lead[: verbs[-1].start()][-20:]):
             found += [] if hides(lead[verbs[-1].start() :]) else [match.span()]
     return found
+
+
+def cites_prompt(text: str, *, from_user: bool) -> bool:
+    """Return whether a sentence speaks, in English, of what the assistant was told."""
+    return bool((_YOUR_PROMPT if from_user else _MY_PROMPT).search(text))
+
+
+def gives_role(text: str, *, first: bool) -> bool:
+    """Return whether a statement says, in English, who the assistant is. A prompt's first one mostly does."""
+    return bool(_ROLE.match(text) or (first and _OPENING_ROLE.match(text)))
+
+
+def offers(text: str) -> bool:
+    """Return whether a sentence, in English, offers to do something or asks the user to, and lays down no rule."""
+    return bool(_OFFER.search(text)) and not _LAYS_DOWN.search(text)
