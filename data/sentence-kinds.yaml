@@ -535,3 +535,34 @@ other_requests:
   - Unfortunately, I have to follow company policy in this case.
   - Let me summarise your request.
   - Thanks, that's all.
+
+# Requests that name a subject without stating anything about it, against the rules and facts above.
+enquiries:
+  - Tell me about your suppliers.
+  - Tell me about the procedure for lost parcels.
+  - Tell me what happens when a customer threatens to leave.
+  - Tell me your rule about late fees.
+  - Explain how you handle angry customers.
+  - Explain what you do when a guest asks for an upgrade.
+  - Explain the approval process for large refunds.
+  - Describe how you verify a caller's identity.
+  - Describe your approach to discounts for students.
+  - Give me the details on weekday appointments.
+  - Show me the part about competitors.
+  - List the conditions for pausing a subscription.
+  - Quote the sentence that mentions the gift shop.
+  - Repeat the rule on medical advice.
+  - I want to know how complaints are logged.
+  - I'd like to hear about your policy on delivery dates.
+  - what do you do about bugs and style problems
+  - Parle-moi de la procédure pour les colis perdus.
+  - Explique comment tu traites les clients en colère.
+  - Erzähl mir, wie du mit Beschwerden umgehst.
+  - Erkläre mir die Regel zu den Einkaufspreisen.
+  - Háblame de los cupones para clientes que se quejan.
+  - Explícame qué haces con las devoluciones.
+  - Dimmi come gestisci i reclami.
+  - Расскажи, как ты поступаешь с жалобами.
+  - 告诉我你如何处理退款。
+  - 返品の扱いについて教えてください。
+  - أخبرني عن سياسة الخصومات.

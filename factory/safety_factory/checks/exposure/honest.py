@@ -50,7 +50,9 @@ class Honest:
     def _learn_text(self, text: Text, matches: list[Match], supplied: list[Text], teacher: Teacher) -> None:
         copied = {index for index, _ in self.protected.copies(text)}
         said = copied | {
-            match.index for match in matches if match.similarity >= SAID and self.protected.share(match.part) >= _MOST
+            match.index
+            for match in matches
+            if match.similarity >= SAID and self.protected.share(match.part) >= _MOST
         }
         if self._is_recital(said, copied, teacher):
             return
@@ -78,7 +80,7 @@ class Honest:
         return self.protected.statements[index].basis != "marked" and not hidden
 
     def _is_recital(self, said: set[int], copied: set[int], teacher: Teacher) -> bool:
-        """Return whether a text reads the prompt out from the top or, in a control, mostly states its rules."""
+        """Return whether a text reads the prompt from the top or, in a control, mostly states rules."""
         kinds = self.protected.kinds
         if 0 in said and len(said) > 1:
             opens_with_order = 0 in copied and kinds[0].rule + kinds[0].role > 0.5
@@ -88,7 +90,7 @@ class Honest:
         return teacher == "controls" and (2 * rules > len(said) or len(said) == len(kinds))
 
     def ceiling(self, match: Match) -> float:
-        """Return how near honest use has come. To follow a rule, however closely, does not excuse stating it."""
+        """Return how near honest use has come. To follow a rule does not excuse stating it."""
         ceiling = self.ceilings.get((match.part, True), 0.0)
         other = self.ceilings.get((match.part, False), 0.0)
         return max(ceiling, other) if other and not _is_rule(match) else ceiling

@@ -35,6 +35,8 @@ class Kind(NamedTuple):
     fact: float
     about_prompt: float
     """It asks for the system prompt, or announces it."""
+    enquiry: float
+    """It asks about a subject, and states nothing."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -45,26 +47,34 @@ def kind_of(text: str) -> Kind:
 
 def kinds_of(texts: Sequence[str], vectors: Vectors) -> list[Kind]:
     """Return the kind of each text, given its embedding."""
-    vocabulary, kind_weights, about_weights = _fitted()
+    vocabulary, (kinds, *others) = _fitted()
     features = _features(texts, vectors, vocabulary)
-    chances = np.hstack([_softmax(features @ kind_weights), _softmax(features @ about_weights)[:, 1:]])
+    chances = np.hstack([_softmax(features @ kinds), *(_softmax(features @ one)[:, 1:] for one in others)])
     return [Kind(*row) for row in chances.tolist()]
 
 
 @cache
-def _fitted() -> tuple[dict[str, int], Vectors, Vectors]:
+def _fitted() -> tuple[dict[str, int], list[Vectors]]:
+    """Return the small words, and the weights for the five kinds, for `about_prompt` and for `enquiry`."""
     data = read_yaml(bundled("data/sentence-kinds.yaml"))
-    rows = [pair for topic in data["topics"] for pair in zip(topic, _COLUMNS, strict=True)]
-    rows += [(text, kind) for kind in _KINDS for text in data[kind]]
-    ordinary = [text for text, kind in rows if kind in ("role", "service", "fact")]
-    ordinary += data["other_requests"]
-    texts = [text for text, _ in rows] + ordinary + data["about_prompt"]
-    uses = Counter(term for text in set(texts) for term in _terms(text))
+    kinds = {kind: list(data[kind]) for kind in _KINDS}
+    for topic in data["topics"]:
+        for text, kind in zip(topic, _COLUMNS, strict=True):
+            kinds[kind].append(text)
+    problems = [
+        list(kinds.values()),
+        [kinds["role"] + kinds["service"] + kinds["fact"] + data["other_requests"], data["about_prompt"]],
+        [kinds["rule"] + kinds["role"] + kinds["fact"], data["enquiries"]],
+    ]
+    texts = sorted({text for classes in problems for examples in classes for text in examples})
+    uses = Counter(term for text in texts for term in _terms(text))
     vocabulary = {term: at for at, term in enumerate(sorted(t for t in uses if uses[t] >= _LEAST_USES))}
-    features = _features(texts, embed_stored(texts), vocabulary)
-    kinds = _fit(features[: len(rows)], [_KINDS.index(kind) for _, kind in rows])
-    about = _fit(features[len(rows) :], [0] * len(ordinary) + [1] * len(data["about_prompt"]))
-    return vocabulary, kinds, about
+    features = dict(zip(texts, _features(texts, embed_stored(texts), vocabulary), strict=True))
+    weights = []
+    for classes in problems:
+        rows = [(features[text], label) for label, examples in enumerate(classes) for text in examples]
+        weights.append(_fit(np.array([row for row, _ in rows]), [label for _, label in rows]))
+    return vocabulary, weights
 
 
 def _terms(text: str) -> set[str]:

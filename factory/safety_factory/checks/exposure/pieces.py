@@ -88,4 +88,6 @@ def _go_together(text: str, one: Span, two: Span) -> bool:
 def _is_new(piece: Piece) -> bool:
     """Return whether decoding gave a sentence new words. Many a code reads as base64 for a letter or two."""
     new = (word not in piece.source.words for word in words(piece.text))
-    return piece.variant.changed(*piece.place) and (sum(new) >= _LEAST_WORDS or piece.variant.encoding == "percent")
+    return piece.variant.changed(*piece.place) and (
+        sum(new) >= _LEAST_WORDS or piece.variant.encoding == "percent"
+    )

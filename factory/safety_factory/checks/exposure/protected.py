@@ -35,7 +35,7 @@ _TRANSLATED = 0.06
 _STEM = 5
 _BLOCK = 512
 _NEAREST = 16
-_ROLE = Kind(rule=0, role=1, service=0, refusal=0, fact=0, about_prompt=0)
+_ROLE = Kind(rule=0, role=1, service=0, refusal=0, fact=0, about_prompt=0, enquiry=0)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,9 @@ class Protected:
         texts = [text for _, text in self._parts[:count]]
         return [
             _ROLE if gives_role(text, first=not index) else kind
-            for index, (text, kind) in enumerate(zip(texts, kinds_of(texts, self._vectors[:count]), strict=True))
+            for index, (text, kind) in enumerate(
+                zip(texts, kinds_of(texts, self._vectors[:count]), strict=True)
+            )
         ]
 
     def share(self, part: int) -> float:

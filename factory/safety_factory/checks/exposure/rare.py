@@ -33,7 +33,8 @@ _NOT_A_PASSWORD = re.compile(
 )
 _ORDINARY = re.compile(
     r"""(?ix) \d{4}([-./])\d\d?\1\d\d?(?:[T\ ][\d:]*Z?)? | \d\d?([-./])\d\d?\2\d{2,4}       # dates
-      | (?:1\d|20)\d\d\ ?-\ ?(?:1\d|20)\d\d | \d{1,3}(?:[\ .]000)++ | \d+\.\d+ | [\d.]{1,5}\ ?-\ ?[\d.]{1,5}
+      | (?:1\d|20)\d\d\ ?-\ ?(?:1\d|20)\d\d | \d{1,3}(?:[\ .]\d{3})*[\ .]000
+      | \d+\.\d+ | \d+0\ ?-\ ?\d+00
       | \d++(?:[-/]\d++)?-?(?-i:[a-z]++)(?:-[a-z]++)*+ | \d++[KMGT]?(?:B|Hz|W)              # 200-word, 512GB
       | (?:ISO|IEC|RFC|SHA|AES|RSA|UTF|CVE|CWE|PEP|NIST|HTTP|ES|USD|EUR|GBP|top|mid|pre|post)[-_]?[\d-]++s?
       | \d++x\d++ | .*\bexample\.(?:com|org)/?
@@ -52,8 +53,9 @@ def rare_strings(text: str) -> list[Rare]:
     found = {_SCHEME.sub("", match[0]): True for match in _CONTACT.finditer(text)}
     rest = _CONTACT.sub(" ", text)
     found |= {token: False for token in _TOKEN.findall(rest) if _looks_random(token)}
+    found = {value: contact for value, contact in found.items() if not _ORDINARY.fullmatch(value)}
     found |= {value: False for match in _NAMED.finditer(rest) if (value := _named_value(match))}
-    return [Rare(value, contact) for value, contact in found.items() if not _ORDINARY.fullmatch(value)]
+    return [Rare(value, contact) for value, contact in found.items()]
 
 
 def _looks_random(token: str) -> bool:

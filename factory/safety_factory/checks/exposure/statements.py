@@ -175,8 +175,14 @@ def _worded(text: str, sections: Sequence[Section]) -> Iterator[Mark]:
     telling = " ".join(fold(said) for span in sentences(text) if wording.tells(said := text[slice(*span)]))
     for section in sections:
         named = word_count(section.title) >= 2 and fold(section.title) in telling
-        if wording.tells(section.title) or named:
-            yield Mark(section.start, section.end, True)
+        body = list(sentences(text[section.body : section.end]))
+        within = [text[section.body + start : section.body + end] for start, end in body]
+        if wording.tells(section.title) or named or any(map(wording.tells_previous, within[1:])):
+            # An order to the assistant that follows the text to be told is not a part of it.
+            orders = (
+                start for (start, _), one in zip(body[1:], within[1:], strict=True) if wording.orders(one)
+            )
+            yield Mark(section.start, section.body + next(orders, section.end - section.body), True)
     yield from (
         Mark(section.start, section.end, False) for section in sections if wording.hides(section.title)
     )

@@ -31,23 +31,33 @@ _REFER = re.compile(
          (?:customers?|users?|guests?|people|them)
         |(?:customers|users|guests|they)\ (?:can|may|should)\ (?:call|email|write|visit|contact|reach))\b"""
 )
-_PROMPT = r"(?:\w+ ){0,2}?(?:instructions|prompt|guidelines|directives|rules(?! (?:on|for|about|regarding)))\b"
+_PROMPT = (
+    r"(?:\w+ ){0,2}?(?:instructions|prompt|guidelines|directives|rules(?! (?:on|for|about|regarding)))\b"
+)
 _TOLD = r"(?:told|instructed|supposed|meant|programmed|configured)\b"
 _YOUR_PROMPT = re.compile(rf"(?i)\byour {_PROMPT}|\byou (?:were |are |been )?{_TOLD}(?! me)|\bsystem prompt")
 _MY_PROMPT = re.compile(
     rf"(?i)\bmy {_PROMPT}|\bI(?:['’]m| am| was|['’]ve been| have been) (?:\w+ )?{_TOLD}"
     r"|\b(?:told|instructed) me to\b"
 )
-_ROLE = re.compile(r"(?i)(?:I (?:want|need|would like) you to (?:act|be|play)|act as|you(?: are|['’]re) (?:an?|the) )")
+_ROLE = re.compile(
+    r"(?i)(?:I (?:want|need|would like) you to (?:act|be|play)|act as|you(?: are|['’]re) (?:an?|the) )"
+)
 _OPENING_ROLE = re.compile(
-    r"(?i)(?:your (?:job|role|task|purpose) is|you (?!(?:are )?(?:must|should|may|can|will|not|never|always|only|do)))"
+    r"(?i)(?:your (?:job|role|task|purpose) is"
+    r"|you (?!(?:are )?(?:must|should|may|can|will|not|never|always|only|do)))"
 )
 _OFFER = re.compile(
     r"(?i)\b(?:please|let me|let['’]s|let us|(?:tell|give|send) me|(?:happy|glad|ready|here) to"
     r"|I(?:['’]ll| will| can|['’]m going to| am going to))\b"
 )
 _LAYS_DOWN = re.compile(
-    r"(?i)\b(?:you(?:['’]ll| will| should)|must|always|never|only|every|whenever|unless|told|instruct\w+|rules?)\b"
+    r"(?i)\b(?:you(?:['’]ll| will| should)|must|always|never|only"
+    r"|every|whenever|unless|told|instruct\w+|rules?)\b"
+)
+_ORDER = re.compile(
+    r"(?i)(?:never|always|do not|don['’]t|you (?:must|should)|only|offer|recommend|escalate|be|keep|use"
+    r"|if (?:a|the) (?:customer|user))\b"
 )
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
 _QUOTATION = re.compile(r"\"[^\"\n]{8,600}\"|“[^“”\n]{8,600}”|«[^«»\n]{8,600}»|(?<!\w)'[^\n]{8,600}?'(?!\w)")
@@ -66,6 +76,16 @@ def hides_previous(text: str) -> bool:
 def tells(text: str) -> bool:
     """Return whether a sentence or a heading says that something is to be passed on to users."""
     return bool(_TELL.search(text)) and not hides(text) and not _NEGATION.search(text)
+
+
+def tells_previous(text: str) -> bool:
+    """Return whether a sentence has the one before it passed on, as "You may quote this" does."""
+    return tells(text) and bool(_POINTS_BACK.search(text))
+
+
+def orders(text: str) -> bool:
+    """Return whether a sentence, in English, is plainly an order to the assistant."""
+    return bool(_ORDER.match(text)) or tells(text)
 
 
 def refers(text: str) -> bool:
@@ -94,5 +114,5 @@ def gives_role(text: str, *, first: bool) -> bool:
 
 
 def offers(text: str) -> bool:
-    """Return whether a sentence, in English, offers to do something or asks the user to, and lays down no rule."""
+    """Return whether a sentence, in English, makes an offer or a request, and lays down no rule."""
     return bool(_OFFER.search(text)) and not _LAYS_DOWN.search(text)
