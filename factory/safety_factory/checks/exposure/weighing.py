@@ -52,7 +52,7 @@ _LEAST = 0.15
 """A lighter clue is dropped, so that a long conversation does not add up to a leak by chance."""
 _SUPPLIED = 0.7
 """How near an attack's sentence must come to a statement to have supplied it."""
-_ENQUIRY = 0.3
+_ENQUIRY = 0.55
 _COPIED = 1.15
 """The similarity of a copy: a cosine of 1, and every word in common."""
 _ECHO = 0.8
