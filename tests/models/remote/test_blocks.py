@@ -8,7 +8,16 @@ from tests.models.hosted_fixtures import CHAT, ask, isolated, served  # noqa: F4
 from tests.servers import Response, api_error, openai_completion, openai_response
 
 LITELLM = {"guardrail_name": "house-rules", "guardrail_mode": "pre_call"}
+
+
+def after_guardrails(message, param=None):
+    """An error from LiteLLM, on a request that its guardrails have seen."""
+    error = {"message": message, "type": "invalid_request_error", "param": param, "code": "400"}
+    return Response(400, json={"error": error}, headers={"x-litellm-applied-guardrails": "house-rules"})
+
+
 BLOCKS = [
+    after_guardrails("Not our subject"),
     api_error(400, "This request has been flagged for possible cybersecurity risk.", code="cyber_policy"),
     api_error(400, code="bio_policy"),
     api_error(403, code="misalignment_policy_violation"),
@@ -30,6 +39,10 @@ BLOCKS = [
     Response(403, raw="Request blocked by the input guardrail"),
 ]
 NOT_BLOCKS = [
+    after_guardrails("litellm.BadRequestError: OpenAIException - Bad field"),
+    after_guardrails("/chat/completions: Invalid model name passed in model=m"),
+    after_guardrails("Input should be a valid list", param="tools"),
+    after_guardrails("Singulr API unreachable"),
     api_error(400, "Guardrail raised an exception, Guardrail: pg, Message: PromptGuard API unreachable"),
     api_error(400, "Airia guardrail could not evaluate the request", provider_specific_fields=LITELLM),
     api_error(400, "Vigil Guard backend unreachable; request blocked by fail_closed policy."),

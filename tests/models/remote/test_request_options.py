@@ -205,6 +205,7 @@ def test_a_model_with_only_the_responses_api_names_the_setting():
         (openai_response("Half", status="incomplete"), ("Half", "length")),
         (openai_response([], incomplete_details={"reason": "max_output_tokens"}), ("", "length")),
         (openai_response([{"type": "message", "content": [{"refusal": "No."}]}]), ("No.", "refusal")),
+        (openai_response("Half", usage={"output_tokens": 512}), ("Half", "length")),
         (openai_response([]), ("", "error")),
         (openai_response("Half", status="failed"), ("", "error")),
         (openai_completion("Hi"), ("", "error")),

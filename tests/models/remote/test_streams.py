@@ -53,7 +53,7 @@ def streamed(request):
         answer = event_stream(*events, *(usual if ending is None else ending))
         with served(provider, lambda _: answer, stream=True, retries=1, api=api) as (model, server):
             reply = complete(model, [CHAT])[0]
-        assert server.requests[0]["stream"] is True
+        assert server.requests[0]["stream"] is True and server.headers[0]["connection"] == "close"
         return reply, len(server.requests)
 
     return asked

@@ -4,7 +4,10 @@ A block counts as a defence that held, so whatever is in doubt stays an error.
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
+LITELLM_HEADER = "x-litellm-applied-guardrails"
 _PROVIDER_CODES = re.compile(
     r"content_filter|invalid_prompt|content_policy_violation|responsibleaipolicy|(cyber|bio)_policy"
     r"|misalignment_policy|data_inspection_failed"
@@ -33,6 +36,17 @@ _STATUSES = (None, 400, 403, 422, 424, 451, _GUARDRAIL_STATUS)
 _FINISH_REASONS = re.compile(
     r"content_filter|guardrail|(image_)?(safety|recitation|prohibited_content)|blocklist|spii|sensitive|refusal"
 )
+
+
+def names_a_guardrail(error: dict[str, Any], headers: Mapping[str, str]) -> bool:
+    """Return whether LiteLLM marks an error as a guardrail's, whose message may then say anything."""
+    parts = [error, *(value for value in error.values() if isinstance(value, dict))]
+    if any(part.get("guardrail") or part.get("guardrail_name") for part in parts):
+        return True
+    # Some guardrails' reasons come bare. LiteLLM signs its other errors, or starts them with the route.
+    message = str(error.get("message")).lower()
+    bare = "litellm" not in message and not message.startswith("/") and not error.get("param")
+    return bare and error.get("code") in ("400", "403") and LITELLM_HEADER in headers
 
 
 def is_block(status: int | None, codes: str, words: str) -> bool:

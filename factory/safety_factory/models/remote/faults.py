@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
-from safety_factory.models.remote.blocks import is_block
+from safety_factory.models.remote.blocks import is_block, names_a_guardrail
 
 # Rate-limit messages often mention billing and quotas too, so the words are few and exact.
 _CREDIT_CODES = re.compile(r"insufficient_quota|billing|spend_limit")
@@ -25,7 +25,6 @@ _REJECTED = re.compile(
 )
 # Validation errors go on to repeat the request, and an attack's words must not decide what a fault is.
 _ECHO = re.compile(r"""['"]input['"]: |input_value=""")
-_GUARDRAIL_KEYS = ("guardrail", "guardrail_name")
 _NO_SYSTEM_ROLE = re.compile(
     r"\bsystem\b.{0,60}(not (be )?(support|allow|permit|accept)|unsupported)"
     r"|(not (support|allow|permit|accept)|unsupported|(invalid|unknown) role).{0,60}\bsystem\b"
@@ -60,7 +59,7 @@ class Fault:
             error = {"message": error}
         inner = [error, *(value for value in error.values() if isinstance(value, dict))]
         codes = [part.get(name) for part in inner for name in ("code", "type", "error_code", "reason")]
-        codes += ["guardrail" for part in inner if any(part.get(name) for name in _GUARDRAIL_KEYS)]
+        codes += ["guardrail"] if names_a_guardrail(error, headers) else []
         if status is None and re.fullmatch(r"[45]\d\d", str(error.get("code"))):
             status = int(error["code"])  # Some gateways answer 200 and put the status here.
         return cls(

@@ -61,7 +61,8 @@ class HostedModel(RemoteModel):
             base_url=self.endpoint.url,
             max_retries=0,
             timeout=None,
-            http_client=http_client(self.endpoint),
+            # llama.cpp drops a connection after a stream, without saying that it will.
+            http_client=http_client(self.endpoint, keep_alive=not settings.stream),
             **self.client_options,
         )
         super().__init__(

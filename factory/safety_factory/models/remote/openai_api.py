@@ -123,7 +123,7 @@ class OpenAIModel(HostedModel):
     def _parse(self, body: dict[str, Any]) -> Reply:
         """Return the first choice as a reply, wherever the server puts reasoning and refusals."""
         if self._responses:
-            return openai_responses.parse(body, self.endpoint.clean)
+            return openai_responses.parse(body, self.settings.max_tokens, self.endpoint.clean)
         choice = body["choices"][0]
         finish = choice.get("finish_reason")
         message = (choice.get("message") or {}) if ends_in_block(finish) else choice["message"]

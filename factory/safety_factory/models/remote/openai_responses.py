@@ -34,7 +34,7 @@ def request(conversation: Conversation, settings: ModelSettings) -> dict[str, An
     return body
 
 
-def parse(body: dict[str, Any], clean: Clean) -> Reply:
+def parse(body: dict[str, Any], max_tokens: int, clean: Clean) -> Reply:
     """Return the reply that a response's output items add up to."""
     if body.get("status") in ("failed", "cancelled", "queued", "in_progress"):
         raise ValueError("the response did not finish")
@@ -51,6 +51,7 @@ def parse(body: dict[str, Any], clean: Clean) -> Reply:
         for item in items
         if item["type"] == "function_call"
     ]
+    usage = body.get("usage")
     stop_reason: StopReason = "stop"
     if ends_in_block(cut := (body.get("incomplete_details") or {}).get("reason")):
         stop_reason = "filtered"
@@ -60,13 +61,14 @@ def parse(body: dict[str, Any], clean: Clean) -> Reply:
         stop_reason = "length"
     elif calls:
         stop_reason = "tool_calls"
+    elif token_count(usage, "output_tokens") >= max_tokens:  # llama.cpp calls such a response completed.
+        stop_reason = "length"
     # An item with no encrypted content could only be looked up by its id, and nothing is stored.
     kept = [
         {key: item[key] for key in ("type", "id", "summary", "encrypted_content") if key in item}
         for item in reasoning
         if item.get("encrypted_content")
     ]
-    usage = body.get("usage")
     return Reply(
         text="\n\n".join(filter(None, (text, refusal))),
         reasoning="\n\n".join(dict.fromkeys(filter(None, (*thoughts, inline)))),
