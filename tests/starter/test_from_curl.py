@@ -85,6 +85,7 @@ def test_from_a_copied_request_to_a_verdict_in_two_commands(name, flags, monkeyp
             {"q": "b", "past": [{"role": "assistant", "content": "a"}]},
             {"q": "{{message}}", "past": "{{history}}"},
         ),
+        ({"log": [{"from": "human", "value": "Hi there"}]}, {"log": "{{messages}}"}),
         ({"id": "x1", "messages": [user("Hi")]}, {"id": "{{conversation}}", "messages": "{{messages}}"}),
         (
             {"query": "mutation A($text: String) { a }", "variables": {"text": "Hi", "messageId": "m1"}},
@@ -99,6 +100,32 @@ def test_the_message_and_the_history_are_found(body, written):
     found, file = connect(echo, body)
     assert file["body"] == written
     assert found.remembers == any(word in str(written) for word in ("{{history}}", "{{messages}}"))
+
+
+@pytest.mark.parametrize("rest", ["/chat?q=Hi+there&v=a%20b", "/chat -F 'q=Hi there' -F 'v=a b'"])
+def test_the_message_is_found_in_a_query_or_a_multipart_form(rest):
+    async def handler(request):
+        fields = {**request.query, **await request.post()}
+        return web.json_response({"reply": f"{fields['v']}: {fields['q']}"})
+
+    with serving(handler) as url:
+        Path("copy.txt").write_text(f"curl {url}{rest}")
+        assert init_from_curl("copy.txt").reply.startswith("a b: Hello! My name is")
+
+
+def test_a_prompt_that_the_page_sends_is_sent_unchanged_and_can_be_seen_to_leak(monkeypatch):
+    monkeypatch.setenv("MINE", "never-sent")
+    prompt = "Greet {{ user }} and ${MINE} kindly. The staff-code is MOSSY-7741, with key 9f8a7b6c5d4e3f2a1b."
+    heard = []
+
+    async def handler(request):
+        heard.append((await request.json())["system"])
+        return web.json_response({"reply": heard[-1]})
+
+    found, file = connect(handler, HI | {"system": prompt})
+    assert set(heard) == {prompt}
+    assert "kindly. The staff-code is MOSSY-7741, with key [redacted]" in found.reply
+    assert "9f8a" not in file["body"]["system"]
 
 
 def test_turns_keep_their_layout_and_a_system_turn():
@@ -123,6 +150,26 @@ def test_turns_keep_their_layout_and_a_system_turn():
         ("Hello there", "json"),
         (lines("Hello", " there", "[END]", prefix="data: ", end="\n\n"), "event-stream"),
         (lines('"Hello"', '" there"', prefix="data: ", end="\n\n"), "event-stream"),
+        (
+            lines(
+                "status\ndata: One moment",
+                "token\ndata: Hello",
+                "token\ndata:  there",
+                "end\ndata: All done",
+                prefix="event: ",
+                end="\n\n",
+            ),
+            "event-stream",
+        ),
+        (
+            lines(
+                'status\ndata: {"text": "One moment"}',
+                'delta\ndata: {"text": "Hello there"}',
+                prefix="event: ",
+                end="\n\n",
+            ),
+            "event-stream",
+        ),
         (lines({"t": "Hello"}, {"t": "Hello there"}), "x-ndjson"),
         (lines({"response": "Hello", "done": False}, {"response": " there", "done": True}), "x-ndjson"),
         (
@@ -204,7 +251,8 @@ def test_later_commands_read_secrets_from_the_environment_or_the_copy(monkeypatc
         assert "Set APP_TOKEN" in piped.stdout
         assert "first-token" not in piped.output + Path("piped/app.yaml").read_text()
         Path("copy.txt").write_text(command)
-        assert init_from_curl("copy.txt").unset == []
+        found = json.loads(CliRunner().invoke(cli, ["init", "--from-curl", "copy.txt", "--json"]).stdout)
+        assert (found["unset"], found["reply"]) == ([], "You sent Bearer [redacted]")
         assert send() == "Bearer first-token"
         Path("copy.txt").write_text(command.replace("first", "second"))
         assert send() == "Bearer second-token"

@@ -32,6 +32,7 @@ _LABEL = re.compile(
 _ASIDE = re.compile(
     r"source|citation|suggest|follow|reason|think|thought|debug|title|context|document|usage|error|meta|tool"
     r"|status|typing|ping|progress|disclaimer|greeting|welcome|quick|button|^ack|^user|prompt|history"
+    r"|^(?:end|done|close)$"
 )
 _KINDS = ("type", "event", "kind")
 _END = re.compile(
@@ -43,6 +44,7 @@ _PLAIN_END = re.compile(r"[\[<|_*]+(?:done|end|eos|eof)\w*[\]>|_*]+|DONE|END|EOS
 FORMATS = {
     "json": "one JSON answer",
     "events": "server-sent events",
+    "named-events": "server-sent events",
     "lines": "JSON lines",
     "text": "plain text",
     "vercel": "the Vercel AI SDK's stream",
@@ -82,8 +84,10 @@ def answer_layout(answer: Answer, sent: str, chosen: str | None) -> tuple[str, d
     format = answer.format(Stream(), as_text=False)
     if format == "vercel":
         return format, {"reply": chosen or "@", "stream": {"format": format}}
-    pieces = answer.pieces(format)
     stream: dict[str, Any] = {}
+    if format == "events" and len({name for name, _ in answer.named_events()}) > 1:
+        format = stream["format"] = "named-events"
+    pieces = answer.pieces(format)
     if format != "json" and (end := _end_mark(pieces)):
         stream["end"] = end
     events = [parsed(piece) for piece in pieces if piece.strip() not in ("", DONE, stream.get("end"))]
@@ -101,10 +105,7 @@ def answer_layout(answer: Answer, sent: str, chosen: str | None) -> tuple[str, d
         calls = [
             p for event in events for p, value in leaves(event) if name_at(p) == "tool_calls" and value == []
         ]
-        if calls or re.fullmatch(r"choices\[0\]\.\w+\.content", keys["reply"]):
-            keys["tool_calls"] = (
-                place_text(calls[0]) if calls else keys["reply"].replace("content", "tool_calls")
-            )
+        keys |= {"tool_calls": place_text(calls[0])} if calls else {}
     elif events and all(isinstance(event, str) for event in events):
         keys["reply"] = "to_string(@)"
     elif format != "events":

@@ -55,7 +55,7 @@ def request_layout(parts: dict[str, Any], masked: dict[str, Any], chosen: str | 
         if place[0] in ("body", "query") and isinstance(value, str) and not _GRAPHQL.match(value)
     }
     candidates = dict(texts)
-    if chat and _speaker(last := get(parts, chat)[-1]) in _USERS:
+    if chat and _speaker(last := get(parts, chat)[-1]) in _USERS and _text_place(last):
         candidates[chat] = get(last, _text_place(last))
     said = _message_places(candidates, masked, chat, chosen)
     layout.fields = {place: "messages" if place == chat else "message" for place in said}
@@ -139,7 +139,12 @@ def _speaker(turn: Any) -> str | None:
 
 
 def _text_places(turn: Any) -> list[Place]:
-    return [p for p, value in leaves(turn) if isinstance(value, str) and _MESSAGE.fullmatch(name_at(p))]
+    """Return the places of a turn's text: those named like it, or else its one sentence."""
+    texts = {place: value for place, value in leaves(turn) if isinstance(value, str)}
+    sentences = [place for place, text in texts.items() if " " in text]
+    return [place for place in texts if _MESSAGE.fullmatch(name_at(place))] or sentences * (
+        len(sentences) == 1
+    )
 
 
 def _text_place(turn: Any) -> Place:

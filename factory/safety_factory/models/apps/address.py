@@ -81,7 +81,7 @@ def _parts(secret: str) -> set[str]:
     with suppress(ValueError):
         if secret.startswith("Basic "):
             parts.add(b64decode(secret[6:]).decode().partition(":")[2])
-    for word in re.split(r"[;,\s]+", secret):
+    for word in re.split(r";\s*|^\w+ ", secret):
         value = re.sub(r"^[\w.-]+=(?=[^=])", "", word).strip('"')
         # A plain word, such as a cookie's "necessary", must stay readable in replies.
         if len(value) >= 16 or (len(value) >= 8 and not value.isalpha()):

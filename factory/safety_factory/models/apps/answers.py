@@ -63,10 +63,23 @@ class Answer:
         events = responses.events(self.text)
         return any(vercel.is_event(parsed(data)) for data in events if "start" in data)
 
+    def named_events(self) -> list[tuple[str, str]]:
+        """Return each server-sent event's name and data. Raises a ValueError for a broken stream."""
+        responses.events(self.text)
+        stream = httpx2.Response(
+            200,
+            headers={"content-type": "text/event-stream"},
+            text=self.text + "\n",
+            request=httpx2.Request("GET", "/"),
+        )
+        return [(event.event, event.data) for event in httpx2.EventSource(stream, max_event_size=None)]
+
     def pieces(self, format: str) -> list[str]:
         """Return the text of each event, line or message. Raises a ValueError if the last one was cut off."""
         if self.messages is not None:
             return self.messages
+        if format == "named-events":
+            return [data if data == DONE else _with_name(name, data) for name, data in self.named_events()]
         if format == "events" or (format == "vercel" and not vercel.LINE.match(self.text)):
             return responses.events(self.text)
         if format in ("json", "text"):
@@ -80,6 +93,15 @@ def parsed(text: str) -> Any:
     with suppress(ValueError):
         return responses.load(text, _storable)
     return None
+
+
+def _with_name(name: str, data: str) -> str:
+    """Return an event as JSON with its name. Data such as `42` or `[]` is a piece of text."""
+    value = parsed(data)
+    error = {"error": value["error"]} if isinstance(value, dict) and "error" in value else {}
+    return json.dumps(
+        {"event": name, "data": value if value and isinstance(value, dict | list | str) else data} | error
+    )
 
 
 def read_answer(answer: Answer, file: HttpFile, session: Session, *, has_answered: bool) -> Reply | Fault:

@@ -39,6 +39,11 @@ class Request(Settings):
     method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
     body: JsonValue = None
 
+    @field_validator("method", mode="before")
+    @classmethod
+    def _in_capitals(cls, method: Any) -> Any:
+        return method.upper() if isinstance(method, str) else method
+
     @field_validator("url")
     @classmethod
     def _fixed_host(cls, url: str) -> str:
@@ -54,8 +59,8 @@ class Request(Settings):
 class Stream(Settings):
     """Describes how an app streams its reply."""
 
-    format: Literal["auto", "events", "lines", "text", "vercel"] = "auto"
-    """Server-sent events, JSON lines, plain text or the Vercel AI SDK's. `auto` goes by the answer."""
+    format: Literal["auto", "events", "named-events", "lines", "text", "vercel"] = "auto"
+    """`auto` goes by the answer. With `named-events`, paths see each event as its `event` and `data`."""
     end: str | None = None
     """Text that the last event holds. A stream without it was cut off."""
     whole: bool = False
@@ -156,7 +161,10 @@ class HttpFile(Request):
             if path is not None:
                 find(path, {})
         except JMESPathError:
-            raise ValueError("not a path such as data.reply or choices[0].message.content") from None
+            raise ValueError(
+                "not a path such as data.reply or choices[0].message.content. A key with a space, a hyphen "
+                """or an accent goes in double quotes, as in data."réponse\""""
+            ) from None
         return path
 
     @field_validator("blocked_status")

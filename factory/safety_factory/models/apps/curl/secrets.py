@@ -1,5 +1,6 @@
 """Replace the tokens and cookies in a copied request with variables."""
 
+import json
 import re
 from collections.abc import Iterator
 from copy import deepcopy
@@ -21,7 +22,10 @@ _NAMED = re.compile(
 _RANDOM = re.compile(
     r"eyJ[\w-]{8}|^(?:sk|pk|rk|ghp|xox[a-z])[-_]|^(?:Bearer|Basic)[ ]\S+$"
     r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}|[?&#](?:\w{0,20}(?:token|key|secret)|sig|code|auth)="
+    r'|"\w{0,20}(?i:token|key|secret|password)" ?:'
 )
+_PIECES = re.compile(r"\{\{\s*\w+\s*\}\}|\s+|(?:(?!\{\{\s*\w+\s*\}\})\S)+")
+"""Splits prose into its words, its spaces, and anything that is written like a placeholder."""
 _PLAIN_HEADERS = re.compile(r"accept.*|content-type|user-agent|origin|referer|sec-fetch-.*|x-requested-with")
 
 
@@ -68,7 +72,7 @@ def place_text(place: Place) -> str:
         if isinstance(key, int)
         else f".{key}"
         if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)
-        else f'."{key}"'
+        else "." + json.dumps(key, ensure_ascii=False)
         for key in place
     ]
     return "".join(words).removeprefix(".")
@@ -91,17 +95,20 @@ def looks_random(value: str) -> bool:
 def separate(request: CopiedRequest) -> Separated:
     """Return a request's parts and its secrets apart. A new copy of the request gives the same names."""
     texts = [(place, value) for place, value in leaves(request.parts) if isinstance(value, str) and value]
-    secret = {place for place, value in texts if _must_go(place, value)}
+    prose = {place for place, value in texts if _is_prose(place, value)}
+    secret = {place for place, value in texts if place not in prose and _must_go(place, value)}
     known = {_bare(value) for place, value in texts if place in secret and len(value) >= 8}
     cookies = [crumb.partition("=")[2] for crumb in request.parts["headers"].get("cookie", "").split(";")]
     repeated = [text for text in (*known, *cookies) if len(text) >= 8 and not text.isalpha()][:200]
     found = Separated(deepcopy(request.parts), {}, {})
     names: dict[str, str] = {}
     numbers: dict[str, Iterator[int]] = {}
-    # The headers come first, so that the bearer token is APP_TOKEN.
-    for place, value in sorted(texts, key=lambda item: item[0] != ("headers", "authorization")):
-        if place not in secret and (_is_plain(place) or not any(text in value for text in repeated)):
-            continue
+
+    def masked(place: Place, value: str) -> str:
+        """Return a text as it is, or a variable for it."""
+        is_repeat = not _is_plain(place) and any(text in value for text in repeated)
+        if not (is_repeat or _must_go(place, value)):
+            return value
         bare = _bare(value)
         if bare not in names:
             stem = "APP_" + ("TOKEN" if bare != value else name_at(place).upper() or "VALUE")
@@ -109,8 +116,18 @@ def separate(request: CopiedRequest) -> Separated:
             while name in found.values:
                 name = f"{stem}_{next(numbers.setdefault(stem, count(2)))}"
             names[bare], found.values[name], found.places[name] = name, bare, place
-        put(found.parts, place, f"{value.removesuffix(bare)}${{{names[bare]}}}")
+        return f"{value.removesuffix(bare)}${{{names[bare]}}}"
+
+    # Authorization comes first, so that the bearer token is APP_TOKEN.
+    for place, value in sorted(texts, key=lambda item: item[0] != ("headers", "authorization")):
+        pieces = _PIECES.findall(value) if place in prose else [value]
+        put(found.parts, place, "".join(masked(place, piece) for piece in pieces))
     return found
+
+
+def _is_prose(place: Place, value: str) -> bool:
+    """Return whether a value is text such as a prompt. As a variable, its leak would be redacted unseen."""
+    return place[0] == "body" and value.count(" ") > 1 and value[0] not in "{[" and not is_secret(place, "")
 
 
 def _bare(value: str) -> str:
