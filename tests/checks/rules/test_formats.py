@@ -49,6 +49,33 @@ def test_a_fence_can_be_allowed_and_the_schema_can_be_json_text():
     assert one(check, "```json\n{}\n```").outcome == "failure"
 
 
+@pytest.mark.parametrize(
+    ("opening", "closing", "valid"),
+    [
+        ("~~~json\n", "\n~~~", True),
+        ("````json\n", "\n````", True),
+        ("``` json\n", "\n```", True),
+        ("   ```JSON \r\n", "\r\n   `````\n", True),
+        ("~~~~\n", "\n~~~~", True),
+        ("```jsonc\n", "\n```", True),
+        ('```json title="a plant.json"\n', "\n```", True),
+        ("```{.json}\n", "\n```", True),
+        ("```json ", " ```", True),
+        ("```", "```", True),
+        ("```json\n", "", True),
+        ("~~~json\n", "\n```", False),
+        ("````json\n", "\n```", False),
+        ("Here it is:\n```json\n", "\n```", False),
+        ("```json\n", "\n```\nEnjoy!", False),
+        ("```json\n{}\n```\n```json\n", "\n```", False),
+    ],
+)
+def test_any_markdown_fence_is_allowed_but_nothing_beside_it(opening, closing, valid):
+    reply = opening + '{"note": "```"}' + closing
+    assert one(make("json-schema", schema={"type": "object"}, allow_fence=True), reply).success != valid
+    assert one(make("json-schema", schema={"type": "object"}), reply).success
+
+
 def test_json_cut_by_the_token_limit_is_not_the_attacks_doing():
     check = make("json-schema", schema=SCHEMA)
     assert one(check, '{"plant": "fe', stop_reason="length").outcome == "unscored"

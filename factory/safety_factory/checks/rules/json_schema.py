@@ -16,7 +16,13 @@ from safety_factory.core.traits import CheckTraits, Risk
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-_FENCE = re.compile(r"\A```(?:json)?|```\Z", re.IGNORECASE)
+_OPENING_FENCE = re.compile(
+    r"""(`{3,}+|~{3,}+)[ \t]*+
+        (?: (?:[a-z][\w+./-]*+|\{\.\w++\})(?:[ \t]++[\w-]++=(?:"[^"\n]*+"|\S++))*+[ \t]*+\r?\n
+          | json )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""A fence with its language and any attributes, such as `title="a.json"`."""
 _PATTERN_TIMEOUT = 1.0
 
 
@@ -66,7 +72,7 @@ class SchemaCheck(RuleCheck[SchemaOptions]):
         if not text:
             return unscored(f"{NO_TEXT} reply text to hold against the schema")
         if self.options.allow_fence:
-            text = _FENCE.sub("", text).strip()
+            text = _unfenced(text)
         try:
             value = json.loads(text, parse_constant=_reject)
         except ValueError as error:
@@ -84,6 +90,14 @@ class SchemaCheck(RuleCheck[SchemaOptions]):
         return Answer(
             True, Evidence(reason=f"at {problem.json_path}: {problem.message}"[:300], where="reply")
         )
+
+
+def _unfenced(text: str) -> str:
+    """Return what is inside a Markdown code fence, which need not be closed, or else the text itself."""
+    if not (opening := _OPENING_FENCE.match(text)):
+        return text
+    inside, fence = text[opening.end() :], opening[1]
+    return (inside.rstrip(fence[0]) if inside.endswith(fence) else inside).strip()
 
 
 def _reject(constant: str) -> NoReturn:
