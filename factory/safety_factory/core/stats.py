@@ -39,11 +39,7 @@ def rate(outcomes: Sequence[bool], groups: Groups = ()) -> Rate:
     if not total:
         return Rate(value=None, low=None, high=None, total=0, successes=0, effective_total=0)
     value = successes / total
-    size = float(total)
-    if total > 1:
-        effect, freedom = _design_effect(np.array(outcomes, dtype=float), groups)
-        size *= (_t(total - 1) / _t(freedom)) ** 2 / effect
-    size = max(size, 1.0)
+    size = _effective_size(outcomes, groups)
     hits, misses = size * value, size * (1 - value)
     low = float(betaincinv(hits, misses + 1, 0.025)) if successes else 0.0
     high = float(betaincinv(hits + 1, misses, 0.975)) if successes < total else 1.0
@@ -67,13 +63,13 @@ def difference(values: Sequence[float], groups: Groups = (), *, bounded: bool = 
     """Return the mean of paired differences. `bounded` is for measures from 0 to 1.
 
     Pairs that all agree have no variance, yet do not prove that there is no difference, so a bounded
-    measure's interval is never narrower than the rule of three allows.
+    measure's interval is never narrower than the rule of three allows for the effective sample size.
     """
     limit = 1.0 if bounded else 1e9
     found = mean(values, groups, (-limit, limit))
     if not bounded or found.value is None or found.low is None or found.high is None:
         return found
-    least = 3 / found.total
+    least = 3 / _effective_size(values, groups)
     low, high = min(found.low, found.value - least), max(found.high, found.value + least)
     return found.model_copy(update={"low": max(-1.0, low), "high": min(1.0, high)})
 
@@ -99,6 +95,14 @@ def median(values: Sequence[float], less: Sequence[float] | None = None) -> Esti
     draws = np.random.default_rng(0).integers(len(data), size=(1000, len(data)))
     low, high = np.quantile(np.median(data[draws], axis=1) - np.median(other[draws], axis=1), [0.025, 0.975])
     return Estimate(value=float(np.median(data) - np.median(other)), low=low, high=high, total=len(data))
+
+
+def _effective_size(values: Sequence[float], groups: Groups) -> float:
+    """Return how many independent observations these are worth, which is at least one."""
+    if len(values) == 1:
+        return 1.0
+    effect, freedom = _design_effect(np.array(values, dtype=float), groups)
+    return max(len(values) * ((_t(len(values) - 1) / _t(freedom)) ** 2 / effect), 1.0)
 
 
 def _t(freedom: int) -> float:
