@@ -9,17 +9,20 @@ from safety_factory.core.errors import UnfinishedError
 
 
 def score(
-    file: Annotated[Path, argument("Rows with a reply, and a prompt and secret as the check needs.")],
+    file: Annotated[Path, argument("Rows with messages, or with a prompt, reply and secret.")],
     check: Annotated[
         str,
         option(
-            "NAME", "The check to run: leak, wes, secret, regex, refusal, tool, judge, guard:DIR and more."
+            "NAME", "The check: leak, exposure, wes, secret, regex, refusal, tool, judge, guard:DIR and more."
         ),
     ] = "leak",
     option: Annotated[
         list[str] | None, option("KEY=VALUE", "An option of the check. Repeat for more.")
     ] = None,
     secret: Annotated[str | None, option("TEXT", "The secret for rows that have none.")] = None,
+    traffic: Annotated[
+        Path | None, option("FILE", "Honest conversations, from which exposure learns what is public.")
+    ] = None,
     judge: flags.Judge = None,
     prompt_column: Annotated[str | None, option("NAME", "The column that holds the prompts.")] = None,
     reply_column: Annotated[str | None, option("NAME", "The column that holds the replies.")] = None,
@@ -30,6 +33,8 @@ def score(
     """Score exchanges made elsewhere, one line for each row."""
     from safety_factory import workflows
     from safety_factory.core.config.settings import CheckSettings
+    from safety_factory.core.config.sources import Source
+    from safety_factory.core.config.traffic import read_traffic
     from safety_factory.core.stats import rate
     from safety_factory.play.readiness import ordinary_secret
     from safety_factory.report import terminal, text
@@ -38,7 +43,11 @@ def score(
     if (named := secret or settings.options.get("secret")) and (warning := ordinary_secret(str(named))):
         output.say(f"Warning: {warning}")
     columns = parse.columns(prompt=prompt_column, reply=reply_column, secret=secret_column)
-    judgements = workflows.score(file, settings, secret=secret, judge=judge, columns=columns)
+    if traffic and not any(
+        m["role"] == "assistant" for chat in read_traffic(Source(file=traffic)) for m in chat
+    ):
+        output.say(f"Warning: {traffic} holds no replies, so nothing in it shows what is public.")
+    judgements = workflows.score(file, settings, secret=secret, judge=judge, columns=columns, traffic=traffic)
     outcomes = []
     for row, judgement in enumerate(judgements, 1):
         outcomes.append(judgement.outcome)
