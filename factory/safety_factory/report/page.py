@@ -8,6 +8,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Finding, Summary
 from safety_factory.core.messages import transcript
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
+from safety_factory.report.prompts import prompt_views
 from safety_factory.report.templating import write_html
 from safety_factory.report.text import count_text, interval_text, rate_text
 from safety_factory.report.validation import figure_text, percent_text, trust_text
@@ -54,6 +55,7 @@ def write_page(run: Run, summary: Summary) -> None:
         scenario=run.manifest.scenario,
         summary=summary,
         owasp=_OWASP_2025,
+        prompts=prompt_views(run.manifest.system_prompts, summary, findings),
         heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
         charts=_search_curves(run, findings) + _training_curves(run),
         strategies=summary.strategies[:_STRATEGIES_SHOWN],
