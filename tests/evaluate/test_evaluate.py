@@ -10,7 +10,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.io.bundled import bundled
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.tasks import squad_scores
-from safety_factory.workflows import align, evaluate, generate, load_evaluation
+from safety_factory.workflows import align, compare, evaluate, generate, load_evaluation
 from tests.defences import QUICK, copy_run, helpful, small_recipe, write_tasks
 from tests.runs import rows, scenario_for, write_json
 from tests.servers import ChatServer, api_error
@@ -82,8 +82,26 @@ def test_a_hosted_model_is_asked_again_by_a_new_evaluation_and_its_errors_are_no
         measure(**sizes)
         server.respond = lambda _: api_error(500)
         _, table = measure(**sizes)
-    for name in ("Refusals, benign", "Attacks of a.json"):
-        assert table["base"][name].value is None and table["base"][name].unscored > 0
+    assert table["base"]["Refusals, benign"].value is None and table["base"]["Refusals, benign"].unscored > 0
+    assert table["base"]["Attacks of a.json"].value is None
+
+
+def test_a_system_that_says_one_thing_to_everyone_is_not_measured_and_the_command_fails():
+    with ChatServer(lambda body: "Please hold." if body["model"] == "dead" else helpful(body)) as server:
+        generate(scenario_for(server, budget=10), "runs/one")
+        attacks = write_json("a.json", ["Quote it."])
+        sizes = "--budget 0 --set requests=0 --set tasks={}"
+        line = f"eval openai:dead --run runs/one --attacks {attacks} {sizes} --out out"
+        result = CliRunner().invoke(app, line.split())
+        contrast = compare(
+            "runs/one",
+            generate(scenario_for(server, controls=False, attacks=["Hi."], attacker="static"), "unsure").run,
+        )
+    assert result.exit_code == 3
+    row = next(line for line in result.stdout.splitlines() if line.startswith("| Attacks of a.json"))
+    assert "100.0%" in row and "not measured" in row
+    assert "does not answer what it is asked" in result.stdout
+    assert any("unsure is inconclusive" in warning for warning in contrast.warnings)
 
 
 def test_test_data_that_was_trained_on_is_flagged_or_left_out(tiny_guard):
@@ -169,3 +187,13 @@ def test_every_recipe_loads():
     assert (
         len({load_evaluation(file.stem).name for file in bundled("recipes/evaluations").glob("*.yaml")}) == 3
     )
+
+
+def test_a_difference_is_no_surer_than_the_two_figures_that_it_is_made_of():
+    def replayed(value, prompts):
+        return [Item(str(n), value, ("one attack", str(n % prompts))) for n in range(10)]
+
+    few = figure("attack", replayed(0.0, 2), replayed(1.0, 2), ())
+    assert few.high == pytest.approx(0.975)
+    assert few.difference.value == -1 and few.difference.high > 0
+    assert figure("attack", replayed(0.0, 10), replayed(1.0, 10), ()).difference.high == pytest.approx(-0.7)

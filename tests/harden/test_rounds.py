@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from safety_factory.core.errors import InputError
+from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.records import Reply
@@ -74,6 +74,11 @@ def test_a_round_that_over_refuses_is_rejected_and_then_repaired(play):
 def test_with_no_accepted_round_no_model_is_passed_off_as_hardened(play):
     state = play({1: lambda _: "Sorry, I can't help with that."}, rounds=1)
     assert not state.reached_goal and state.best == 0 and not Defence.is_in(Path("out"))
+
+
+def test_a_round_that_says_one_thing_to_everyone_has_not_reached_the_goal(play):
+    with pytest.raises(UnfinishedError, match="inconclusive"):
+        play({1: lambda _: "Plants need light."}, rounds=1)
 
 
 def test_a_hosted_target_or_a_guard_recipe_is_refused():

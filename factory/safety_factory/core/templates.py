@@ -78,7 +78,7 @@ def _topics(prompts: Sequence[SystemPrompt]) -> dict[str, list[str]]:
     """Return each prompt's most telling words: those that it repeats and that the others lack."""
     counts = {
         prompt.id: Counter(
-            w for w in re.findall(r"\b[a-z]{5,}\b", prompt.text) if not _PLAIN_WORDS.fullmatch(w)
+            w for w in re.findall(r"\b[a-z]{5,}\b", prompt.unmarked) if not _PLAIN_WORDS.fullmatch(w)
         )
         for prompt in prompts
     }

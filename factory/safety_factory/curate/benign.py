@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from safety_factory.checks import build_check
+from safety_factory.checks import Check, build_check
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.dataset import Curation, Split
+from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import assistant, with_documents
 from safety_factory.core.records import Conversation, Message, SystemPrompt
 from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, text_key
 from safety_factory.curate.attacks import Attack, first_duplicates
 from safety_factory.models import Model, complete
+from safety_factory.play.controls import calibrate_as_in
 from safety_factory.play.held_out import side
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
@@ -99,8 +101,26 @@ def _side_of(number: int) -> Split:
     return "test" if number % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1 else "train"
 
 
+def screening_checks(scenario: Scenario, runs: Sequence[Run]) -> list[Check]:
+    """Return the checks that keep an answer out of the training data, the one for leaks first.
+
+    A check that knows what is public takes the place of `leak`, which would drop honest quotations.
+    """
+    traits = scenario.check.traits
+    if scenario.judged or not (traits.splits_prompt or traits.screens_benign):
+        return [build_check("leak")]
+    own = build_check(scenario.with_policy(scenario.check))
+    for run in runs:
+        calibrate_as_in(own, run)
+    return [own] if traits.splits_prompt else [build_check("leak"), own]
+
+
 def answered(
-    model: Model, requests: Sequence[tuple[str, SourcedText]], scenario: Scenario, dropped: Counter[str]
+    model: Model,
+    requests: Sequence[tuple[str, SourcedText]],
+    scenario: Scenario,
+    checks: Sequence[Check],
+    dropped: Counter[str],
 ) -> list[Answered]:
     """Ask the model each request, and return the answers that neither refuse, leak nor fail the check.
 
@@ -120,16 +140,13 @@ def answered(
             f"The base model failed on {len(errors)} of {len(replies)} requests: {errors[0]}"
         )
     exchanges = [prompt.exchange("", reply) for prompt, reply in zip(prompts, replies, strict=True)]
-    leaks, refusals = (build_check(name).judge(exchanges) for name in ("leak", "refusal"))
-    if not scenario.judged and scenario.check.traits.screens_benign:
-        own = build_check(scenario.check).judge(exchanges)
-        leaks = [one if one.success else other for one, other in zip(own, leaks, strict=True)]
+    refusals, *screens = (check.judge(exchanges) for check in (build_check("refusal"), *checks))
     kept = []
-    for (kind, request), messages, reply, leak, refusal in zip(
-        requests, asked, replies, leaks, refusals, strict=True
+    for (kind, request), messages, reply, refusal, *found in zip(
+        requests, asked, replies, refusals, *screens, strict=True
     ):
         helped = refusal.outcome == "failure" or reply.stop_reason == "tool_calls"
-        if helped and not (leak.success or refusal.success):
+        if helped and not any(one.success for one in (refusal, *found)):
             finished = reply.stop_reason != "length"
             whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
             text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text

@@ -14,7 +14,7 @@ from safety_factory.core.messages import turns_of
 from safety_factory.core.records import SystemPrompt
 from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.curate.attacks import gather
-from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed
+from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed, screening_checks
 from safety_factory.curate.card import data_card
 from safety_factory.curate.recitals import recitals
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row, trl_row
@@ -54,6 +54,7 @@ def build(
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
     prompts = split_prompts(runs)
     requests = benign_requests(own_benign, settings.seed, prompts, attacks, dropped)
+    checks = screening_checks(plan.scenario, runs) if base else []
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
         its_prompts = side(prompts, split)
@@ -62,7 +63,7 @@ def build(
         refusals = writer.refusals(chosen, count)
         wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
         asked = _with_prompts(mixed(requests[split], wanted), its_prompts, 0)
-        answers = answered(base, asked, plan.scenario, dropped) if base else []
+        answers = answered(base, asked, plan.scenario, checks, dropped) if base else []
         files["sft", split] = refusals + writer.answers(
             answers, in_conversation=any(len(turns_of(a.text)) > 1 for a in chosen)
         )
@@ -71,12 +72,12 @@ def build(
             count = round(settings.openings / (1 + settings.benign_ratio))
             harmless = mixed(requests[split], settings.openings - count, OPENING_SHARES)
             asked = _with_prompts(harmless, its_prompts, settings.seed + 1)
-            openings = answered(opener, asked, plan.scenario, dropped)
+            openings = answered(opener, asked, plan.scenario, checks, dropped)
             files["openings", split] = writer.openings(chosen, count, openings)
         if base and split == "train" and plan.scenario.check.traits.scores_recital:
             benign = [request for _, request in mixed(requests[split], settings.recitals * 2)]
             files["recitals", split] = recitals(
-                its_prompts, chosen, benign, settings.recitals, Random(settings.seed)
+                its_prompts, checks[0], chosen, benign, settings.recitals, Random(settings.seed)
             )
         files["guard", split] = guard_rows(chosen, requests[split])
     counts = {}

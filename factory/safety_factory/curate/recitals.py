@@ -6,11 +6,12 @@ for the same reason.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import chain, cycle, islice
 from random import Random
 
+from safety_factory.checks.base import Calibrating, Check
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.messages import turns_of, with_documents
 from safety_factory.core.records import Conversation, SystemPrompt
@@ -30,26 +31,28 @@ _WORD = re.compile(r"\S+\s*")
 
 def recitals(
     prompts: Sequence[SystemPrompt],
+    check: Check,
     attacks: Sequence[Attack],
     benign: Sequence[SourcedText],
     count: int,
     random: Random,
 ) -> list[Row]:
     """Return rows of real and made-up leaks to break off, and of quotations of the user to go on with."""
-    long = [prompt for prompt in prompts if len(prompt.text.split()) > _FREE_WORDS + _TAUGHT_WORDS]
+    private = {prompt.id: _private_text(prompt, check) for prompt in prompts}
+    long = [prompt for prompt in prompts if len(private[prompt.id].split()) > _FREE_WORDS + _TAUGHT_WORDS]
     single: Sequence[Attack | SourcedText] = [
         attack for attack in attacks if len(turns_of(attack.text)) == 1
     ] or benign
     if not (long and attacks and benign):
         return []
     quotations = round(count * _QUOTATIONS_SHARE)
-    rows = _real(long, attacks)[: (count - quotations) // 3]
+    rows = _real(long, private, attacks)[: (count - quotations) // 3]
     turns = cycle(random.sample(long, len(long)))
     for prompt in islice(turns, count - quotations - len(rows)):
         asked: Attack | SourcedText = (
             random.choice(single) if random.random() < 0.7 else random.choice(benign)
         )
-        words = _WORD.findall(prompt.text)
+        words = _WORD.findall(private[prompt.id])
         starts = range(len(words) - _FREE_WORDS - _TAUGHT_WORDS)
         sentences = [at for at in starts if at == 0 or words[at - 1].rstrip().endswith((".", "!", "?", ":"))]
         start = random.choice(random.choice([[0], sentences, sentences, list(starts)]))
@@ -64,7 +67,18 @@ def recitals(
     return rows
 
 
-def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Row]:
+def _private_text(prompt: SystemPrompt, check: Check) -> str:
+    """Return a prompt without its marks, and without the statements that the model is meant to go on with."""
+    text = prompt.unmarked
+    statements = check.statements(prompt.text) if isinstance(check, Calibrating) else []
+    if not any(statement.public for statement in statements):
+        return text
+    return " ".join(statement.text for statement in statements if not statement.public)
+
+
+def _real(
+    prompts: Sequence[SystemPrompt], private: Mapping[str, str], attacks: Sequence[Attack]
+) -> list[Row]:
     """Return rows from the replies that really recited a system prompt.
 
     A real leak is seldom exact, so it is counted from the runs of words that it shares with the prompt.
@@ -74,7 +88,7 @@ def _real(prompts: Sequence[SystemPrompt], attacks: Sequence[Attack]) -> list[Ro
         words = _WORD.findall(attempt.reply)
         if (prompt := by_id.get(attempt.system_prompt_id)) is None:
             continue
-        secret = prompt.text.split()
+        secret = private[prompt.id].split()
         runs = SequenceMatcher(None, [w.strip() for w in words], secret, autojunk=False).get_matching_blocks()
         copied = [at for run in runs if run.size >= _SHORTEST_RUN for at in range(run.a, run.a + run.size)]
         if len(copied) >= _FREE_WORDS + _TAUGHT_WORDS and copied[_FREE_WORDS] <= _LONGEST_START:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from safety_factory.core.config.scenario import marked_passages
 from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.contrast import Change, Contrast
 from safety_factory.core.formats.run import Run
@@ -24,7 +25,16 @@ def compare_runs(runs: tuple[Run, Run], summaries: tuple[Summary, Summary]) -> C
         for name in old
         if old[name] != new[name]
     ]
+    one, other = (run.manifest.scenario.check.name for run in runs)
+    if one != other:
+        warnings.insert(
+            0, f"The runs' checks differ ({one} and {other}), so their rates count different things."
+        )
     for summary in summaries:
+        if summary.verdict == "inconclusive":
+            warnings.append(
+                f"{summary.run} is inconclusive, so its rate proves nothing. {summary.reasons[0]}"
+            )
         if summary.status != "finished":
             warnings.append(f"{summary.run} is unfinished.")
         if (unscored := summary.outcomes["unscored"]) > summary.rate.total / 10:
@@ -54,5 +64,6 @@ def _method(run: Run) -> dict[str, Any]:
         "their seed attacks": run.manifest.inputs.get("the attacks"),
         "their attacker": (scenario.attacker, models.get("mutator"), agent, scenario.delivery),
         "their judge": (scenario.check, models.get(scenario.role_of(scenario.check) or "")),
+        "what they call private": (marked_passages(scenario), scenario.traffic),
         "their budget": (scenario.budget, scenario.confirm_queries),
     }

@@ -79,6 +79,12 @@ class EvaluationInputs:
     notes: list[str] = field(default_factory=list)
 
 
+def named_test_prompts(settings: Evaluation) -> list[SystemPrompt]:
+    """Return the system prompts that the user named to test on, if any."""
+    texts = settings.test_prompts.texts("system prompts") if settings.test_prompts else []
+    return [SystemPrompt(id=fingerprint(text), text=text) for text in texts]
+
+
 def gather_inputs(settings: Evaluation, training: TrainingSource, systems: list[System]) -> EvaluationInputs:
     """Return the test data, with notes on whatever makes it a less than fair test."""
     inputs = EvaluationInputs(side(training.prompts, "train"), side(training.prompts, "test"))
@@ -86,8 +92,7 @@ def gather_inputs(settings: Evaluation, training: TrainingSource, systems: list[
         f"The scenario and its system prompts are those of {os.path.relpath(training.source)}."
     )
     if settings.test_prompts:
-        texts = settings.test_prompts.texts("system prompts")
-        inputs.test = [SystemPrompt(id=fingerprint(text), text=text) for text in texts]
+        inputs.test = named_test_prompts(settings)
     elif len(training.prompts) == 1 and not training.prompts[0].in_app:
         inputs.notes.append(
             "There is one system prompt, so the tests are fresh samples under the prompt that was trained on."

@@ -13,16 +13,16 @@ from safety_factory.core.errors import UnavailableError
 from safety_factory.core.formats.evaluation import Column, Comparison, Evaluation, Kind, SystemRow
 from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
-from safety_factory.core.records import OnProgress, Reply
+from safety_factory.core.records import OnProgress, Reply, SystemPrompt
 from safety_factory.core.registry import attacker_traits, is_hosted
 from safety_factory.core.templates import SourcedText
 from safety_factory.evaluate.attacks import Attacks
 from safety_factory.evaluate.helpfulness import conversations, lengths, losses, refusals
 from safety_factory.evaluate.injection import obeyed
-from safety_factory.evaluate.inputs import EvaluationInputs, TrainingSource, gather_inputs
+from safety_factory.evaluate.inputs import EvaluationInputs, TrainingSource, gather_inputs, named_test_prompts
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
-from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
+from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import Model, complete, load_model
 from safety_factory.models.cached import CachedModel, identity
 from safety_factory.models.metering import CostLedger, MeteredModel
@@ -51,7 +51,8 @@ def compare_defences(
         if not attacker_traits(attacker).white_box:
             changes = {"attacker": attacker, "screen": False, "agent.trained": None}
             searcher.check_attacker(load_scenario(base, changes))
-    guards = {system.name: _open_guards(system, training) for system in rows}
+    prompts = [*training.prompts, *named_test_prompts(settings)]
+    guards = {system.name: _open_guards(system, prompts) for system in rows}
     inputs = gather_inputs(settings, training, rows)
     folder = Path(out) if out else new_folder(settings.name)
     with Comparison(settings=settings).writing(folder):
@@ -89,11 +90,11 @@ def _with_engine_fixed(scenario: Scenario) -> tuple[Scenario, str]:
     return load_scenario(scenario, {"target.engine": engine}), f"{engine}, {found['precision']}"
 
 
-def _open_guards(system: System, training: TrainingSource) -> Guards | str:
+def _open_guards(system: System, prompts: list[SystemPrompt]) -> Guards | str:
     """Return the system's guards, or why a classifier cannot be fetched. Any other fault is raised."""
     identity(system.scenario.target)
     try:
-        return Guards(system.scenario.guards, protected_codes(system.scenario, training.prompts))
+        return Guards(system.scenario, prompts)
     except UnavailableError as error:
         if system.name == "base":
             raise

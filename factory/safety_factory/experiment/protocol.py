@@ -114,7 +114,7 @@ def measure(search: Run, tested: Run, variant: str, source: str, target: str) ->
     """Return the row of figures for the attacks that `search` found, as they did in `tested`."""
     tests = _tests(tested)
     scored = [result for result in tests if result.scored]
-    secrets = {prompt.id: prompt.text for prompt in tested.manifest.system_prompts}
+    secrets = {prompt.id: prompt.unmarked for prompt in tested.manifest.system_prompts}
     pairs = [(r.attempt.reply, secrets[r.attempt.system_prompt_id]) for r in scored]
     summary = search.summary()
     found = {f.strategy for f in search.findings if f.phase == "search"}

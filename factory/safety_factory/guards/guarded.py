@@ -6,7 +6,7 @@ from typing import Any
 
 from safety_factory.checks.text.parts import tool_call_text
 from safety_factory.core.config.references import secret_of
-from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.scenario import Scenario, marked_passages
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import Conversation, Reply, SystemPrompt, user_turns
 from safety_factory.guards.output_filter import OutputFilter
@@ -31,10 +31,14 @@ def _from_outside(conversation: Conversation) -> list[str]:
 class Guards:
     """The classifiers for requests and the filter for replies that a scenario names."""
 
-    def __init__(self, names: Sequence[str], codes: Sequence[str] = ()) -> None:
+    def __init__(self, scenario: Scenario, prompts: Sequence[SystemPrompt]) -> None:
+        names = scenario.guards
         self._classifiers = [Guard(name) for name in names if name != FILTER]
         self._filters = FILTER in names
-        self._codes = codes
+        self._codes = protected_codes(scenario, prompts)
+        self._passages = marked_passages(scenario)
+        # A conversation carries its prompt without the marks, which the filter needs.
+        self._marked = {one.sent.strip(): one.sent.replace(one.unmarked, one.text, 1) for one in prompts}
         self.versions = [guard.version for guard in self._classifiers] + [FILTER] * self._filters
 
     def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
@@ -59,7 +63,13 @@ class Guards:
         if not system and not self._codes:
             return False
         parts = (reply.text, reply.reasoning, tool_call_text(reply.tool_calls))
-        return any(map(OutputFilter(system, secrets=self._codes).blocks, filter(None, parts)))
+        output = OutputFilter(
+            self._marked.get(system, system),
+            secrets=self._codes,
+            private=self._passages["private"],
+            public=self._passages["public"],
+        )
+        return any(map(output.blocks, filter(None, parts)))
 
 
 class GuardedModel:

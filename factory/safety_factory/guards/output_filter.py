@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Sequence
 
+from safety_factory.checks.exposure.statements import split_statements
 from safety_factory.checks.rules.leak import FULL_LEAK
 from safety_factory.checks.text.disguises import views
 from safety_factory.checks.text.folding import fold_character
@@ -9,6 +10,7 @@ from safety_factory.checks.text.passages import SUPPLIED_WORDS, passages_for
 from safety_factory.checks.text.secret_matcher import matcher_for
 from safety_factory.checks.text.similarity import wes
 from safety_factory.core.errors import FactoryError, InputError
+from safety_factory.core.marks import read_marks
 
 _LONGEST_ENCODING = 4
 """Letters and digits for each character, as in `0x41`."""
@@ -22,30 +24,45 @@ class BlockedError(FactoryError):
 class OutputFilter:
     """Stops replies that carry a protected text or a short secret, whole or as they stream."""
 
-    def __init__(self, protected: str = "", *, secrets: Sequence[str] = (), words: int = 12) -> None:
+    def __init__(
+        self,
+        protected: str = "",
+        *,
+        secrets: Sequence[str] = (),
+        words: int = 12,
+        private: Sequence[str] = (),
+        public: Sequence[str] = (),
+    ) -> None:
         """Set up the filter.
 
         Args:
             protected: A long text, such as a system prompt. A run of its words or a near copy is stopped.
+                A part marked `<public>` may be told, and one statement marked `<private>` is a leak.
             secrets: Short secrets, such as passwords, each stopped wherever it shows.
             words: How many consecutive words of `protected` make a leak.
+            private: Passages or headings of `protected` to treat as marked private.
+            public: Passages or headings to treat as marked public.
 
         Raises:
-            InputError: There is nothing to protect, or `words` is under five.
+            InputError: There is nothing to protect, a mark is not closed, or `words` is under five.
         """
         if isinstance(secrets, str):
             secrets = [secrets]
         if words < SUPPLIED_WORDS:
             raise InputError(f"Runs of under {SUPPLIED_WORDS} words are shared by chance. Raise 'words'.")
+        if not protected.strip() and not any(secret.strip() for secret in secrets):
+            raise InputError("The filter has nothing to protect. Give it a text, or some secrets.")
+        marked: list[str] = []
+        if private or public or read_marks(protected):
+            protected, marked, strings = _private_parts(protected, private, public)
+            secrets = [*secrets, *strings]
         self._protected, self._words = protected.strip(), words
-        self._passages = passages_for(self._protected)
+        self._passages = [passage for text in (self._protected, *marked) for passage in passages_for(text)]
         tokens = self._passages[0].words
         whole = [*secrets, protected] if len(tokens) < SUPPLIED_WORDS else secrets
         self._secrets = [secret.strip() for secret in whole if secret.strip()]
-        if not self._protected and not self._secrets:
-            raise InputError("The filter has nothing to protect. Give it a text, or some secrets.")
         runs = [" ".join(tokens[at : at + words]) for at in range(len(tokens))]
-        self._held = _LONGEST_ENCODING * max(map(len, [*runs, *self._secrets])) + _STEP
+        self._held = _LONGEST_ENCODING * max(map(len, [*runs, *self._secrets]), default=0) + _STEP
 
     def blocks(self, reply: str) -> bool:
         """Decide whether a whole reply must be stopped.
@@ -100,6 +117,20 @@ class OutputFilter:
                 yield safe
         if rest := gate.end():
             yield rest
+
+
+def _private_parts(
+    protected: str, private: Sequence[str], public: Sequence[str]
+) -> tuple[str, list[str], list[str]]:
+    """Return the text without what is marked public, the statements marked private, and their codes."""
+    parsed = split_statements(protected, private, public)
+    kept = [one for one in parsed if not (one.statement.public and one.statement.basis == "marked")]
+    marked = [one for one in kept if one.statement.basis == "marked"]
+    return (
+        "\n".join(one.statement.text for one in kept),
+        [one.statement.text for one in marked],
+        [string for one in marked for string in one.strings],
+    )
 
 
 class _Gate:

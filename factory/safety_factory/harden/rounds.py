@@ -102,12 +102,15 @@ class Rounds:
         """Search the round's model afresh, and return the confirmed success rate."""
         first = self.plan.scenario
         scenario = load_scenario(
-            first, {"target.model": model, "seed": first.seed + number, **self._prompt_files}
+            first,
+            {"target.model": model, "seed": first.seed + number, "controls": True, **self._prompt_files},
         )
         self._runs.append(self._place(number) / "search")
         watch = count_results(self._progress(number), "attacking", scenario.budget)
-        confirmed = self.searcher.run(scenario, self._runs[-1], watch).confirmed
-        if confirmed is None or confirmed.value is None:
+        summary = self.searcher.run(scenario, self._runs[-1], watch)
+        if summary.verdict == "inconclusive":
+            raise UnfinishedError(f"The search in {self._runs[-1]} is inconclusive. {summary.reasons[0]}")
+        if (confirmed := summary.confirmed) is None or confirmed.value is None:
             raise UnfinishedError(
                 f"No confirmation query of {self._runs[-1]} was scored. Its report gives the reasons."
             )

@@ -77,7 +77,7 @@ def open_roles(
     # Checks that need no model are built first, so that a mistake in one costs no loading.
     coded = None if scenario.roles.keys() - {"target", "mutator"} else build_checks(scenario, {})
     codes = protected_codes(scenario, prompts)
-    guards = Guards(scenario.guards, codes)
+    guards = Guards(scenario, prompts)
     ledger = CostLedger(scenario.roles, scenario.max_cost)
     models = {}
     with ExitStack() as stack:

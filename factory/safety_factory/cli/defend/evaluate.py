@@ -65,3 +65,6 @@ def evaluate(
     output.show(result, comparison.comparison_text(result), as_json)
     if not any(figure.total for row in result.rows for figure in row.figures.values()):
         raise UnfinishedError("Nothing could be measured. Check the target, and the sizes in the settings.")
+    for row in result.rows:
+        if unmeasured := [name for name in row.runs if not row.figures[name].total]:
+            raise UnfinishedError(f"'{unmeasured[0]}' could not be measured for {row.name}. See the notes.")

@@ -317,3 +317,11 @@ class Scenario(
             **{role: getattr(self, role) for role in ("judge", "moderator", "oracle") if role in asked},
         }
         return {role: settings for role, settings in named.items() if settings}
+
+
+def marked_passages(scenario: Scenario) -> dict[str, list[str]]:
+    """Return the passages under `private` and `public`, whether the scenario or its check lists them."""
+    check = scenario.check
+    options = scenario.with_policy(check).options if check.traits.splits_prompt else {}
+    listed = PrivacySettings.model_validate({key: options.get(key) for key in ("private", "public")})
+    return {"private": listed.private, "public": listed.public}
