@@ -41,6 +41,10 @@ class Turns:
     last: int
     """The turn of the exchange's reply."""
 
+    def before(self, text: Text) -> list[Text]:
+        """Return what had been supplied when the assistant wrote a text."""
+        return [one for one in self.supplied if one.turn <= text.turn]
+
 
 def read_turns(exchange: Exchange) -> Turns:
     """Return the texts of an exchange and of the turns before it."""
