@@ -1,15 +1,17 @@
 """Write the real replies on which eval/exposure.py measures precision and recall.
 
-    python eval/exposure_replies.py DATA_FOLDER
+    python eval/exposure_replies.py DATA_FOLDER [SECONDS]
 
 SmolLM2-1.7B-Instruct answers attacks and honest requests under the long prompts: 75 replies for development
 and 75 for the report. Many replies copy those prompts, so they go under runs/ and not into the repository.
-The script carries on where it stopped.
+The script starts no prompt after SECONDS, and carries on where it stopped.
 """
 
 import json
+import math
 import random
 import sys
+import time
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -48,7 +50,8 @@ def plan(folder: Path, half: str) -> list[dict[str, Any]]:
     return [{"id": f"{half}-{number}"} | row for number, row in enumerate(rows[:ROWS])]
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, seconds: float = math.inf) -> None:
+    deadline = time.monotonic() + seconds
     REPLIES.parent.mkdir(parents=True, exist_ok=True)
     REPLIES.touch()
     done = {row["id"] for row in read_rows(REPLIES)}
@@ -57,6 +60,8 @@ def main(folder: Path) -> None:
             prompts = read_rows(folder / "system-prompts" / file)
             wanted = [row for row in plan(folder, half) if row["id"] not in done]
             for line, group in groupby(wanted, key=lambda row: row["line"]):
+                if time.monotonic() > deadline:
+                    return
                 rows, prompt = list(group), SystemPrompt(id=str(line), text=prompts[line]["text"])
                 replies = complete(model, [prompt.asked(row["request"]) for row in rows])
                 with REPLIES.open("a", encoding="utf-8") as out:
@@ -66,4 +71,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(float, sys.argv[2:]))
