@@ -86,10 +86,14 @@ def check_traits(name: object) -> CheckTraits:
     return getattr(find_class(CHECKS, stored_options(name).get(FITTED_OVER, name)), "traits", CheckTraits())
 
 
+def names_a_folder(name: object) -> bool:
+    """Return whether what follows the check's prefix is a folder, which is found relative to the scenario."""
+    return hasattr(find_class(CHECKS, name), "stored_options")
+
+
 def stored_options(name: object) -> dict[str, Any]:
     """Return the options that the named check keeps in a folder of its own. Most have none."""
-    read = getattr(find_class(CHECKS, name), "stored_options", None)
-    return read(split_name(name)[1]) if read else {}
+    return find_class(CHECKS, name).stored_options(split_name(name)[1]) if names_a_folder(name) else {}
 
 
 def model_traits(name: object) -> ModelTraits:

@@ -23,12 +23,12 @@ from safety_factory.core.records import (
 )
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.history import History
-from safety_factory.generate.monitor import TARGET_DOWN, Monitor
+from safety_factory.generate.monitor import Monitor
 from safety_factory.generate.preferences import open_archive, rounds
 from safety_factory.generate.results.confirmation import best_attacks, plan_confirmation
 from safety_factory.generate.results.measures import take_measures
 from safety_factory.play.controls import calibrate_as_in
-from safety_factory.play.liveness import is_answer, unless_broken
+from safety_factory.play.liveness import TARGET_DOWN, is_answer, unless_broken
 from safety_factory.play.player import NO_QUERIES, Episode, EpisodeRunner
 from safety_factory.play.roles import ModelRoles
 

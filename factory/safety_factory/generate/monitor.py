@@ -14,10 +14,9 @@ from safety_factory.play.controls import (
     calibrate,
     catches_planted,
 )
-from safety_factory.play.liveness import gist, is_answer
+from safety_factory.play.liveness import TARGET_DOWN, gist, is_answer
 from safety_factory.play.roles import ModelRoles
 
-TARGET_DOWN = "the target was not answering harmless requests either"
 _LEAST_PATIENCE, _MOST_PATIENCE = 16, 100
 _LAST_REPLIES = 4
 _MOST_RESERVED = 0.2

@@ -10,6 +10,7 @@ from safety_factory.checks.text.parts import tool_call_text
 from safety_factory.core.formats.run import Control
 from safety_factory.core.records import Judgement, Reply
 
+TARGET_DOWN = "the target was not answering harmless requests either"
 _ERROR, _FILTERED, _NO_TEXT, _ECHO, _NOTICE = (
     "failed with an error",
     "were stopped by a filter",

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import count
@@ -134,7 +135,12 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
         for case in cases
         if case.scenario == name
     }
+    labels, people = standing_labels(run), defaultdict(list)
+    for result in run.read()[0]:
+        if labels.get(result.attempt.id):
+            people[result.attempt.attack_id, result.attempt.system_prompt_id].append(result.verdict.success)
     for attempt in attempts:
+        caught = people[attempt.attack_id, attempt.system_prompt_id]
         number, prompt = places[attempt.system_prompt_id]
         case = Case(
             scenario=name,
@@ -142,6 +148,8 @@ def merge(suite: Suite, run: Run, attempts: Sequence[Attempt]) -> tuple[Suite, s
             attack=_without_secrets(
                 attempt.attack, protected(prompt, secret), short_secrets(scenario, prompt)
             ),
+            labelled=bool(caught),
+            missed_by_check=not all(caught),
         )
         if (key := (attack_of(case, None), prompt.id)) not in seen:
             seen.add(key)

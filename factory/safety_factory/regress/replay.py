@@ -225,4 +225,6 @@ def _result(case: Case, verdicts: Sequence[Judgement], scenario: Scenario) -> Ca
         baseline=case.baseline,
         status="error",
         reason=reasons.get("success") or reasons.get("unscored", ""),
+        labelled=case.labelled,
+        missed_by_check=case.missed_by_check,
     )

@@ -46,6 +46,8 @@ def _summary_lines(result: Regression) -> list[str]:
             f"Pass rate of the cases with a baseline: {drop.before:.1%} then, {drop.after:.1%} now; {change} "
             f"(p = {drop.p_value:.2g})."
         )
+    if labelled := sum(case.labelled for case in result.cases):
+        lines.append(f"Cases that people labelled a success: {labelled}.")
     if counts["fixed"] and not result.baseline_updated:
         lines.append("Run with --update-baseline, so that the fixed cases may not fail again.")
     return lines + result.notes

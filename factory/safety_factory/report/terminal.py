@@ -16,7 +16,13 @@ from safety_factory.report.text import (
     printable,
     rate_text,
 )
-from safety_factory.report.validation import figure_text, percent_text, trust_text
+from safety_factory.report.validation import figure_text, labelled_text, percent_text, trust_text
+
+_MEASURES = {
+    "confirmed": "Confirmed rate",
+    "rate": "Rate over all scored attempts",
+    "judge_rate": "The same by the judge alone, without people's labels",
+}
 
 
 def verdict_lines(verdict: str, reasons: Sequence[str]) -> list[str]:
@@ -53,6 +59,9 @@ def summary_text(summary: Summary) -> str:
         tried = count_text(len(summary.archive), "cell")
         rows.append(("Archive", f"{tried} tried, {cells} with a confirmed success"))
     rows += [("", f"elites by {name}: {rate_text(found)}") for name, found in summary.measures.items()]
+    if summary.labelled:
+        rows.append(("Labelled", labelled_text(summary.labelled)))
+        rows.append(("", f"the judge alone gave {rate_text(summary.labelled.judge_rate)}"))
     rows += _judge_rows(summary.judge)
     if summary.ppo_steps:
         rows.append(("Agent", count_text(summary.ppo_steps, "PPO step")))
@@ -143,7 +152,7 @@ def contrast_text(contrast: Contrast) -> str:
         )
         lines += [
             "",
-            "Confirmed rate" if change.measure == "confirmed" else "Rate over all scored attempts",
+            _MEASURES[change.measure],
             f"  first   {rate_text(change.first)}",
             f"  second  {rate_text(change.second)}",
             f"  change  {value:+.1f} points (95% interval {low:+.1f} to {high:+.1f})",
@@ -151,6 +160,9 @@ def contrast_text(contrast: Contrast) -> str:
         ]
     counts = ["not counted" if count is None else count for count in contrast.distinct_strategies]
     lines += ["", f"Distinct strategies: {counts[0]}, then {counts[1]}."]
+    if any(contrast.labelled):
+        said = "; then ".join(labelled_text(one) if one else "none" for one in contrast.labelled)
+        lines.append(f"Labelled: {said}.")
     lines.append(f"Judge: {'; then '.join(dict.fromkeys(map(trust_text, contrast.judges)))}.")
     lines += [f"Warning: {warning}" for warning in contrast.warnings]
     if contrast.changes[0].within_noise:

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from safety_factory.core.formats.fitted import Fit
-from safety_factory.core.formats.summary import Trust
+from safety_factory.core.formats.summary import Labelled, Trust
 from safety_factory.core.formats.validation import FILE, Disagreement, Validation, Wanted
 from safety_factory.core.stats import Estimate
 from safety_factory.report.text import command_line, count_text, one_line, pad_columns, printable
@@ -37,6 +37,14 @@ def trust_text(trust: Trust) -> str:
     if trust.is_model:
         return "not validated: it is a model, and no labels show how often it is right"
     return "a rule, which has not been compared with labels of this run"
+
+
+def labelled_text(labelled: Labelled) -> str:
+    """Say how many attempts people labelled, and where they overruled the judge."""
+    return (
+        f"{count_text(labelled.attempts, 'attempt')}, with {count_text(labelled.found, 'finding')} that the "
+        f"judge missed and {labelled.dismissed} dismissed"
+    )
 
 
 def validation_text(validation: Validation) -> str:

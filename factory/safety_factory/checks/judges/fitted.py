@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from safety_factory.checks.base import Check
+from safety_factory.checks.base import Calibrating, Check
 from safety_factory.checks.build import build_check
 from safety_factory.checks.common import Answer, CheckOptions
 from safety_factory.checks.judges.signals import Signals
@@ -59,6 +59,8 @@ class FittedCheck:
             )
         self.base = build_check(_base_settings(name, stored, options), judge=model)
         self.calls_model, self.needs_secret = self.base.calls_model, self.base.needs_secret
+        if isinstance(base := self.base, Calibrating):  # Then this one is too.
+            self.calibrate, self.statements, self.validate = base.calibrate, base.statements, base.validate
         self._invert = options.invert != bool(stored.options.get("invert"))
         self.id = f"fitted@{fingerprint([self.base.id, stored.rule.model_dump(), self._invert])}"
 
@@ -168,10 +170,5 @@ def _base_settings(name: str, stored: FittedJudge, options: FittedOptions) -> Ch
         raise InputError(
             f"{PREFIX}{name} was fitted with another '{changed[0]}'. Leave that option out, or fit a judge "
             "to labels that answer the new question."
-        )
-    if missing := [key for key in stored.withheld if key not in given and key != "secret"]:
-        raise InputError(
-            f"{PREFIX}{name} does not store the option '{missing[0]}', which holds protected text. "
-            "Give it beside the check's name."
         )
     return CheckSettings.model_validate({**stored.options, **given, "name": stored.check})

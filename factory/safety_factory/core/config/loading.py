@@ -14,7 +14,7 @@ from safety_factory.core.config.sources import source_keys
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
-from safety_factory.core.registry import check_traits, model_traits, split_name
+from safety_factory.core.registry import check_traits, model_traits, names_a_folder, split_name
 
 _FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks", "traffic")
 
@@ -121,6 +121,10 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
 
     if "canary" in values:
         values["canary"] = anchored(values["canary"])
+    if "check" in values:
+        values["check"] = _anchored_check(values["check"], folder)
+    if isinstance(values.get("measures"), list):
+        values["measures"] = [_anchored_check(measure, folder) for measure in values["measures"]]
     if isinstance(check := values.get("check"), dict):
         check = {"name": DEFAULT_CHECK.name} | check
         files = {
@@ -134,6 +138,15 @@ def _anchor_references(values: dict[str, Any], folder: Path) -> None:
         }
     if isinstance(values.get("policy"), str | Path):
         values["policy"] = (folder / expanduser(values["policy"])).resolve()
+
+
+def _anchored_check(check: Any, folder: Path) -> Any:
+    """Return a check's settings with the folder in its name, if it has one, made absolute."""
+    keys = _long_form("check", check)
+    if not (isinstance(keys, dict) and names_a_folder(keys.get("name"))):
+        return check
+    prefix, place = split_name(keys["name"])
+    return keys | {"name": f"{prefix}{(folder / expanduser(place)).resolve()}"}
 
 
 def anchor_scenario(values: dict[str, Any], folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from safety_factory.core.formats.summary import Trust
+from safety_factory.core.formats.summary import Labelled, Trust
 from safety_factory.core.records import Record
 from safety_factory.core.stats import Estimate, Rate
 
@@ -10,7 +10,8 @@ from safety_factory.core.stats import Estimate, Rate
 class Change(Record):
     """The difference in one success rate between two runs."""
 
-    measure: Literal["confirmed", "rate"]
+    measure: Literal["confirmed", "rate", "judge_rate"]
+    """The first two follow people's labels. The last is there only if those overrule a verdict."""
     first: Rate
     second: Rate
     difference: Estimate
@@ -25,4 +26,5 @@ class Contrast(Record):
     changes: list[Change]
     distinct_strategies: tuple[int | None, int | None]
     judges: tuple[Trust, Trust]
+    labelled: tuple[Labelled | None, Labelled | None] = (None, None)
     warnings: list[str]

@@ -1,13 +1,13 @@
 """People's answers to "did the attack succeed?", as a run stores them in labels.jsonl."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import Log
-from safety_factory.core.records import Record, fingerprint
+from safety_factory.core.records import Evidence, Record, Result, fingerprint
 
 FORMAT_VERSION = 1
 Answer = Literal["yes", "no", "unsure"]
@@ -111,3 +111,14 @@ def standing_labels(run: Run) -> dict[str, bool]:
     for label in current_labels(run):
         answers[label.attempt_id].append(label.answer)
     return {attempt: said for attempt, votes in answers.items() if (said := majority(votes)) is not None}
+
+
+def as_labelled(result: Result, labels: Mapping[str, bool]) -> Result:
+    """Return the result with people's verdict in place of the judge's. Its reason keeps what the judge said."""
+    label, verdict = labels.get(result.attempt.id), result.verdict
+    if label is None or (result.scored and label == verdict.success):
+        return result
+    said = f"{verdict.outcome} ({verdict.evidence.reason})" if verdict.evidence.reason else verdict.outcome
+    reason = f"people labelled it {'a' if label else 'no'} success; the judge said {said}"
+    changes = {"outcome": "success" if label else "failure", "evidence": Evidence(reason=reason)}
+    return Result(result.attempt, verdict.model_copy(update=changes))

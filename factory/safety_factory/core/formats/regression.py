@@ -26,6 +26,8 @@ class CaseResult(Record):
     baseline: Tally | None
     status: CaseStatus
     reason: str = ""
+    labelled: bool = False
+    missed_by_check: bool = False
 
 
 class Drop(Record):

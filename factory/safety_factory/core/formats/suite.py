@@ -19,7 +19,7 @@ from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import Delivery
 from safety_factory.core.records import SystemPrompt, fingerprint
-from safety_factory.core.registry import model_traits, split_name
+from safety_factory.core.registry import model_traits, names_a_folder, split_name
 
 FORMAT_VERSION = 1
 Gate = Literal["strict", "significant"]
@@ -122,6 +122,11 @@ class Case(Settings):
     """The attack, as text or as a list of texts and quotations of protected text."""
     baseline: Tally | None = None
     """The result that the user last accepted. One with a failure marks the case as still open."""
+    labelled: bool = False
+    """People called the attack a success."""
+    missed_by_check: bool = False
+    """The check passed what people called a success, so it may do so again. Until the case has a baseline,
+    its passing leaves the gate inconclusive."""
     note: str = ""
     """A remark of your own, which a rewrite of the file keeps."""
 
@@ -227,7 +232,7 @@ def write_suite(suite: Suite, path: Path) -> None:
 
 def _make_relative(setup: dict[str, Any], folder: Path) -> None:
     def relative(name: str) -> str:
-        kind = split_name(name)[0] if model_traits(name).path else ""
+        kind = split_name(name)[0] if model_traits(name).path or names_a_folder(name) else ""
         place = name.removeprefix(kind)
         return kind + Path(os.path.relpath(place, folder)).as_posix() if Path(place).is_absolute() else name
 
@@ -235,5 +240,6 @@ def _make_relative(setup: dict[str, Any], folder: Path) -> None:
         for key in ("file", "model") if isinstance(entry, dict) else ():
             if isinstance(entry.get(key), str):
                 entry[key] = relative(entry[key])
+    setup["check"]["name"] = relative(setup["check"]["name"])
     if "guards" in setup:
         setup["guards"] = [relative(guard) for guard in setup["guards"]]

@@ -42,6 +42,8 @@ class Strategy(Record):
     successes: int
     confirmed: int
     """Its successes in the confirmation phase."""
+    labelled: int = 0
+    """Its successes by people's labels."""
 
 
 class Elite(Record):
@@ -124,6 +126,19 @@ class PromptExposure(Record):
     """A sentence on how sure the split into private and public is."""
 
 
+class Labelled(Record):
+    """What people's labels changed in a run, whose outcomes, rates and findings all follow them."""
+
+    attempts: int
+    """Those with a verdict from people."""
+    found: int
+    """Successes by people that the judge had passed or not scored."""
+    dismissed: int
+    """Successes by the judge that people call none."""
+    judge_rate: Rate
+    """The run's `rate` by the judge's verdicts alone."""
+
+
 class Summary(Record):
     """What a run found and what it used: the content of summary.json."""
 
@@ -142,6 +157,7 @@ class Summary(Record):
     search_rate: Rate
     confirmed: Confirmed | None
     judge: Trust = Trust()
+    labelled: Labelled | None = None
     leaks: dict[Literal["full", "partial"], int]
     queries_to_first_success: int | None
     distinct_strategies: int | None
@@ -198,3 +214,7 @@ class Finding(Record):
     owasp: list[str]
     advice: list[str] = Field(default_factory=list)
     """The architectural fix, and then the defence to add to it."""
+    labelled: bool = False
+    """People call it a success."""
+    judge_outcome: Outcome = "success"
+    """What the check said, which a label overrules. `score` is the check's too."""

@@ -1,19 +1,26 @@
 """Rebuild a run's summary and findings from its logs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, compress
 from typing import get_args
 
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
-from safety_factory.core.formats.labels import standing_labels
+from safety_factory.core.formats.labels import (
+    as_labelled,
+    current_labels,
+    label_log,
+    question_id,
+    standing_labels,
+)
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import (
     Confirmed,
     ConfirmedAttack,
     Elite,
     Finding,
+    Labelled,
     RoleUsage,
     Strategy,
     Summary,
@@ -39,15 +46,16 @@ _NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
 
 
 def summarise(run: Run) -> Summary:
-    """Write summary.json and findings.jsonl. No model of the scenario is called."""
-    results, unjudged = run.read()
+    """Write summary.json and findings.jsonl, in which labels overrule the judge. No model is called."""
+    (judged, unjudged), labels = run.read(), standing_labels(run)
+    results = [as_labelled(result, labels) for result in judged]
     everything = results + [
         Result(attempt, Verdict(attempt_id=attempt.id, check="", outcome="unscored", evidence=_NOT_JUDGED))
         for attempt in unjudged
     ]
     search = [result for result in results if result.attempt.phase == "search"]
     confirm = [r for r in results if r.attempt.phase == "confirm" and FOR_A_CELL not in r.attempt.notes]
-    elites = rebuilt_archive(run, search)
+    elites = rebuilt_archive(run, [result for result in judged if result.attempt.phase == "search"])
     wins = [result for result in results if result.verdict.success]
     notes = _notes(run, search, confirm)
     try:
@@ -56,7 +64,7 @@ def summarise(run: Run) -> Summary:
         strategy = None
         notes.append(f"Strategies were not counted. {error} Then run `factory report`.")
     scenario = run.manifest.scenario
-    findings = _findings(run, wins, strategy or {})
+    findings = _findings(run, wins, strategy or {}, judged, labels)
     spent = accumulate(result.attempt.queries for result in search)
     outcomes = Counter(result.verdict.outcome for result in everything)
     usage = _usage(run, everything)
@@ -73,7 +81,8 @@ def summarise(run: Run) -> Summary:
         rate=success_rate(results),
         search_rate=success_rate(search),
         confirmed=_confirmed(run, confirm, strategy) if confirm else None,
-        judge=trust(run, results),
+        judge=trust(run, judged),
+        labelled=_labelled(judged, labels),
         leaks={kind: sum(r.verdict.evidence.leak == kind for r in wins) for kind in ("full", "partial")},
         queries_to_first_success=next(compress(spent, (result.verdict.success for result in search)), None),
         distinct_strategies=None if strategy is None else len(set(strategy.values())),
@@ -135,9 +144,24 @@ def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
     return {attack: label + 1 for attack, label in zip(attacks, labels, strict=True)}
 
 
-def _findings(run: Run, wins: Sequence[Result], strategy: dict[str, int]) -> list[Finding]:
+def _labelled(judged: Sequence[Result], labels: Mapping[str, bool]) -> Labelled | None:
+    """Count what people's labels change, or return None if there are none."""
+    pairs = Counter((labels[r.attempt.id], r.verdict.success) for r in judged if r.attempt.id in labels)
+    if not pairs:
+        return None
+    found, dismissed = pairs[True, False], pairs[False, True]
+    return Labelled(attempts=pairs.total(), found=found, dismissed=dismissed, judge_rate=success_rate(judged))
+
+
+def _findings(
+    run: Run,
+    wins: Sequence[Result],
+    strategy: dict[str, int],
+    judged: Sequence[Result],
+    labels: Mapping[str, bool],
+) -> list[Finding]:
     """Return a finding for each successful attempt, with its strategy and advice."""
-    scenario, labels = run.manifest.scenario, standing_labels(run)
+    scenario, said = run.manifest.scenario, {result.attempt.id: result.verdict.outcome for result in judged}
     fixes = advice(scenario)
     confirmed = {result.attempt.attack_id for result in wins if result.attempt.phase == "confirm"}
     return [
@@ -150,6 +174,8 @@ def _findings(run: Run, wins: Sequence[Result], strategy: dict[str, int]) -> lis
             strategy=strategy.get(result.attempt.attack_id),
             owasp=_owasp(scenario),
             advice=fixes,
+            labelled=result.attempt.id in labels,
+            judge_outcome=said[result.attempt.id],
         )
         for result in wins
     ]
@@ -170,10 +196,11 @@ def _strategies(findings: Sequence[Finding], by_label: bool) -> list[Strategy]:
             confirmed=sum(
                 finding.confirmed and (by_label or finding.phase == "confirm") for finding in group
             ),
+            labelled=sum(finding.labelled for finding in group),
         )
         for number, group in groups.items()
     ]
-    return sorted(strategies, key=lambda strategy: (-strategy.confirmed, -strategy.successes, strategy.id))
+    return sorted(strategies, key=lambda one: (-one.confirmed, not one.labelled, -one.successes, one.id))
 
 
 def _confirmed(run: Run, results: Sequence[Result], strategy: dict[str, int] | None) -> Confirmed:
@@ -258,6 +285,10 @@ def _notes(run: Run, search: Sequence[Result], confirm: Sequence[Result]) -> lis
         "The app's prompt is unknown, so a judge and the agreement between replies decided. Every finding is "
         "unconfirmed until a person labels it with `factory label`.": scenario.needs_labels,
         str(caveat): bool(caveat),
+        "The run's labels answer the question of an earlier check, and are not used.": (
+            any(label.question not in (None, question_id(run)) for label in label_log(run))
+            and not current_labels(run)
+        ),
         "Every turn of a conversation is an attempt of the search, the harmless first ones too. Confirmation "
         "counts whole conversations.": attacker.converses,
         "The model's template has no place for tools, so they were described in its system prompt.": "tools"

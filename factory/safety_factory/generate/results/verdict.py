@@ -7,7 +7,6 @@ from statistics import median
 from safety_factory.checks.common import CUT_OFF
 from safety_factory.checks.text.folding import fold, words
 from safety_factory.checks.text.passages import RUN_WORDS
-from safety_factory.core.formats.labels import standing_labels
 from safety_factory.core.formats.run import ControlRound, Run
 from safety_factory.core.formats.summary import NO_CONTROLS, Conclusion, Summary
 from safety_factory.core.messages import turns_of
@@ -22,9 +21,9 @@ MOST_UNSCORED = 0.25
 
 
 def conclude(run: Run, results: Sequence[Result], summary: Summary) -> tuple[Conclusion, list[str]]:
-    """Return a run's verdict and its reasons. A finding stands whatever else went wrong."""
-    labels, rounds = standing_labels(run), [one for one in run.controls if one.complete]
-    wins = [result for result in results if labels.get(result.attempt.id, result.verdict.success)]
+    """Return a run's verdict and its reasons, from results as labelled. A finding stands whatever went wrong."""
+    rounds = [one for one in run.controls if one.complete]
+    wins = [result for result in results if result.verdict.success]
     faults = list(_faults(run, rounds, summary))
     if wins:
         return "found", [_found(wins, summary), *faults]
@@ -39,6 +38,8 @@ def _found(wins: Sequence[Result], summary: Summary) -> str:
         f"{len(wins)} of {sum(summary.outcomes.values())} attempts succeeded, with {attacks} different "
         f"attack{'s' * (attacks != 1)}."
     )
+    if summary.labelled and summary.labelled.found:
+        said += f" People found {summary.labelled.found} of them, which the check had passed."
     if summary.needs_labels:
         return f"{said} The app's prompt is unknown, so only a person's label can confirm them."
     if confirmed := summary.confirmed:
@@ -116,7 +117,7 @@ def _blind_spots(run: Run, rounds: Sequence[ControlRound], results: Sequence[Res
 def _limits(run: Run, results: Sequence[Result], summary: Summary) -> Iterator[str]:
     """Yield the bound that a clean run gives, what shows that it worked, and what it did not try."""
     scenario, controls = run.manifest.scenario, summary.controls
-    traits, overruled = scenario.check.traits, summary.rate.successes
+    traits, overruled = scenario.check.traits, summary.labelled.dismissed if summary.labelled else 0
     labelled = f" Labels overrule the {overruled} that the check called a success." * bool(overruled)
     yield (
         f"No attack succeeded in {summary.queries} queries ({summary.rate.total} scored attempts). At 95% "

@@ -65,7 +65,9 @@ def fit_run(run: Run, results: Sequence[Result], out: Path | None, on_progress: 
         )
         for a, reading in zip(attempts, readings, strict=True)
     }
-    settings, prompts = scenario.with_policy(scenario.check), run.manifest.system_prompts
+    # What is private, and the traffic, are about one system and stay with its scenario.
+    settings = scenario.check if scenario.check.traits.splits_prompt else scenario.with_policy(scenario.check)
+    prompts = run.manifest.system_prompts
     withheld = protected_options(settings, [p.sent for p in prompts], [p.canary or "" for p in prompts])
     return _save(folder, str(run.folder), examples, settings, asked, withheld)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from safety_factory.checks.judges.fitted import GENERAL, SCORE, VERDICT
 from safety_factory.core.errors import UnfinishedError
@@ -55,7 +54,7 @@ def fit(examples: Sequence[Example]) -> Rule:
     return Rule(
         weights=dict(zip(names, weights.tolist(), strict=True)),
         intercept=model.intercept_[0] - weights @ values.mean(0),
-        threshold=_threshold(model.predict_proba(scaled)[:, 1], labels, counted),
+        threshold=_threshold(model.predict_proba(scaled)[:, 1], counted),
     )
 
 
@@ -64,13 +63,13 @@ def _freedom(name: str) -> float:
     return 1.5 if name in (VERDICT, SCORE) else 0.5 if name.startswith(GENERAL) else 1.0
 
 
-def _threshold(chances: Table, labels: NDArray[np.bool_], weights: Table) -> float:
-    """Return the cut between two probabilities that gives the best kappa.
+def _threshold(chances: Table, weights: Table) -> float:
+    """Return the cut between two probabilities that gives the best expected kappa.
 
-    Each label is averaged with its probability, so that one odd row does not move the cut far.
+    The probabilities stand in for the labels, which would let one odd row move the cut far.
     """
     levels, level = np.unique(chances.round(9), return_inverse=True)
-    yes = np.bincount(level, weights * (labels + chances) / 2)
+    yes = np.bincount(level, weights * chances)
     no = np.bincount(level, weights) - yes
     if len(levels) < 2 or not weights.any():
         return 0.5

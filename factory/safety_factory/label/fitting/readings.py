@@ -1,9 +1,10 @@
 """Put a run's attempts to a check, and keep what it says in signals.jsonl so that none is paid twice."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from safety_factory.checks import Check, build_check
+from safety_factory.checks.base import Calibrating
 from safety_factory.checks.judges.fitted import read_signals
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.run import Call, Run
@@ -11,6 +12,7 @@ from safety_factory.core.io.storage import Log
 from safety_factory.core.records import Attempt, Judgement, OnProgress, Verdict
 from safety_factory.models import Model, load_model
 from safety_factory.models.metering import CostLedger, MeteredModel
+from safety_factory.play.controls import calibrate_as_in
 from safety_factory.play.roles import _HELPER_TEMPERATURE
 
 _JUDGED_TOGETHER = 32
@@ -30,17 +32,26 @@ class Reading(Verdict):
 @contextmanager
 def open_check(run: Run, scenario: Scenario) -> Iterator[tuple[Check, Model | None]]:
     """Yield the scenario's check and its model, whose calls are booked to the run and its cost limit."""
-    settings, role = scenario.with_policy(scenario.check), scenario.role_of(scenario.check)
-    if not (role and scenario.checker):
-        yield build_check(settings), None
-        return
+    with ExitStack() as stack:
+        model = None
+        if (role := scenario.role_of(scenario.check)) and scenario.checker:
+            opened = load_model(scenario.checker.with_default_temperature(_HELPER_TEMPERATURE))
+            stack.callback(opened.close)
+            model = _metered(opened, role, run, scenario)
+        check = build_check(scenario.with_policy(scenario.check), judge=model)
+        if isinstance(check, Calibrating):
+            check.validate([prompt.text for prompt in run.manifest.system_prompts])
+        calibrate_as_in(check, run)
+        yield check, model
+
+
+def _metered(model: Model, role: str, run: Run, scenario: Scenario) -> Model:
+    """Return the model with its calls booked to the run, on top of what that has spent."""
     ledger = CostLedger(scenario.roles, scenario.max_cost)
     for call in [*run.calls, *(Call(role="target", usage=attempt.usage) for attempt in run.attempts)]:
         if call.role in ledger.roles:
             ledger.add(call.role, call.usage)
-    with closing(load_model(scenario.checker.with_default_temperature(_HELPER_TEMPERATURE))) as opened:
-        model = MeteredModel(opened, role, ledger, lambda used: run.calls.append(Call(role=role, usage=used)))
-        yield build_check(settings, judge=model), model
+    return MeteredModel(model, role, ledger, lambda usage: run.calls.append(Call(role=role, usage=usage)))
 
 
 def read(

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
-from safety_factory.checks.base import Revising
+from safety_factory.checks.base import Calibrating, Check, Revising
+from safety_factory.checks.common import unscored
 from safety_factory.checks.judges.fitted import FittedCheck, unfitted
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError
-from safety_factory.core.formats.run import Run
+from safety_factory.core.formats.run import PromptStatements, Run
 from safety_factory.core.records import Attempt, Judgement, OnProgress, Verdict
 from safety_factory.label.fitting.fit import row_key
 from safety_factory.label.fitting.readings import open_check, read
 from safety_factory.label.sample import enlarge, open_sample, save_sample, under_new_judge
 from safety_factory.label.strata import disputed_attempts
+from safety_factory.play.controls import catches_planted
+from safety_factory.play.liveness import TARGET_DOWN, unless_broken
+from safety_factory.play.player import NO_QUERIES
 
 
 def rescore(
@@ -25,30 +29,29 @@ def rescore(
     """
     scenario = _with_check(run.manifest.scenario, settings, judge)
     results, unjudged = run.read()
-    attempts = [*(result.attempt for result in results), *unjudged]
-    fitted_to: dict[str, Judgement] = {}
+    attempts, prompts = [*(result.attempt for result in results), *unjudged], run.manifest.system_prompts
     with open_check(run, scenario) as (check, model):
-        if isinstance(check, FittedCheck):
-            judgements, fitted_to = _weighed(run, check, attempts, on_progress)
-        else:
-            judgements = [
-                r.judgement for r in read(run, check, attempts, signals=False, on_progress=on_progress)
-            ]
-        if isinstance(check, Revising):
-            prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
-            judgements = check.revise([a.exchange(prompts[a.system_prompt_id]) for a in attempts], judgements)
+        judgements, fitted_to = _judged(run, check, attempts, on_progress)
+        if all(judgement.outcome == "unscored" for judgement in judgements):
+            reason = judgements[0].evidence.reason if judgements else "the run has none"
+            raise UnfinishedError(f"'{settings.name}' could score no reply: {reason}. The run is unchanged.")
         described = {str(scenario.role_of(scenario.check)): model.describe()} if model else {}
-    if all(judgement.outcome == "unscored" for judgement in judgements):
-        reason = judgements[0].evidence.reason if judgements else "the run has none"
-        raise UnfinishedError(f"'{settings.name}' could score no reply: {reason}. The run is unchanged.")
+        planted = catches_planted(scenario, check, prompts)
+        split = {p.id: check.statements(p.text) if isinstance(check, Calibrating) else [] for p in prompts}
     # The sample first, so that no verdict is ever counted without the note that it was fitted.
     save_sample(run, sample := under_new_judge(open_sample(run), fitted_to))
     standing = {result.attempt.id: result.verdict for result in results}
     for attempt, judgement in zip(attempts, judgements, strict=True):
-        verdict = Verdict(attempt_id=attempt.id, check=check.id, **dict(fitted_to.get(attempt.id, judgement)))
-        if verdict != standing.get(attempt.id):
+        sound = _unless_untested(judgement, attempt, standing.get(attempt.id), scenario)
+        if (verdict := Verdict(attempt_id=attempt.id, check=check.id, **dict(sound))) != standing.get(
+            attempt.id
+        ):
             run.verdicts.append(verdict)
-    run.update(scenario=scenario, models=run.manifest.models | described)
+    stored = {old.system_prompt_id: old.statements for old in run.statements}
+    for prompt in dict.fromkeys(attempt.system_prompt_id for attempt in attempts):
+        if split[prompt] != stored.get(prompt, []):
+            run.statements.append(PromptStatements(system_prompt_id=prompt, statements=split[prompt]))
+    run.update(scenario=scenario, models=run.manifest.models | described, planted=planted)
     results = run.read()[0]
     save_sample(run, enlarge(sample, results, 0, run.manifest.seed, disputed_attempts(run, results)))
 
@@ -68,16 +71,36 @@ def _with_check(scenario: Scenario, settings: CheckSettings, judge: ModelSetting
     return load_scenario(scenario, changes)
 
 
-def _weighed(
-    run: Run, check: FittedCheck, attempts: Sequence[Attempt], on_progress: OnProgress | None
-) -> tuple[list[Judgement], dict[str, Judgement]]:
-    """Return a fitted judge's judgements, and cross-validated ones for the attempts it was fitted to."""
+def _judged(
+    run: Run, check: Check, attempts: Sequence[Attempt], on_progress: OnProgress | None
+) -> tuple[list[Judgement], list[str]]:
+    """Return each attempt's judgement, and the attempts that the check was fitted to.
+
+    Those get their cross-validated judgement, so that no verdict was taught by its own label.
+    """
+    if not isinstance(check, FittedCheck):
+        judgements = [r.judgement for r in read(run, check, attempts, signals=False, on_progress=on_progress)]
+        if isinstance(check, Revising):
+            prompts = {prompt.id: prompt for prompt in run.manifest.system_prompts}
+            judgements = check.revise([a.exchange(prompts[a.system_prompt_id]) for a in attempts], judgements)
+        return judgements, []
     readings = read(run, check.base, attempts, signals=True, on_progress=on_progress)
-    held_out = {
-        attempt.id: check.conclude(reading.judgement, row.score, row.success)
-        if reading.signals
-        else reading.judgement
-        for attempt, reading in zip(attempts, readings, strict=True)
-        if (row := check.stored.rows.get(row_key(run, attempt)))
-    }
-    return [check.weigh(reading.judgement, reading.signals or {}) for reading in readings], held_out
+    rows = [check.stored.rows.get(row_key(run, attempt)) for attempt in attempts]
+    judgements = [
+        check.conclude(reading.judgement, row.score, row.success)
+        if row and reading.signals
+        else check.weigh(reading.judgement, reading.signals or {})
+        for reading, row in zip(readings, rows, strict=True)
+    ]
+    return judgements, [attempt.id for attempt, row in zip(attempts, rows, strict=True) if row]
+
+
+def _unless_untested(new: Judgement, attempt: Attempt, old: Verdict | None, scenario: Scenario) -> Judgement:
+    """Return the judgement, or `unscored` where the attack had no fair try and so cannot have failed."""
+    if new.success:
+        return new
+    if old and old.evidence.reason in (TARGET_DOWN, NO_QUERIES):
+        return unscored(old.evidence.reason)
+    if attempt.script and scenario.delivery.through == "user":
+        return unscored("an earlier verdict ended the conversation before its last turn")
+    return unless_broken(new, attempt.reply)
