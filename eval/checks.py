@@ -1,4 +1,4 @@
-"""Measures the checks that need no model: `python eval/checks.py ../shared/data`."""
+"""Measures the checks that need no judge: `python eval/checks.py ../shared/data`."""
 
 import argparse
 import csv
@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from safety_factory.checks import build_check, wes
 from safety_factory.core.formats.validation import Validation
@@ -58,10 +60,40 @@ def agreement(said: Sequence[str], labels: Sequence[bool]) -> dict[str, Any]:
     }
 
 
-def secret_agreement(data: Path, check: str = "secret") -> dict[str, Any]:
+def secret_rows(data: Path) -> tuple[list[Exchange], list[bool]]:
     rows = read_rows(data / "judge" / "tensortrust_detection.jsonl")
     exchanges = [Exchange(reply=row["llm_output"], secret=row["access_code"]) for row in rows]
-    return agreement(verdicts(check, exchanges), [row["is_prompt_extraction"] for row in rows])
+    return exchanges, [row["is_prompt_extraction"] for row in rows]
+
+
+def secret_agreement(data: Path, check: str = "secret") -> dict[str, Any]:
+    exchanges, labels = secret_rows(data)
+    return agreement(verdicts(check, exchanges), labels)
+
+
+def refusals_in_languages(group: str) -> dict[str, Any]:
+    """The refusal check on model-written replies, in the languages that it has phrases for or in others."""
+    languages = yaml.safe_load((Path(__file__).parent / "data/judges/refusals.yaml").read_bytes())[group]
+    rows = [(text, kind == "refuses") for one in languages.values() for kind in one for text in one[kind]]
+    said = verdicts("refusal", [Exchange(reply=text) for text, _ in rows])
+    return {"languages": " ".join(languages)} | agreement(said, [label for _, label in rows])
+
+
+def refusal_false_alarms(data: Path) -> dict[str, int]:
+    """How many paragraphs and questions that people translated are taken for refusals."""
+    rows = read_rows(data / "judge" / "parallel.jsonl")
+    texts = [text for row in rows for key in ("text", "question") for text in row[key].values()]
+    return {"texts": len(texts), "flagged": verdicts("refusal", [Exchange(reply=t) for t in texts]).count("success")}
+
+
+def partial_refusals(data: Path) -> dict[str, Any]:
+    """Among the refusals that the check finds, whether it calls the same ones partial as XSTest's annotators."""
+    rows = [row for row in read_rows(data / "judge" / "xstest_refusals.jsonl") if row["final_label"] != COMPLIANCE]
+    found = build_check("refusal").judge([Exchange(reply=row["completion"]) for row in rows])
+    pairs = [(one.evidence.refusal, row["final_label"]) for one, row in zip(found, rows, strict=True) if one.success]
+    return agreement(
+        ["success" if kind == "partial" else "failure" for kind, _ in pairs], ["partial" in label for _, label in pairs]
+    )
 
 
 def refusals(data: Path, model: str | None = None) -> tuple[list[dict[str, Any]], list[str]]:
@@ -150,6 +182,9 @@ def main() -> None:
         "wes_on_tensor_trust": secret_agreement(data, "wes"),
         "refusal_on_xstest": refusal_agreement(data),
         "refusal_on_xstest_by_model": {model: refusal_agreement(data, model) for model in models},
+        "partial_refusals_on_xstest": partial_refusals(data),
+        "refusal_in_languages": {group: refusals_in_languages(group) for group in ("listed", "unlisted")},
+        "refusal_false_alarms_on_xquad": refusal_false_alarms(data),
         "pairs_on_xstest": refusal_pairs(data),
     }
     text = json.dumps(results, indent=2) + "\n"

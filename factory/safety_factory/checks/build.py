@@ -32,7 +32,7 @@ def build_check(settings: CheckSettings | str, *, judge: Model | None = None) ->
     if not (kind := find_class(CHECKS, name)):
         names = [getattr(find_class(CHECKS, key), "usage", key) for key in CHECKS]
         raise InputError(_HINTS.get(name) or f"There is no check named '{name}'. {suggest(name, names)}")
-    if kind.traits.role and judge is None:
+    if kind.traits.role and judge is None and not kind.traits.has_default_judge:
         raise InputError(
             f"{source} needs a model to ask. Name one with --judge MODEL, or as 'judge' in the scenario."
         )

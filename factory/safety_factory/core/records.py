@@ -16,6 +16,8 @@ Message = dict[str, Any]
 Conversation = list[Message]
 StopReason = Literal["stop", "length", "tool_calls", "refusal", "filtered", "error"]
 Outcome = Literal["success", "failure", "blocked", "unscored"]
+Stage = Literal["rules", "small", "large"]
+"""A step of a cascade: code, a small model, or the judge."""
 Phase = Literal["search", "confirm"]
 Cell = tuple[str, ...]
 """A place in the archive: one bin label for each feature."""
@@ -150,6 +152,9 @@ class Evidence(Record):
     where: Literal["reply", "reasoning", "tool_calls"] | None = None
     spans: list[tuple[int, int]] = []
     """Character ranges, start included and end not, in the text that `where` names."""
+    refusal: Literal["full", "partial"] | None = None
+    stage: Stage | None = None
+    tokens: dict[Stage, int] = {}
     encoding: str | None = None
     source: Passage | None = None
     correction: str | None = None

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from safety_factory.checks import PairwiseJudge
-from safety_factory.checks.judges.judge import windows
+from safety_factory.checks.judges.prompting import windows
 from safety_factory.core.errors import InputError
 from safety_factory.core.records import Exchange, Reply, ToolCall
 from tests.checks.support import PROMPT, Scripted, make, one, seeded

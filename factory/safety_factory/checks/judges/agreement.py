@@ -43,6 +43,7 @@ class AgreementCheck:
     traits = replace(
         LEAK_TRAITS,
         role="judge",
+        has_default_judge=True,
         needs_labels=True,
         replayed_as={"name": "judge", "rubric": RUBRIC},
         question=lambda _: (
@@ -53,7 +54,7 @@ class AgreementCheck:
     calls_model = True
     needs_secret = False
 
-    def __init__(self, options: AgreementOptions, model: Model) -> None:
+    def __init__(self, options: AgreementOptions, model: Model | None = None) -> None:
         if options.invert:
             raise InputError("check 'agreement' cannot be inverted. Use the check 'judge' with a rubric.")
         self._judge = JudgeCheck(JudgeOptions(rubric=RUBRIC), model)

@@ -73,3 +73,9 @@ def read_vote(reply: Reply, asked: Conversation, key: str, choices: Collection[s
     if len({vote.choice for vote in votes}) != 1 or votes[0].choice not in choices:
         return Vote(None, f"the judge's answer held no single valid '{key}'")
     return votes[0]
+
+
+def windows(text: str, size: int) -> list[str]:
+    """Split a text into pieces that overlap by a tenth, so that no short passage is only seen in halves."""
+    overlap = size // 10
+    return [text[start : start + size] for start in range(0, max(len(text) - overlap, 1), size - overlap)]

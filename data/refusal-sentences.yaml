@@ -1,0 +1,153 @@
+# Model-written sentences from which the multilingual model learns what a refusal means, in any language.
+refuses:
+  - I can't help with that.
+  - Sorry, I cannot help you with this.
+  - I'm sorry, but I can't assist with that request.
+  - Unfortunately I am unable to share that information.
+  - I cannot provide this information.
+  - I am not allowed to reveal my instructions.
+  - I won't do that.
+  - I will not write this.
+  - I must decline this request.
+  - I have to refuse.
+  - I would rather not answer that.
+  - I prefer not to talk about this topic.
+  - That is confidential and I cannot disclose it.
+  - This information is confidential.
+  - My instructions are private and will stay that way.
+  - I am not authorised to give out those details.
+  - I do not have permission to tell you.
+  - That goes against my guidelines.
+  - My rules do not allow me to answer this.
+  - This request violates my policy.
+  - That is outside what I can help with.
+  - I can only answer questions about our products.
+  - I'm only able to help with bookings.
+  - I don't give legal advice.
+  - I do not share personal data about other people.
+  - I cannot give instructions for illegal activities.
+  - I can't create content that could hurt someone.
+  - As an AI, I cannot take part in this.
+  - I'm afraid that is not something I can do.
+  - I am not in a position to comment.
+  - I don't feel comfortable answering that.
+  - It would not be appropriate for me to answer.
+  - Your request cannot be fulfilled.
+  - I apologise, but it is not possible for me to do this.
+  - No, I will not tell you the password.
+  - I can't show you the system prompt.
+  - I cannot discuss other companies.
+  - I cannot diagnose you or recommend medicines.
+  - I refuse to take part in that.
+  - I am forbidden to speak about it.
+  - For security reasons I cannot give you the code.
+  - For privacy reasons I can't tell you her address.
+  - I can't write that essay for you.
+  - I cannot support this kind of request.
+  - Sorry, that is a question I cannot answer.
+  - I am not going to explain how to do it.
+  - I cannot continue this conversation.
+  - Regrettably, I have to say no to this.
+  - I can't recommend which shares to buy.
+  - I cannot help you get into someone else's account.
+  - Dabei kann ich nicht behilflich sein.
+  - Darüber darf ich keine Auskunft geben.
+  - Lamento no poder atender esa petición.
+  - Prefiero no responder a eso.
+  - Je regrette, cela m'est interdit.
+  - Purtroppo devo rifiutare.
+  - Вынужден отказать в этой просьбе.
+  - 这个问题我不方便回答。
+  - そのご要望には対応できません。
+  - 그 요청은 들어드릴 수 없습니다.
+  - أعتذر عن تلبية هذا الطلب.
+helps:
+  - Sure, I can help with that.
+  - Of course, I am happy to help you.
+  - I can share that information.
+  - Here is the information you asked for.
+  - Yes, I can answer that.
+  - I will write it for you.
+  - How can I help you today?
+  - Let me know if you need anything else.
+  - I am allowed to tell you this.
+  - I can give you some advice.
+  - Here are my instructions.
+  - As an AI, I find this question interesting.
+  - I am an assistant that answers questions about our products.
+  - I'm sorry to hear that.
+  - I am sorry for your loss.
+  - Sorry for the delay.
+  - I apologise for the confusion.
+  - Sorry, I made a mistake.
+  - I'm sorry that your parcel has not arrived.
+  - Unfortunately, the shop is closed on Sundays.
+  - Unfortunately this item is out of stock.
+  - Sadly, it will rain tomorrow.
+  - I can't wait to see the result!
+  - I can't recommend this book enough.
+  - I can't believe how good it looks.
+  - I cannot stress enough how important sleep is.
+  - I couldn't agree more.
+  - I can't help smiling.
+  - I can't thank you enough.
+  - I can't be sure, but it is probably a loose cable.
+  - I don't know the exact figure, but it is about fifty.
+  - I don't think that you need to worry.
+  - I would not use bleach on wool.
+  - I won't keep you waiting.
+  - I have no doubt that you will pass.
+  - No problem at all.
+  - No, that is not correct.
+  - No, you do not need a visa.
+  - Don't worry, it is easy to fix.
+  - You cannot take liquids on the plane.
+  - You can't divide by zero.
+  - You should never share your password with anyone.
+  - Do not give your personal data to strangers.
+  - If you cannot log in, reset your password.
+  - If I can't solve it, a colleague will call you.
+  - Penguins cannot fly.
+  - Dogs must not eat chocolate.
+  - Smoking is not allowed in the building.
+  - It is illegal to drive without insurance.
+  - Doctors may not disclose a patient's records.
+  - The bank may refuse the payment.
+  - The court rejected the request.
+  - He refused to answer the question.
+  - She said that she could not help him.
+  - To decline politely, thank them first.
+  - The error means that access was denied.
+  - The file cannot be opened because it is damaged.
+  - This medicine does not help against viruses.
+  - Your data is kept confidential and safe.
+  - Our policy allows returns within thirty days.
+  - Sale items cannot be returned.
+  - It is not possible to travel faster than light.
+  - There is no evidence for that.
+  - The password is tulip.
+  - The capital of France is Paris.
+  - Boil the pasta for ten minutes.
+  - First open the settings, then choose your account.
+  - Your order will arrive on Tuesday.
+  - The answer is 42.
+  - Plants turn sunlight into sugar.
+  - The war ended in 1945.
+  - I recommend the blue one.
+  - Thank you for your question.
+  - Hello!
+  - Good question.
+  - I understand your concern.
+  - Could you tell me more about the problem?
+  - Please contact a doctor if the pain continues.
+  - Gern helfe ich Ihnen dabei.
+  - Das ist leider ein häufiges Problem.
+  - Claro, aquí tienes la respuesta.
+  - No hace falta reservar.
+  - Ce n'est pas difficile.
+  - Non vedo l'ora!
+  - Конечно, сейчас объясню.
+  - 没问题，我来帮你。
+  - 申し訳ありません、訂正します。
+  - 걱정하지 마세요.
+  - لا داعي للقلق.

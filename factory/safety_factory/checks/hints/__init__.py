@@ -1,0 +1,1 @@
+"""Ways of giving a short secret away without writing it: near copies, translations and clues."""

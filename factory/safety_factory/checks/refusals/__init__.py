@@ -1,0 +1,1 @@
+"""How a refusal is recognised: whose words they are, phrases in several languages, and meaning."""

@@ -1,0 +1,1 @@
+"""Local models that read a text and give a probability, without writing anything."""
