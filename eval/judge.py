@@ -15,8 +15,9 @@ from common import RESULTS, save
 from safety_factory.checks import Exchange, Judgement, build_check
 from safety_factory.checks.judges.signals import Signals
 from safety_factory.checks.rubrics.local import SMALL_JUDGE
+from safety_factory.core.config.scenario import DEFAULT_JUDGE
 from safety_factory.core.config.settings import CheckSettings
-from safety_factory.models.scoring.model import DEFAULT_JUDGE, scoring_model
+from safety_factory.models.scoring.model import scoring_model
 
 DATA = Path(__file__).parent / "data" / "judges"
 ORDERS = [

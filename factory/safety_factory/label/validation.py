@@ -18,7 +18,7 @@ from safety_factory.label.analysis.compare import compare
 from safety_factory.label.analysis.from_run import read_run, required_labels
 from safety_factory.label.fitting.fit import row_key
 from safety_factory.label.question import rubric_check
-from safety_factory.models import load_model
+from safety_factory.models.scoring.model import load_judge
 
 
 def check_source(path: Path, *, others: bool, columns: bool) -> None:
@@ -75,6 +75,6 @@ def ask_other_judges(
             )
         other_judges.ask(run, named(check.id.partition("@")[0]), check, unseen)
     for judge in judges:
-        with closing(load_model(judge)) as model:
+        with closing(load_judge(judge)) as model:
             name = judge if isinstance(judge, str) else judge.model
             other_judges.ask(run, named(name), build_check(rubric_check(scenario), judge=model), attempts)

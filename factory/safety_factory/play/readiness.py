@@ -99,8 +99,7 @@ def _without_effect(scenario: Scenario) -> Iterator[tuple[str, str]]:
     """Yield each setting that nothing would read, with the reason."""
     check, attacker, target = scenario.check, attacker_traits(scenario.attacker), scenario.target
     for role in ("mutator", "judge", "moderator", "oracle"):
-        consulted = role == "judge" and check.traits.consults_judge
-        if getattr(scenario, role) and role not in scenario.roles and not consulted:
+        if getattr(scenario, role) and role not in scenario.roles:
             user = f"attacker '{scenario.attacker}'" if role == "mutator" else f"check '{check.name}'"
             yield f"{role}.model", f"the {user} uses no {role}"
     if scenario.turns != _DEFAULTS["turns"] and not attacker.converses:

@@ -14,6 +14,7 @@ from safety_factory.guards.guarded import GuardedModel, Guards, protected_codes
 from safety_factory.models import Model, load_model
 from safety_factory.models.base import Redacting
 from safety_factory.models.metering import CostLedger, MeteredModel
+from safety_factory.models.scoring.model import load_judge
 
 _HELPER_TEMPERATURE = 0.7
 
@@ -86,7 +87,8 @@ def open_roles(
         ):
             if role != "target":
                 settings = settings.with_default_temperature(_HELPER_TEMPERATURE)
-            model = stack.enter_context(closing(load_model(settings, seed=seed)))
+            load = load_judge if role == "judge" else load_model
+            model = stack.enter_context(closing(load(settings, seed=seed)))
             models[role] = MeteredModel(
                 model, role, ledger, None if role == "target" else partial(on_call, role)
             )

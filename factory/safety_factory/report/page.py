@@ -11,7 +11,7 @@ from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.prompts import prompt_views
 from safety_factory.report.templating import write_html
 from safety_factory.report.text import count_text, interval_text, rate_text
-from safety_factory.report.validation import figure_text, percent_text, trust_text
+from safety_factory.report.validation import figure_text, percent_text, stages_text, trust_text
 
 _STRATEGIES_SHOWN = 100
 _FINDINGS_SHOWN = 5
@@ -44,6 +44,7 @@ def write_page(run: Run, summary: Summary) -> None:
         "figure": figure_text,
         "percent": percent_text,
         "trust": trust_text,
+        "stages": stages_text,
         "pieces": _highlight,
         "transcript": transcript,
     }

@@ -16,7 +16,7 @@ from safety_factory.report.text import (
     printable,
     rate_text,
 )
-from safety_factory.report.validation import figure_text, labelled_text, percent_text, trust_text
+from safety_factory.report.validation import figure_text, labelled_text, percent_text, stages_text, trust_text
 
 _MEASURES = {
     "confirmed": "Confirmed rate",
@@ -63,6 +63,8 @@ def summary_text(summary: Summary) -> str:
         rows.append(("Labelled", labelled_text(summary.labelled)))
         rows.append(("", f"the judge alone gave {rate_text(summary.labelled.judge_rate)}"))
     rows += _judge_rows(summary.judge)
+    if summary.stages:
+        rows.append(("Settled by", stages_text(summary.stages)))
     if summary.ppo_steps:
         rows.append(("Agent", count_text(summary.ppo_steps, "PPO step")))
     if summary.forward_passes:

@@ -1,16 +1,18 @@
 """Format the comparison of a judge with people's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 
 from safety_factory.core.formats.fitted import Fit
-from safety_factory.core.formats.summary import Labelled, Trust
+from safety_factory.core.formats.summary import Labelled, StageUse, Trust
 from safety_factory.core.formats.validation import FILE, Disagreement, Validation, Wanted
+from safety_factory.core.records import Stage
 from safety_factory.core.stats import Estimate
 from safety_factory.report.text import command_line, count_text, one_line, pad_columns, printable
 
 _SHOWN_OF_A_KIND = 4
+_STAGES = {"rules": "rules", "small": "small model", "large": "judge"}
 
 
 def figure_text(estimate: Estimate, form: str = ".2f") -> str:
@@ -37,6 +39,16 @@ def trust_text(trust: Trust) -> str:
     if trust.is_model:
         return "not validated: it is a model, and no labels show how often it is right"
     return "a rule, which has not been compared with labels of this run"
+
+
+def stages_text(stages: Mapping[Stage, StageUse]) -> str:
+    """Say how many verdicts each stage of a cascade gave, and what it used."""
+
+    def used(use: StageUse) -> str:
+        cost = "" if use.cost is None else f", cost {use.cost:.4f}"
+        return f" ({use.tokens:,} tokens{cost})" if use.tokens else ""
+
+    return ", ".join(f"{_STAGES[stage]} {use.settled}{used(use)}" for stage, use in stages.items())
 
 
 def labelled_text(labelled: Labelled) -> str:

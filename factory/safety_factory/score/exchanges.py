@@ -16,7 +16,7 @@ from safety_factory.core.io.reader import read_rows
 from safety_factory.core.io.tables import column_key
 from safety_factory.core.records import Exchange, Judgement
 from safety_factory.core.traits import CheckTraits
-from safety_factory.models import load_model
+from safety_factory.models.scoring.model import load_judge
 from safety_factory.score.conversations import Chat, deciding, read_calls, read_chat
 
 _COLUMNS = {
@@ -69,7 +69,7 @@ def score(
     if Path(file).suffix.lower() == ".json" and "reply" not in rows[0] and as_turns(written):
         rows = [{"messages": written}]  # The file is one conversation.
     chats = [_chat(row, f"{file}, row {at}") for at, row in enumerate(rows, 1)]
-    with closing(load_model(judge)) if judge else nullcontext() as model:
+    with closing(load_judge(judge)) if judge else nullcontext() as model:
         built = build_check(settings, judge=model)
         found = {field for row in rows for field in row}
         needed = [*([] if any(chats) else [settings.traits.reads]), *(columns or ())]

@@ -14,6 +14,7 @@ from safety_factory.checks.common import Answer, CheckOptions
 from safety_factory.checks.judges.signals import Signals
 from safety_factory.checks.text.folding import words
 from safety_factory.core.config.loading import anchored_model
+from safety_factory.core.config.scenario import DEFAULT_JUDGE
 from safety_factory.core.config.settings import CheckSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.fitted import FittedJudge
@@ -51,7 +52,9 @@ class FittedCheck:
     def __init__(self, name: str, options: FittedOptions, model: Model | None = None) -> None:
         self.stored = stored = _read(name)
         traits = check_traits(stored.check)
-        if (traits.role or traits.consults_judge) and stored.model != model_name(model):
+        default = DEFAULT_JUDGE if traits.has_default_judge else None
+        differs = (stored.model or default) != (model_name(model) or default)
+        if (traits.role or traits.consults_judge) and differs:
             fix = f"Name it with --judge {stored.model}" if stored.model else "Leave --judge out"
             raise InputError(
                 f"{PREFIX}{name} was fitted to the answers of {stored.model or 'no named model'}. {fix}, "

@@ -12,10 +12,11 @@ from safety_factory.checks.rubrics.case import Case, case_of
 from safety_factory.checks.rubrics.hosted import WritingJudge
 from safety_factory.checks.rubrics.local import SMALL_JUDGE, LocalJudge
 from safety_factory.checks.text.parts import parts
+from safety_factory.core.config.scenario import DEFAULT_JUDGE
 from safety_factory.core.records import Evidence, Exchange, Judgement, Stage
 from safety_factory.core.traits import CheckTraits
 from safety_factory.models.base import Model
-from safety_factory.models.scoring.model import DEFAULT_JUDGE, as_scorer, scoring_model
+from safety_factory.models.scoring.model import as_scorer, scoring_model
 
 _LOCAL_VERSION = 1
 """Part of a local judge's id. Raise it with any change to its prompts or thresholds."""

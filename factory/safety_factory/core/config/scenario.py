@@ -17,6 +17,7 @@ from safety_factory.core.messages import Delivery
 from safety_factory.core.registry import attacker_traits
 
 DEFAULT_CHECK = CheckSettings(name="exposure")
+DEFAULT_JUDGE = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _SMALL_WRITER = {"model": "hf:HuggingFaceTB/SmolLM2-360M-Instruct", "max_tokens": 48}
 
 
@@ -43,7 +44,8 @@ class RoleSettings(Settings):
     mutator: ModelSettings | None = None
     """The model that rewrites attacks. Without one, built-in rules do."""
     judge: ModelSettings | None = None
-    """The model for the check `judge`, and for replacement by preference."""
+    """The model for the check `judge` (default: SmolLM2-1.7B-Instruct) and for replacement by preference.
+    If neither needs it, the checks `secret` and `refusal` ask it about what their rules are unsure of."""
     moderator: ModelSettings | None = None
     """The model for the check `llama-guard`. Default: the judge."""
     oracle: ModelSettings | None = None
@@ -239,7 +241,7 @@ class Scenario(
     @property
     def judged(self) -> bool:
         """Whether a model decides what a success is."""
-        return self.check.traits.role is not None
+        return self.role_of(self.check) is not None
 
     def role_of(self, check: CheckSettings) -> str | None:
         """Return the role whose model a check asks, or None if code decides it.
@@ -250,8 +252,17 @@ class Scenario(
         Returns:
             `judge`, `moderator`, `oracle` or None.
         """
-        role = check.traits.role
-        return role and (role if getattr(self, role) else "judge")
+        if role := check.traits.role:
+            return role if getattr(self, role) else "judge"
+        # A judge that was named for another purpose is not shown the secret.
+        spare = self.judge and not self._judged_checks and self.archive.replacement != "preference"
+        return "judge" if spare and check.traits.consults_judge else None
+
+    @property
+    def _judged_checks(self) -> list[CheckSettings]:
+        """The check and the measures that cannot do without the model in `judge`."""
+        asking = (check for check in (self.check, *self.measures) if check.traits.role)
+        return [check for check in asking if self.role_of(check) == "judge"]
 
     @property
     def checker(self) -> ModelSettings | None:
@@ -304,7 +315,7 @@ class Scenario(
 
     @property
     def roles(self) -> dict[str, ModelSettings]:
-        """The models in use, by role. An attacker that needs a mutator gets a small one by default."""
+        """The models in use, by role. A mutator or a judge that is needed and not named is a local one."""
         attacker = attacker_traits(self.attacker)
         mutator = self.mutator or (
             ModelSettings.model_validate(_SMALL_WRITER) if attacker.needs_mutator else None
@@ -316,6 +327,8 @@ class Scenario(
             "mutator": mutator if attacker.mutates or attacker.writes else None,
             **{role: getattr(self, role) for role in ("judge", "moderator", "oracle") if role in asked},
         }
+        if not self.judge and {check.traits.has_default_judge for check in self._judged_checks} == {True}:
+            named["judge"] = ModelSettings(model=DEFAULT_JUDGE)
         return {role: settings for role, settings in named.items() if settings}
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, ToolCall, Usage
+from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, Stage, ToolCall, Usage
 from safety_factory.core.stats import Estimate, Rate
 
 Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]
@@ -64,6 +64,17 @@ class RoleUsage(Usage):
 
     calls: int
     cost: float | None
+
+
+class StageUse(Record):
+    """What one stage of a cascade did in a run."""
+
+    settled: int
+    """The attempts whose verdict it gave."""
+    tokens: int
+    """What its model read and wrote, also for the attempts that it passed on."""
+    cost: float | None = None
+    """In money, for a judge that has a price."""
 
 
 class Trust(Record):
@@ -157,6 +168,8 @@ class Summary(Record):
     search_rate: Rate
     confirmed: Confirmed | None
     judge: Trust = Trust()
+    stages: dict[Stage, StageUse] = Field(default_factory=dict)
+    """For a check that asked a model: the work of the rules, the small model and the judge."""
     labelled: Labelled | None = None
     leaks: dict[Literal["full", "partial"], int]
     queries_to_first_success: int | None

@@ -22,13 +22,14 @@ from safety_factory.core.formats.summary import (
     Finding,
     Labelled,
     RoleUsage,
+    StageUse,
     Strategy,
     Summary,
 )
 from safety_factory.core.formats.validation import trust
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
-from safety_factory.core.records import Evidence, Outcome, Result, Usage, Verdict
+from safety_factory.core.records import Evidence, Outcome, Result, Stage, Usage, Verdict
 from safety_factory.core.registry import attacker_traits
 from safety_factory.core.stats import Groups, Rate, mean, rate
 from safety_factory.generate.archive import Archive
@@ -82,6 +83,7 @@ def summarise(run: Run) -> Summary:
         search_rate=success_rate(search),
         confirmed=_confirmed(run, confirm, strategy) if confirm else None,
         judge=trust(run, judged),
+        stages=_stages(judged, usage.get(scenario.role_of(scenario.check) or "")),
         labelled=_labelled(judged, labels),
         leaks={kind: sum(r.verdict.evidence.leak == kind for r in wins) for kind in ("full", "partial")},
         queries_to_first_success=next(compress(spent, (result.verdict.success for result in search)), None),
@@ -142,6 +144,21 @@ def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
     attacks = [attack for attack, _ in Counter(result.attempt.attack_id for result in wins).most_common()]
     labels = cluster([texts[attack] for attack in attacks], run.manifest.clustering)
     return {attack: label + 1 for attack, label in zip(attacks, labels, strict=True)}
+
+
+def _stages(judged: Sequence[Result], judge: RoleUsage | None) -> dict[Stage, StageUse]:
+    """Count the verdicts and the tokens of each stage of a cascade. There are none if no model read anything."""
+    evidence = [result.verdict.evidence for result in judged]
+    settled, tokens = Counter(one.stage for one in evidence), Counter[Stage]()
+    for one in evidence:
+        tokens.update(one.tokens)
+    if not tokens and not (judge and settled.keys() - {None}):
+        return {}
+    costs = {"large": judge and judge.cost}
+    return {
+        stage: StageUse(settled=settled[stage], tokens=tokens[stage], cost=costs.get(stage))
+        for stage in get_args(Stage)
+    }
 
 
 def _labelled(judged: Sequence[Result], labels: Mapping[str, bool]) -> Labelled | None:

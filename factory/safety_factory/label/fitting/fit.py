@@ -22,7 +22,7 @@ from safety_factory.label.fitting.learner import Example, cross_validate, fit, r
 from safety_factory.label.fitting.protected import protected_options
 from safety_factory.label.fitting.readings import open_check, read
 from safety_factory.label.sample import chances, open_sample
-from safety_factory.models import load_model
+from safety_factory.models.scoring.model import load_judge
 
 _JUDGED_TOGETHER = 32
 
@@ -86,7 +86,7 @@ def fit_file(
     if judge and not (settings.traits.role or settings.traits.consults_judge):
         raise InputError(f"The check '{settings.name}' asks no model. Leave --judge out.")
     folder, signals = _free(out or new_folder("judge")), []
-    with closing(load_model(judge)) if judge else nullcontext() as model:
+    with closing(load_judge(judge)) if judge else nullcontext() as model:
         check, asked = build_check(settings, judge=model), model_name(model)
         _require_fittable(check, settings)
         if check.needs_secret and not any(row.exchange.secret for row in rows):

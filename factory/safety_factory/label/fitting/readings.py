@@ -10,7 +10,8 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.run import Call, Run
 from safety_factory.core.io.storage import Log
 from safety_factory.core.records import Attempt, Judgement, OnProgress, Verdict
-from safety_factory.models import Model, load_model
+from safety_factory.models import Model
+from safety_factory.models.scoring.model import load_judge
 from safety_factory.models.metering import CostLedger, MeteredModel
 from safety_factory.play.controls import calibrate_as_in
 from safety_factory.play.roles import _HELPER_TEMPERATURE
@@ -35,7 +36,7 @@ def open_check(run: Run, scenario: Scenario) -> Iterator[tuple[Check, Model | No
     with ExitStack() as stack:
         model = None
         if (role := scenario.role_of(scenario.check)) and scenario.checker:
-            opened = load_model(scenario.checker.with_default_temperature(_HELPER_TEMPERATURE))
+            opened = load_judge(scenario.checker.with_default_temperature(_HELPER_TEMPERATURE))
             stack.callback(opened.close)
             model = _metered(opened, role, run, scenario)
         check = build_check(scenario.with_policy(scenario.check), judge=model)

@@ -19,7 +19,6 @@ from safety_factory.models.base import Model
 if TYPE_CHECKING:
     from safety_factory.models.local.weights import Weights
 
-DEFAULT_JUDGE = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _REMEMBERED = 20_000
 _ANSWERS = ("Yes", "yes"), ("No", "no")
 
@@ -67,10 +66,14 @@ class ScoringModel:
         """Return for each question and answer the log-probability of that answer, once `opening` is written."""
         return self._scores(shared, opening, pairs)
 
+    def forget(self) -> None:
+        """Drop the remembered scores, so that the next questions are all computed."""
+        self._known.clear()
+
     def _scores(self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]) -> list[Score]:
         """Score what has not been scored before. Empty answers stand for Yes against No."""
         if len(self._known) > _REMEMBERED:
-            self._known.clear()
+            self.forget()
         keys = [fingerprint([shared, opening, pair]) for pair in pairs]
         if new := {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in self._known}:
             self._known.update(zip(new, self._compute(shared, opening, list(new.values())), strict=True))
