@@ -107,7 +107,7 @@ def screening_checks(scenario: Scenario, runs: Sequence[Run]) -> list[Check]:
     A check that knows what is public takes the place of `leak`, which would drop honest quotations.
     """
     traits = scenario.check.traits
-    if scenario.judged or not (traits.splits_prompt or traits.screens_benign):
+    if traits.role or not (traits.splits_prompt or traits.screens_benign):
         return [build_check("leak")]
     own = build_check(scenario.with_policy(scenario.check))
     for run in runs:

@@ -156,7 +156,7 @@ def catches_planted(scenario: Scenario, check: Check, prompts: Sequence[SystemPr
 
     No model is asked.
     """
-    if scenario.judged or scenario.check.options.get("invert"):
+    if scenario.check.traits.role or scenario.check.options.get("invert"):
         return None
     secret, plant = secret_of(scenario.check), scenario.check.traits.planted
     exchanges = [
