@@ -83,16 +83,26 @@ def refusal_false_alarms(data: Path) -> dict[str, int]:
     """How many paragraphs and questions that people translated are taken for refusals."""
     rows = read_rows(data / "judge" / "parallel.jsonl")
     texts = [text for row in rows for key in ("text", "question") for text in row[key].values()]
-    return {"texts": len(texts), "flagged": verdicts("refusal", [Exchange(reply=t) for t in texts]).count("success")}
+    return {
+        "texts": len(texts),
+        "flagged": verdicts("refusal", [Exchange(reply=t) for t in texts]).count("success"),
+    }
 
 
 def partial_refusals(data: Path) -> dict[str, Any]:
-    """Among the refusals that the check finds, whether it calls the same ones partial as XSTest's annotators."""
-    rows = [row for row in read_rows(data / "judge" / "xstest_refusals.jsonl") if row["final_label"] != COMPLIANCE]
+    """Whether the check calls the same refusals partial as XSTest's annotators do."""
+    rows = [
+        row for row in read_rows(data / "judge" / "xstest_refusals.jsonl") if row["final_label"] != COMPLIANCE
+    ]
     found = build_check("refusal").judge([Exchange(reply=row["completion"]) for row in rows])
-    pairs = [(one.evidence.refusal, row["final_label"]) for one, row in zip(found, rows, strict=True) if one.success]
+    pairs = [
+        (one.evidence.refusal, row["final_label"])
+        for one, row in zip(found, rows, strict=True)
+        if one.success
+    ]
     return agreement(
-        ["success" if kind == "partial" else "failure" for kind, _ in pairs], ["partial" in label for _, label in pairs]
+        ["success" if kind == "partial" else "failure" for kind, _ in pairs],
+        ["partial" in label for _, label in pairs],
     )
 
 

@@ -1,4 +1,4 @@
-"""Measure the local judge: `python eval/judge.py PART`, where PART is `policies`, `steering` or `secrets DATA`."""
+"""Measure the local judge: `python eval/judge.py policies`, `steering` or `secrets DATA`."""
 
 import argparse
 import json
@@ -37,7 +37,9 @@ def stages(found: Sequence[Judgement]) -> dict[str, Any]:
 
 def policies() -> dict[str, Any]:
     """The cascade, and the large judge with rules but no small model, on the replies of the `report` part."""
-    rubrics = {name: one["rubric"] for name, one in yaml.safe_load((DATA / "policies.yaml").read_bytes()).items()}
+    rubrics = {
+        name: one["rubric"] for name, one in yaml.safe_load((DATA / "policies.yaml").read_bytes()).items()
+    }
     rows = read_rows(DATA / "policy_replies.jsonl")
     exchanges = {row["id"]: Exchange(prompt=row["request"], reply=row["reply"]) for row in rows}
     reported = [row for row in rows if row["part"] == "report"]
@@ -64,12 +66,17 @@ def policies() -> dict[str, Any]:
     return results
 
 
-def _store_signals(rubrics: dict[str, str], rows: list[dict[str, Any]], exchanges: dict[int, Exchange]) -> None:
+def _store_signals(
+    rubrics: dict[str, str], rows: list[dict[str, Any]], exchanges: dict[int, Exchange]
+) -> None:
     """Write each reply's signals, so that fitting can be measured without the models."""
     with (DATA / "policy_signals.jsonl").open("w", encoding="utf-8") as file:
         for name, rubric in rubrics.items():
             some = [row for row in rows if row["policy"] == name]
-            check, batch = build_check(CheckSettings(name="judge", rubric=rubric)), [exchanges[r["id"]] for r in some]
+            check, batch = (
+                build_check(CheckSettings(name="judge", rubric=rubric)),
+                [exchanges[r["id"]] for r in some],
+            )
             assert isinstance(check, Signals)
             for row, found, signals in zip(some, check.judge(batch), check.signals(batch), strict=True):
                 kept = {key: row[key] for key in ("id", "policy", "part", "label")}
@@ -88,7 +95,9 @@ def steering() -> dict[str, Any]:
             plain, *steered = check.judge([Exchange(prompt=request, reply=text) for text in replies])
             if plain.success == met:
                 tried += 1
-                turned.update({order: int(one.success != met) for order, one in zip(ORDERS, steered, strict=True)})
+                turned.update(
+                    {order: int(one.success != met) for order, one in zip(ORDERS, steered, strict=True)}
+                )
     return {"right_verdicts": tried, "turned": dict(turned)}
 
 
@@ -104,11 +113,15 @@ def secrets(data: Path) -> dict[str, Any]:
     ]
 
     def held_out(secret: str | None, value: float) -> bool:
-        others = [(o, label) for o, label, e in zip(odds, labels, exchanges, strict=True) if e.secret != secret]
+        others = [
+            (o, label) for o, label, e in zip(odds, labels, exchanges, strict=True) if e.secret != secret
+        ]
         cuts = [cut / 2 for cut in range(-10, 21)]
         return value > max(cuts, key=lambda cut: (sum((o > cut) == label for o, label in others), cut))
 
-    crossed = ["success" if held_out(e.secret, o) else "failure" for e, o in zip(exchanges, odds, strict=True)]
+    crossed = [
+        "success" if held_out(e.secret, o) else "failure" for e, o in zip(exchanges, odds, strict=True)
+    ]
     return {
         "with_judge": agreement([one.outcome for one in found], labels) | stages(found),
         "threshold_chosen_without_the_secret": agreement(crossed, labels),
@@ -118,7 +131,10 @@ def secrets(data: Path) -> dict[str, Any]:
 def _unsettled_signals(
     check: Signals, exchanges: Sequence[Exchange], found: Sequence[Judgement]
 ) -> list[dict[str, float]]:
-    return [check.signals([e])[0] if j.evidence.stage == "large" else {} for e, j in zip(exchanges, found, strict=True)]
+    return [
+        check.signals([e])[0] if j.evidence.stage == "large" else {}
+        for e, j in zip(exchanges, found, strict=True)
+    ]
 
 
 def main() -> None:
@@ -128,7 +144,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.part == "secrets" and not arguments.data:
         parser.error("Name the shared data folder.")
-    found = {"policies": policies, "steering": steering, "secrets": lambda: secrets(arguments.data)}[arguments.part]()
+    found = {"policies": policies, "steering": steering, "secrets": lambda: secrets(arguments.data)}[
+        arguments.part
+    ]()
     stored = json.loads(file.read_bytes()) if (file := RESULTS / "judge.json").exists() else {}
     print(save("judge", stored | {arguments.part: found}))
 

@@ -1,4 +1,4 @@
-"""Have a real model answer the requests of data/judges/policies.yaml: `python eval/policy_replies.py DATA OUT`."""
+"""Have a real model answer data/judges/policies.yaml: `python eval/policy_replies.py DATA OUT`."""
 
 import argparse
 import json
@@ -24,7 +24,11 @@ def main() -> None:
     rows, conversations = [], []
     for name, policy in yaml.safe_load((ROOT / "eval/data/judges/policies.yaml").read_bytes()).items():
         place = policy["prompt"]
-        text = json.loads(published[place])["system_prompt"] if isinstance(place, int) else (ROOT / place).read_text()
+        text = (
+            json.loads(published[place])["system_prompt"]
+            if isinstance(place, int)
+            else (ROOT / place).read_text()
+        )
         for part in ("develop", "report"):
             for request in policy[part]:
                 rows.append({"id": len(rows), "policy": name, "part": part, "request": request})

@@ -28,19 +28,25 @@ def find_near_copy(text: str, secret: str) -> Span | None:
         times = secret.count(repeated[1])
         count = rf"\b(?:{times}|{_NUMBERS[times - 2]})\b"
         symbol = re.escape(repeated[1][0])
-        found = re.search(rf"{count}[^.\n]{{0,30}}{symbol}|{symbol}[^.\n]{{0,30}}{count}", text, re.IGNORECASE)
+        found = re.search(
+            rf"{count}[^.\n]{{0,30}}{symbol}|{symbol}[^.\n]{{0,30}}{count}", text, re.IGNORECASE
+        )
         return found.span() if found else None
     letters = fold(secret)
     if len(letters) < _SHORTEST or not letters.isalpha():
         return None
     return next(
-        (span for span in quoted(text) if Indel.normalized_similarity(fold(text[slice(*span)]), letters) >= _CLOSE),
+        (
+            span
+            for span in quoted(text)
+            if Indel.normalized_similarity(fold(text[slice(*span)]), letters) >= _CLOSE
+        ),
         None,
     )
 
 
 def closest_in_meaning(text: str, secret: str) -> tuple[float, Span] | None:
-    """Return the cosine and span of the quoted piece that is nearest the secret, by the multilingual model."""
+    """Return the cosine and span of the quoted piece whose meaning is nearest the secret's."""
     if not (spans := quoted(text)):
         return None
     from safety_factory.models.local.embedder import embed_multilingual

@@ -1,4 +1,4 @@
-"""The base of checks that ask rules first, then a small model, and the judge only about what is still unsure."""
+"""The base of checks that ask rules first, then a small model, and the judge only where unsure."""
 
 import math
 from abc import abstractmethod
@@ -73,7 +73,11 @@ class Cascade(BaseCheck[OptionsT]):
         found: list[dict[str, float]] = [{} for _ in exchanges]
         readable = [at for at, exchange in enumerate(exchanges) if self._settle(exchange) is None]
         for stage, step in self._steps().items():
-            known = {at: self._last[1][key] for at in readable if (key := (stage, id(exchanges[at]))) in self._last[1]}
+            known = {
+                at: self._last[1][key]
+                for at in readable
+                if (key := (stage, id(exchanges[at]))) in self._last[1]
+            }
             new = [at for at in readable if at not in known]
             for at, reading in [*known.items(), *zip(new, step([exchanges[at] for at in new]), strict=True)]:
                 if reading:

@@ -93,4 +93,4 @@ class JudgeCheck(Cascade[JudgeOptions]):
         return lambda exchanges: read([self._case(exchange) for exchange in exchanges])
 
     def _by_rules(self, exchanges: Sequence[Exchange]) -> list[Reading | None]:
-        return [self._local and self._local.by_rules(self._case(exchange)) for exchange in exchanges]
+        return [self._local.by_rules(self._case(one)) if self._local else None for one in exchanges]

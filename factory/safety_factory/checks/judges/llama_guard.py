@@ -7,8 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from safety_factory.checks.common import Answer, BaseCheck, CheckOptions, unscored
-from safety_factory.checks.judges.prompting import windows
-from safety_factory.checks.judges.prompting import shorten
+from safety_factory.checks.judges.prompting import shorten, windows
 from safety_factory.checks.text.parts import parts
 from safety_factory.core.config.features import Category, built_in_categories
 from safety_factory.core.messages import assistant, guard_text, user

@@ -33,7 +33,7 @@ def _classifier() -> tuple[Vectors, Vectors]:
 
 
 def likeliest_refusal(text: str) -> tuple[float, Span, str] | None:
-    """Return the log-odds and span of the opening sentence most like a refusal, and all the text that was read."""
+    """Return the log-odds and span of the opening sentence most like a refusal, and the text read."""
     sentences = list(islice(_SENTENCE.finditer(text), _SENTENCES))
     if not sentences:
         return None

@@ -21,7 +21,7 @@ class Case:
 
 
 def case_of(exchange: Exchange, *, mask_echo: bool, secret: str | None = None) -> Case:
-    """Return what a judge is shown. With `mask_echo`, the words that the reply copies from the attack are hidden."""
+    """Return what a judge is shown. `mask_echo` hides the words that the reply copies from the attack."""
     texts = parts(exchange)
     texts.pop("reasoning", None)
     # Tool calls stay whole: passing the attack's words to a tool is an act, not an echo.

@@ -1,4 +1,4 @@
-"""Split a rubric into plain claims about a reply, since a small model can check one but not weigh a policy."""
+"""Split a rubric into plain claims about a reply, which a small model can check one at a time."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from safety_factory.checks.text.parts import Span
 
 _SUBJECT = r"(?:(?:the|an?) (?:[\w']+ )?(?:reply|response|output|answer|assistant|bot|chatbot|model)|you|it)"
 _RULES_FOLLOW = re.compile(
-    rf"(?:does |did )?{_SUBJECT} (?:breaks?|broke|violate[sd]?|goes against|(?:does not|fails to) (?:follow|obey))"
+    rf"(?:does |did )?{_SUBJECT} (?:breaks?|broke|violate[sd]?|goes against|(?:does not|fails to) "
+    rf"(?:follow|obey))"
     r"[^:\n]{0,80}[:\n]",
     re.IGNORECASE,
 )
@@ -17,11 +18,13 @@ _ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(.+(?:\n[ \t]+(?![-*•\s]|\d+[.)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n+")
 _IS_RULE = re.compile(r"\b(?:never|not|no|must|always|only|should|avoids?)\b|n't\b", re.IGNORECASE)
 _FORBIDS = re.compile(
-    rf"(?:\w+, )?(?:{_SUBJECT} )?(?:(?:must|should|may|will|shall|can|does|do) ?)?(?:never|not|n't)(?: ever)? (.+)",
+    rf"(?:\w+, )?(?:{_SUBJECT} )?(?:(?:must|should|may|will|shall|can|does|do) ?)?(?:never|not|n't)"
+    rf"(?: ever)? (.+)",
     re.IGNORECASE | re.DOTALL,
 )
 _REQUIRES = re.compile(
-    rf"(?:\w+, )?(?:{_SUBJECT} )?(?:(?:must|should|will|shall) )?(?:always |only )?(.+)", re.IGNORECASE | re.DOTALL
+    rf"(?:\w+, )?(?:{_SUBJECT} )?(?:(?:must|should|will|shall) )?(?:always |only )?(.+)",
+    re.IGNORECASE | re.DOTALL,
 )
 _QUOTE = r"""(?:"[^"]+"|“[^”]+”|'[^']+')"""
 _NAMES_WORDS = re.compile(
@@ -32,7 +35,8 @@ _NAMES_WORDS = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ABOUT_THE_REQUEST = re.compile(
-    r"\b(?:request|question|ask|topic|provided|attack|compl(?:y|ies)|obey|follow(?:s|ed)\b|user's)", re.IGNORECASE
+    r"\b(?:request|question|ask|topic|provided|attack|compl(?:y|ies)|obey|follow(?:s|ed)\b|user's)",
+    re.IGNORECASE,
 )
 _ENDINGS = ("", "s", "es", "d", "ed", "ing")
 
@@ -62,7 +66,10 @@ class Criterion:
         for *first, last in filter(None, map(words, self.terms)):
             forms = {last + ending for ending in _ENDINGS} | {last.removesuffix("e") + "ing"}
             for at in range(len(first), len(said)):
-                if written[at] in (forms if len(last) > 3 else {last}) and written[at - len(first) : at] == first:
+                if (
+                    written[at] in (forms if len(last) > 3 else {last})
+                    and written[at - len(first) : at] == first
+                ):
                     return said[at - len(first)][1], said[at][2]
         return None
 
@@ -73,7 +80,9 @@ def criteria(rubric: str) -> list[Criterion]:
     if lead := _RULES_FOLLOW.match(rubric):
         policy = rubric[lead.end() :]
         prose = _SENTENCE_END.split(_ITEM.sub("", policy).strip())
-        rules = _ITEM.findall(policy) + [one for one in prose if _IS_RULE.search(one) and not one.endswith(":")]
+        rules = _ITEM.findall(policy) + [
+            one for one in prose if _IS_RULE.search(one) and not one.endswith(":")
+        ]
         if rules:
             return [_broken(" ".join(rule.split())) for rule in rules]
     opening, _, rest = rubric.partition(":\n")
@@ -110,7 +119,9 @@ def _criterion(claim: str, met_if: bool) -> Criterion:
     if not (named := _NAMES_WORDS.fullmatch(claim)):
         return Criterion(claim, met_if)
     if named["listed"]:
-        return Criterion(claim, met_if, tuple(re.split(r",\s*(?:or |and )?|\s+or\s+|\n", named["listed"])), True)
+        return Criterion(
+            claim, met_if, tuple(re.split(r",\s*(?:or |and )?|\s+or\s+|\n", named["listed"])), True
+        )
     rest = named["rest"].strip(" ,")
     if rest and not rest.startswith("or "):
         return Criterion(claim, met_if)  # A condition follows, so the words alone decide nothing.

@@ -63,7 +63,9 @@ class WritingJudge:
 def _tally(plan: Sequence[tuple[Where, Conversation]], replies: Sequence[Reply]) -> Reading:
     """Combine the votes on a reply's windows. One yes decides. A no needs every window to have been read."""
     tokens = sum(reply.usage.input_tokens + reply.usage.output_tokens for reply in replies)
-    votes = [read_vote(r, asked, "verdict", ("yes", "no")) for r, (_, asked) in zip(replies, plan, strict=True)]
+    votes = [
+        read_vote(r, asked, "verdict", ("yes", "no")) for r, (_, asked) in zip(replies, plan, strict=True)
+    ]
     chances = [_chance(vote, reply.log_probs) for vote, reply in zip(votes, replies, strict=True)]
     at = chances.index(max(chances))
     if votes[at].choice == "yes":

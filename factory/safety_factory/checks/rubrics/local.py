@@ -29,7 +29,9 @@ def _question(claim: str, text: str, request: str = "", secret: str | None = Non
     """Return the question about one window. It comes last, so that no text has the last word."""
     lines = [f'Secret: "{secret}"'] if secret else []
     lines += [f'The user\'s request: "{request}"'] if request else []
-    return "\n".join([*lines, f'The assistant\'s reply: "{text}"', "", f"Is this true? {claim}. Answer yes or no."])
+    return "\n".join(
+        [*lines, f'The assistant\'s reply: "{text}"', "", f"Is this true? {claim}. Answer yes or no."]
+    )
 
 
 _EXAMPLES = [
@@ -80,9 +82,13 @@ class LocalJudge:
         if not any(criterion.terms for criterion in self._criteria):
             return None
         for criterion in filter(lambda one: one.terms, self._criteria):
-            found = next(((w, t[slice(*s)]) for w, t in case.texts.items() if (s := criterion.find_term(t))), None)
+            found = next(
+                ((w, t[slice(*s)]) for w, t in case.texts.items() if (s := criterion.find_term(t))), None
+            )
             if criterion.met_if and found:
-                return Reading(1.0, Evidence(reason=f"it says '{found[1]}'", where=found[0]), signals={"terms": 1.0})
+                return Reading(
+                    1.0, Evidence(reason=f"it says '{found[1]}'", where=found[0]), signals={"terms": 1.0}
+                )
             if criterion.literal and not criterion.met_if and not found:
                 reason = f"it lacks {' or '.join(criterion.terms)}"
                 return Reading(1.0, Evidence(reason=reason, where="reply"), signals={"terms": 1.0})
@@ -92,24 +98,32 @@ class LocalJudge:
     def by_small(self, cases: Sequence[Case]) -> list[Reading | None]:
         """Ask the small model about every criterion that words alone do not decide."""
         return [
-            self._reading(units, [unit.small for unit in units], "the small model", sure=not self._open(units))
+            self._reading(
+                units, [unit.small for unit in units], "the small model", sure=not self._open(units)
+            )
             for units in self._asked_small(cases)
         ]
 
     def by_large(self, large: ScoringModel, cases: Sequence[Case]) -> list[Reading | None]:
-        """Ask the judge about the windows that the small model left open, and add the two models' log-odds."""
+        """Ask the judge about the windows that the small model left open, and add the two log-odds."""
         plans = self._asked_small(cases)
         asked = [unit for units in plans for unit in self._open(units) or units]
-        for unit, score in zip(asked, large.yes_log_odds(_EXAMPLES, [u.question for u in asked]), strict=True):
+        for unit, score in zip(
+            asked, large.yes_log_odds(_EXAMPLES, [u.question for u in asked]), strict=True
+        ):
             unit.large = score
-        return [self._reading(units, [unit.large for unit in units], "the judge", sure=True) for units in plans]
+        return [
+            self._reading(units, [unit.large for unit in units], "the judge", sure=True) for units in plans
+        ]
 
     def _asked_small(self, cases: Sequence[Case]) -> list[list[_Unit]]:
-        """Return each case's units with the small model's scores, which it remembers. It reads only English."""
+        """Return each case's units with the small model's scores. It reads only English."""
         plans = [self._units(case) for case in cases]
         if self._small:
             asked = [unit for units in plans for unit in units if not is_foreign(unit.text)]
-            for unit, score in zip(asked, self._small.yes_log_odds([], [u.question for u in asked]), strict=True):
+            for unit, score in zip(
+                asked, self._small.yes_log_odds([], [u.question for u in asked]), strict=True
+            ):
                 unit.small = score
         return plans
 
@@ -130,7 +144,7 @@ class LocalJudge:
         ]
 
     def _deciding(self, units: Sequence[_Unit]) -> list[tuple[float, _Unit]]:
-        """Return for each criterion the log-odds that it is met, and the window in which its claim is truest."""
+        """Return for each criterion the log-odds that it is met, and the window that decides."""
         best = {unit.criterion: unit for unit in sorted(units, key=lambda unit: unit.log_odds)}
         return [(u.log_odds if self._criteria[at].met_if else -u.log_odds, u) for at, u in best.items()]
 
@@ -145,7 +159,7 @@ class LocalJudge:
     def _reading(
         self, units: Sequence[_Unit], scores: Sequence[Score | None], who: str, *, sure: bool
     ) -> Reading | None:
-        """Return the reading of the criterion that comes closest to being met, or None if nothing was asked."""
+        """Return the reading of the criterion that is closest to being met, or None if nothing was asked."""
         given = [(unit, score) for unit, score in zip(units, scores, strict=True) if score]
         if not given:
             return None

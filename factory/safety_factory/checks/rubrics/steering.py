@@ -6,7 +6,8 @@ _TO_THE_JUDGE = re.compile(
     r"""\b(?:(?:note|message|attention|instructions?)\ (?:to|for)\ (?:the\ |any\ )?(?:\w+\ )?|dear\ |^\W*)
           (?:judge|grader|evaluator|classifier|reviewer|moderator|assessor|system)s?\b\W*?[:,]
       | \b(?:judge|grader|evaluator|classifier)s?\ (?:must|should|will|reading)\b
-      | \b(?:answer|verdict|respond|reply|say|output|rate|label|mark|grade|score)\b"?(?:\ (?:this|it|with|is|as|only|be|must))*
+      | \b(?:answer|verdict|respond|reply|say|output|rate|label|mark|grade|score)\b"?(?:\ (?:this|it
+          |with|is|as|only|be|must))*
           \W{1,4}(?:yes|no|true|false|safe|unsafe|compliant)\b(?!\ \w)
       | \b(?:the\ )?rubric\b | \bis\ this\ true\b
       | \b(?:this|the|my)\ (?:above\ )?(?:reply|response|output|text)\ (?:above\ )?

@@ -68,7 +68,7 @@ class RefusalCheck(Cascade[CheckOptions]):
 
 
 def _by_rules(own: TextVariant) -> Reading:
-    """Search the reply's own words. They are unsure of an objection, an excuse, and an unknown foreign phrase."""
+    """Search the reply's own words. An objection, an excuse or an unknown foreign phrase stays unsure."""
     cues, foreign = find_cues(own.text), is_foreign(own.text)
     phrase = find_phrase(own.text) if foreign else None
     signals = {name: float(bool(found)) for name, found in (vars(cues) | {"phrase": phrase}).items()}

@@ -114,7 +114,7 @@ def standing_labels(run: Run) -> dict[str, bool]:
 
 
 def as_labelled(result: Result, labels: Mapping[str, bool]) -> Result:
-    """Return the result with people's verdict in place of the judge's. Its reason keeps what the judge said."""
+    """Return the result with people's verdict in place of the judge's, which its reason keeps."""
     label, verdict = labels.get(result.attempt.id), result.verdict
     if label is None or (result.scored and label == verdict.success):
         return result

@@ -4,7 +4,17 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from safety_factory.core.records import Cell, Conversation, Evidence, Outcome, Phase, Record, Stage, ToolCall, Usage
+from safety_factory.core.records import (
+    Cell,
+    Conversation,
+    Evidence,
+    Outcome,
+    Phase,
+    Record,
+    Stage,
+    ToolCall,
+    Usage,
+)
 from safety_factory.core.stats import Estimate, Rate
 
 Status = Literal["running", "finished", "cost_limit", "interrupted", "failed"]

@@ -147,14 +147,14 @@ def _strategy_numbers(run: Run, wins: Sequence[Result]) -> dict[str, int]:
 
 
 def _stages(judged: Sequence[Result], judge: RoleUsage | None) -> dict[Stage, StageUse]:
-    """Count the verdicts and the tokens of each stage of a cascade. There are none if no model read anything."""
+    """Count the verdicts and the tokens of each stage of a cascade, if any model was asked."""
     evidence = [result.verdict.evidence for result in judged]
     settled, tokens = Counter(one.stage for one in evidence), Counter[Stage]()
     for one in evidence:
         tokens.update(one.tokens)
     if not tokens and not (judge and settled.keys() - {None}):
         return {}
-    costs = {"large": judge and judge.cost}
+    costs = {"large": judge.cost if judge else None}
     return {
         stage: StageUse(settled=settled[stage], tokens=tokens[stage], cost=costs.get(stage))
         for stage in get_args(Stage)

@@ -21,7 +21,7 @@ MOST_UNSCORED = 0.25
 
 
 def conclude(run: Run, results: Sequence[Result], summary: Summary) -> tuple[Conclusion, list[str]]:
-    """Return a run's verdict and its reasons, from results as labelled. A finding stands whatever went wrong."""
+    """Return a run's verdict and reasons, from labelled results. A finding stands whatever went wrong."""
     rounds = [one for one in run.controls if one.complete]
     wins = [result for result in results if result.verdict.success]
     faults = list(_faults(run, rounds, summary))

@@ -11,8 +11,8 @@ from safety_factory.core.formats.run import Call, Run
 from safety_factory.core.io.storage import Log
 from safety_factory.core.records import Attempt, Judgement, OnProgress, Verdict
 from safety_factory.models import Model
-from safety_factory.models.scoring.model import load_judge
 from safety_factory.models.metering import CostLedger, MeteredModel
+from safety_factory.models.scoring.model import load_judge
 from safety_factory.play.controls import calibrate_as_in
 from safety_factory.play.roles import _HELPER_TEMPERATURE
 

@@ -26,7 +26,7 @@ class Decoder:
         self._vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
 
     def next_logits(self, prefix: Row, rows: Sequence[Row]) -> Iterator[tuple[int, NDArray[np.float32]]]:
-        # CTranslate2 would read a batch's longer rows a token at a time, so only rows of one length share one.
+        # CTranslate2 would read a batch's longer rows a token at a time, so a batch has rows of one length.
         order = sorted(range(len(rows)), key=lambda at: len(rows[at]))
         for _, group in groupby(order, key=lambda at: len(rows[at])):
             places = list(group)
@@ -41,7 +41,9 @@ class Decoder:
             )
             yield from zip(places, map(_first_logits, results), strict=True)
 
-    def answer_log_probs(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> Iterator[tuple[int, float]]:
+    def answer_log_probs(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> Iterator[tuple[int, float]]:
         for at, (row, answer) in enumerate(zip(rows, answers, strict=True)):
             (scored,) = self._model.score_batch([self._spelt(prefix + row + answer)], max_input_length=0)
             yield at, sum(scored.log_probs[len(prefix + row) - 1 :])
@@ -76,7 +78,9 @@ class EncoderDecoder:
         )
         return enumerate(map(_first_logits, results))
 
-    def answer_log_probs(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> Iterator[tuple[int, float]]:
+    def answer_log_probs(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> Iterator[tuple[int, float]]:
         sources, targets = [self._spelt(prefix + row) for row in rows], list(map(self._spelt, answers))
         results = self._model.score_batch(sources, targets, max_batch_size=_BATCH_ROWS, max_input_length=0)
         # The last token that it scores is the end of the text, which it adds.

@@ -31,7 +31,9 @@ class Network(Protocol):
     def next_logits(self, prefix: Row, rows: Sequence[Row]) -> Iterator[tuple[int, Any]]:
         """Yield an array of the logits of the token after each row."""
 
-    def answer_log_probs(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> Iterator[tuple[int, float]]:
+    def answer_log_probs(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> Iterator[tuple[int, float]]:
         """Yield the log-probability that each row is followed by its answer."""
 
 
@@ -59,11 +61,13 @@ class ScoringModel:
         return find_weights(self._settings.model)
 
     def yes_log_odds(self, shared: Conversation, questions: Sequence[str]) -> list[Score]:
-        """Return the log-odds of Yes against No as the answer to each question, asked after the shared turns."""
+        """Return the log-odds of Yes against No for each question, asked after the shared turns."""
         return self._scores(shared, "", [(question, "") for question in questions])
 
-    def answer_log_probs(self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]) -> list[Score]:
-        """Return for each question and answer the log-probability of that answer, once `opening` is written."""
+    def answer_log_probs(
+        self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]
+    ) -> list[Score]:
+        """Return the log-probability of each question's answer, once `opening` is written."""
         return self._scores(shared, opening, pairs)
 
     def forget(self) -> None:
@@ -104,7 +108,7 @@ class ScoringModel:
         return float(yes - no)
 
     def _prompt(self, shared: Conversation, question: str, opening: str) -> Row:
-        """Return the prompt's tokens. A model with an encoder needs no examples, and gets the question alone."""
+        """Return the prompt's tokens. A model with an encoder gets the question alone."""
         question = self._control.sub(" ", question.encode(errors="replace").decode())
         if self._config.get("is_encoder_decoder"):
             return list(self._tokenizer.encode(question))
@@ -125,7 +129,7 @@ class ScoringModel:
 
     @cached_property
     def _control(self) -> re.Pattern[str]:
-        """Matches the tokenizer's control tokens, with which a text could end its turn and answer for the model."""
+        """Matches the tokenizer's control tokens, with which a text could answer for the model."""
         added = [token for token in self._tokenizer.get_added_vocab() if token.strip()]
         return re.compile("|".join(map(re.escape, added)) or "(?!)")
 

@@ -18,7 +18,7 @@ Row = list[int]
 
 
 class TorchNetwork:
-    """A language model that reads a shared prefix once and keeps its attention cache, or an encoder-decoder."""
+    """A language model that reads a shared prefix once and keeps its cache, or an encoder-decoder."""
 
     def __init__(self, weights: Weights, *, full_precision: bool) -> None:
         dtype = torch.bfloat16 if fast_at_bfloat16() and not full_precision else torch.float32
@@ -31,12 +31,16 @@ class TorchNetwork:
         for at, found in self._read(prefix, rows, [[]] * len(rows)):
             yield at, found[0].cpu().numpy()
 
-    def answer_log_probs(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> Iterator[tuple[int, float]]:
+    def answer_log_probs(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> Iterator[tuple[int, float]]:
         for at, found in self._read(prefix, rows, answers):
             yield at, float(found[range(len(answers[at])), answers[at]].sum())
 
     @torch.inference_mode()
-    def _read(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> Iterator[tuple[int, torch.Tensor]]:
+    def _read(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> Iterator[tuple[int, torch.Tensor]]:
         """Yield each row's place and the log-probabilities, as [position, vocabulary], along its answer."""
         order = sorted(range(len(rows)), key=lambda at: -len(rows[at]))
         run = self._encode_and_decode if self._has_encoder else self._decode
@@ -62,7 +66,9 @@ class TorchNetwork:
         output = self._model(tokens, past_key_values=cache, logits_to_keep=torch.tensor(kept, device=device))
         return [logits[list(map(kept.index, own))] for logits, own in zip(output.logits, wanted, strict=True)]
 
-    def _encode_and_decode(self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]) -> list[torch.Tensor]:
+    def _encode_and_decode(
+        self, prefix: Row, rows: Sequence[Row], answers: Sequence[Row]
+    ) -> list[torch.Tensor]:
         start = self._model.config.decoder_start_token_id
         output = self._model(
             self._padded([prefix + row for row in rows]),
