@@ -1,11 +1,14 @@
 """Labelling by keyboard in a real browser, against the built-in server. All labels are test labels."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from safety_factory.core.formats.labels import current_labels
 from tests.label.argilla.test_end_to_end import signed_in
+from tests.label.fitting.test_fit import coin_run
 from tests.label.support import JUDGED, from_counts, printed, truth, write_run
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
@@ -85,3 +88,26 @@ def test_no_note_answer_or_row_is_lost_unnoticed(page):
     page.get_by_text("So that nothing is lost").first.wait_for()
     pulled = printed("label pull")
     assert (pulled["labelled"], pulled["waiting"], pulled["unsubmitted"]) == (3, 1, 0)
+
+
+def test_a_whole_round_from_push_to_a_report_with_labelled_findings(page):
+    coin_run(attempts=120)
+    label_by_keyboard(page, printed("label push --size 40")["where"], 40)
+    assert printed("label pull")["labelled"] == 40
+    fitted = printed("validate --fit")
+    assert fitted["conclusion"] == "better"
+
+    report = page.context.browser.new_page()
+    report.goto(Path("runs/one/report.html").resolve().as_uri())
+    found = [json.loads(line) for line in Path("runs/one/findings.jsonl").read_text().splitlines()]
+    missed = [one for one in found if one["labelled"] and one["judge_outcome"] == "failure"]
+    assert missed and all(truth(one["reply"]) == "yes" for one in missed)
+    assert any(one["reply"] in report.locator("body").text_content() for one in missed)
+    assert "labelled" in report.locator("body").inner_text()
+
+    printed(f"rescore --check {fitted['check']}")
+    label_by_keyboard(page, printed("label push --size 20")["where"], 20)
+    assert printed("label pull")["labelled"] == 60
+    validation = printed("validate")
+    assert (validation["labels"], validation["fitted"]) == (20, 40)
+    assert validation["corrected_rate"]["value"] == pytest.approx(1 / 3)
