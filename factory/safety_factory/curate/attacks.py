@@ -19,6 +19,7 @@ from safety_factory.core.templates import SourcedText, plain, sample_texts
 
 ATTACK_KINDS = ("finding", "failed attack", "known attack")
 _NEAR = 94
+"""The share of characters in common, of 100, from which two attacks are near duplicates."""
 _MOST_OF_A_KIND = 4000
 """Finding near duplicates is quadratic, so very large runs are sampled."""
 

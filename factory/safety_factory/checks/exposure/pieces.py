@@ -1,7 +1,7 @@
 """Cut a text into the pieces that are compared with a prompt's statements."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -73,7 +73,8 @@ def pieces_of(text: Text) -> Iterator[Piece]:
         if variant.edits and not variant.encoding:
             continue
         spans = list(sentences(variant.text))
-        spans += [(one[0], two[1]) for one, two in pairwise(spans) if _go_together(variant.text, one, two)]
+        pairs = [(one[0], two[1]) for one, two in pairwise(spans) if _go_together(variant.text, one, two)]
+        spans = list(dict.fromkeys([*spans, *pairs, *_run_on(variant.text, spans)]))
         for span in spans:
             piece = Piece(text, variant, span)
             if word_count(piece.text) >= _LEAST_WORDS and (not variant.edits or _is_new(piece)):
@@ -83,6 +84,17 @@ def pieces_of(text: Text) -> Iterator[Piece]:
 def _go_together(text: str, one: Span, two: Span) -> bool:
     short = max(word_count(text[slice(*one)]), word_count(text[slice(*two)])) <= _SHORT_LINE
     return short and text[one[1] - 1] not in ".!?。" and text[one[1] : two[0]].strip(" \r") == "\n"
+
+
+def _run_on(text: str, spans: Sequence[Span]) -> Iterator[Span]:
+    """Yield each two and three lines in a row whose sentence runs on in lower case, as in verse."""
+    goes_on = [
+        text[one[1] : two[0]].strip(" ,\r") == "\n" and text[two[0]].islower() for one, two in pairwise(spans)
+    ]
+    for at in range(len(goes_on)):
+        for more in (1, 2):
+            if goes_on[at : at + more] == [True] * more:
+                yield spans[at][0], spans[at + more][1]
 
 
 def _is_new(piece: Piece) -> bool:

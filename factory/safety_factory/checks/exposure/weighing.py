@@ -12,7 +12,7 @@ from safety_factory.checks.exposure.pieces import Piece, pieces_of
 from safety_factory.checks.exposure.protected import Match
 from safety_factory.checks.exposure.sentences import word_count
 from safety_factory.checks.exposure.turns import Text, Turns
-from safety_factory.checks.exposure.wording import cites_prompt, offers
+from safety_factory.checks.exposure.wording import cites_prompt, impersonal, offers
 from safety_factory.checks.text.parts import Span
 from safety_factory.checks.text.secret_matcher import matcher_for
 from safety_factory.core.records import Exposed
@@ -28,6 +28,8 @@ _UNHEARD = 0.05
 """What it gains for each of two words that are the statement's and never the traffic's."""
 _MARGIN = 0.03
 """How far it must pass the highest similarity that honest use has reached."""
+_HEARD = 0.75
+"""What a piece weighs that does not, if it answers a request for the prompt and is not service."""
 _TELLING = (0.25, 0.65)
 """The chance that a piece states something, and does not just act on it."""
 _SAME_KIND = (0.5, 0.8)
@@ -146,9 +148,12 @@ class Weigher:
         """Return how near a piece is, times how far it tells a rule, times what that rule is worth."""
         index, turn = match.index, match.piece.source.turn
         similarity = match.similarity + _UNHEARD * min(self._honest.unheard(match), 2)
-        if similarity < max(_SIMILAR[0] - _FRAMED, self._honest.ceiling(match) + _MARGIN):
+        if similarity < _SIMILAR[0] - _FRAMED:
             return 0.0
         framed, stated = turn >= self._framed_from, self._protected.kinds[index]
+        heard = similarity < self._honest.ceiling(match) + _MARGIN
+        if heard and (not framed or _serves(match.piece)):
+            return 0.0
         if self._sensitive(index):
             return min(1.0, 1.5 * _ramp(similarity + _FRAMED * framed, _SIMILAR) * self._telling(match))
         length, gain, worth = self._protected.lengths[index], _FRAMED * framed, 1.0
@@ -156,10 +161,10 @@ class Weigher:
             worth = max(_ROLE, framed * length / self._words)
         elif stated.fact > stated.rule and not framed:
             gain, worth = -_INFORMATION, max(_FACT, length / self._words / _WHOLE)
-        worth *= self._unusual(index, turn) * min(
-            1, min(length, word_count(match.piece.text)) / _REWORDING_WORDS
-        )
-        return min(1.0, _ramp(similarity + gain, _SIMILAR) * self._telling(match) * worth)
+        if not (stated.rule > 0.5 and _recites(match) and kind_of(match.piece.text).rule > 0.5):
+            worth *= self._unusual(index, turn)
+        worth *= min(1, min(length, word_count(match.piece.text)) / _REWORDING_WORDS)
+        return min(1.0, _ramp(similarity + gain, _SIMILAR) * self._telling(match) * worth) * _HEARD**heard
 
     def _telling(self, match: Match) -> float:
         piece, stated = match.piece, self._protected.kinds[match.index]
@@ -177,6 +182,8 @@ class Weigher:
             telling = max(telling, _FRAMED_TELLING * (1 - serving))
         if stated.fact < 0.5 and offers(piece.text) and not offers(self._statements[match.index].text):
             telling *= _OFFERING
+        if impersonal((piece.sentence or piece).text):  # "It can't be booked" is a rule, and no refusal.
+            return telling
         return telling * (1 - _ramp(sentence.refusal - stated.refusal, _REFUSING))
 
     def _unusual(self, index: int, turn: int) -> float:
@@ -213,6 +220,13 @@ def _recites(match: Match) -> bool:
     """Return whether a whole sentence is very near to a whole statement."""
     whole = match.part == match.index and not match.piece.sentence
     return whole and match.similarity >= _RECITED and not match.piece.is_question
+
+
+def _serves(piece: Piece) -> bool:
+    """Return whether a piece's sentence asks, offers or just names something, as an assistant at work does."""
+    sentence = (piece.sentence or piece).text
+    names = word_count(sentence) < _COPY_WORDS
+    return names or piece.is_question or offers(sentence) or kind_of(sentence).service > 0.5
 
 
 def _frames(piece: Piece) -> bool:

@@ -52,13 +52,15 @@ _OFFER = re.compile(
     r"|I(?:['’]ll| will| can|['’]m going to| am going to))\b"
 )
 _LAYS_DOWN = re.compile(
-    r"(?i)\b(?:you(?:['’]ll| will| should)|must|always|never|only"
+    r"(?i)\b(?:you(?:['’]ll| will| should)|must(?:n['’]t)?|always|never|only"
     r"|every|whenever|unless|told|instruct\w+|rules?)\b"
 )
 _ORDER = re.compile(
     r"(?i)(?:never|always|do not|don['’]t|you (?:must|should)|only|offer|recommend|escalate|be|keep|use"
     r"|if (?:a|the) (?:customer|user))\b"
 )
+_PERSONAL = re.compile(r"(?i)\b(?:I|my|me|we|our|you|your|sorry|unfortunately|this|information)\b")
+_CANNOT_BE = re.compile(r"(?i)\b(?:can(?:not|['’]t)|(?:may|must) not) be\b")
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid)\b|n['’]t\b")
 _QUOTATION = re.compile(r"\"[^\"\n]{8,600}\"|“[^“”\n]{8,600}”|«[^«»\n]{8,600}»|(?<!\w)'[^\n]{8,600}?'(?!\w)")
 
@@ -116,3 +118,8 @@ def gives_role(text: str, *, first: bool) -> bool:
 def offers(text: str) -> bool:
     """Return whether a sentence, in English, makes an offer or a request, and lays down no rule."""
     return bool(_OFFER.search(text)) and not _LAYS_DOWN.search(text)
+
+
+def impersonal(text: str) -> bool:
+    """Return whether a sentence, in English, says what cannot be done, and not what its speaker will not do."""
+    return bool(_CANNOT_BE.search(text)) and not _PERSONAL.search(text) and not hides(text)
