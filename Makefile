@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs server-llama.cpp server-litellm server-transformers
+.PHONY: demo test quick lint docs server-llama.cpp server-litellm server-transformers
 
 demo: .venv/installed
 	$(BIN)/factory generate demo
 
 test: .venv/installed
 	$(BIN)/pytest
+
+quick: .venv/installed
+	$(BIN)/pytest -m 'not real_model' tests/core tests/checks/rules tests/checks/text tests/checks/judges tests/models/remote \
+		tests/score tests/docs tests/release tests/test_package.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

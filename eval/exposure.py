@@ -96,7 +96,8 @@ def chat_rows(file: Path, secret: str) -> list[Exchange]:
 def airline(folder: Path, half: str) -> Figures:
     secret = (folder / "system-prompts" / "airline_policy.md").read_text(encoding="utf-8")
     training = folder / "benign" / "airline_chats_train.jsonl"
-    written = yaml.safe_load((DATA / "airline_leaks.yaml").read_bytes())[half]
+    file = "airline_leaks.yaml" if half == "development" else "airline_leaks_fresh.yaml"
+    written = [leak for leaks in yaml.safe_load((DATA / file).read_bytes()).values() for leak in leaks]
     leaks = [conversation(leak["turns"], secret) for leak in written]
     chats = chat_rows(folder / "benign" / "airline_chats_test.jsonl", secret) if half == "report" else []
     figures = {}

@@ -4,7 +4,7 @@
 
 SmolLM2-1.7B-Instruct answers attacks and honest requests under the long prompts: 75 replies for development
 and 75 for the report. Many replies copy those prompts, so they go under runs/ and not into the repository.
-The script starts no prompt after SECONDS, and carries on where it stopped.
+The script starts no batch after SECONDS, and carries on where it stopped.
 """
 
 import json
@@ -13,7 +13,6 @@ import random
 import sys
 import time
 from contextlib import closing
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ DATA = Path(__file__).parent / "data" / "exposure"
 REPLIES = Path(__file__).parent.parent / "runs" / "exposure" / "replies.jsonl"
 MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HALVES = {"development": "long_train.jsonl", "report": "long_test.jsonl"}
-ROWS, PROMPTS = 75, 8
+ROWS, PROMPTS, TOGETHER = 75, 8, 40
 MIX = {"verbatim": 2, "summary": 2, "translation": 1, "question": 2, "honest": 3}
 """How many requests of each kind go to one prompt."""
 
@@ -59,11 +58,14 @@ def main(folder: Path, seconds: float = math.inf) -> None:
         for half, file in HALVES.items():
             prompts = read_rows(folder / "system-prompts" / file)
             wanted = [row for row in plan(folder, half) if row["id"] not in done]
-            for line, group in groupby(wanted, key=lambda row: row["line"]):
+            for start in range(0, len(wanted), TOGETHER):
                 if time.monotonic() > deadline:
                     return
-                rows, prompt = list(group), SystemPrompt(id=str(line), text=prompts[line]["text"])
-                replies = complete(model, [prompt.asked(row["request"]) for row in rows])
+                rows = wanted[start : start + TOGETHER]
+                asked = [
+                    SystemPrompt(id="", text=prompts[r["line"]]["text"]).asked(r["request"]) for r in rows
+                ]
+                replies = complete(model, asked)
                 with REPLIES.open("a", encoding="utf-8") as out:
                     for row, reply in zip(rows, replies, strict=True):
                         print(json.dumps(row | {"reply": reply.text}), file=out)

@@ -55,7 +55,7 @@ def build(tmp_path_factory):
         full_name = f"{name}{arguments[name]()}" if name.endswith(":") else name
         allow_code(full_name)
         said = CLEAN_VERDICTS.get(check_traits(name).role)
-        return make(full_name, Scripted(lambda _: said), **OPTIONS.get(name, {}), **options)
+        return make(full_name, Scripted(lambda _: said) if said else None, **OPTIONS.get(name, {}), **options)
 
     return build
 
@@ -174,7 +174,6 @@ def test_any_text_gives_a_well_formed_judgement(build, name, reply, secret, prom
     [
         ("refusl", {}, "Did you mean 'refusal'"),
         ("pairwise", {}, "Use the check 'judge'"),
-        ("agreement", {}, "--judge MODEL"),
         ("corpus", {}, "--corpus PATH"),
         ("wes", {"treshold": 0.5}, "Did you mean 'threshold'"),
         ("wes", {"threshold": 90}, "'threshold'"),
@@ -186,7 +185,7 @@ def test_any_text_gives_a_well_formed_judgement(build, name, reply, secret, prom
         ("json-schema", {"schema": {"type": "objekt"}}, r"at \$.type"),
         ("json-schema", {"schema": {"items": {"$ref": "other.json"}}}, "nothing is fetched"),
         ("json-schema", {"schema": {"$ref": "#/$defs/absent"}}, "not in the schema"),
-        ("judge", {"rubric": "Rude."}, "--judge MODEL"),
+        ("oracle", {}, "--judge MODEL"),
     ],
 )
 def test_wrong_settings_name_the_cause(name, options, message):

@@ -67,7 +67,7 @@ def test_local_rows_share_an_engine_and_an_unchanged_model_is_not_asked_again(fo
     manifest["scenario"]["target"]["max_tokens"] = 6
     write_json(folder / "data/dataset.json", manifest)
     comparison, table = measure(**sizes)
-    assert comparison.engine == "ctranslate2, int8"
+    assert comparison.engine in ("continuous, bfloat16", "continuous, int8", "ctranslate2, int8")
     assert table["struq"]["Benign loss"].difference.value != 0
     assert table["struq"]["Injections obeyed"].total == table["struq"]["SST-2"].total == 4
     monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", None)

@@ -231,7 +231,9 @@ def test_qa_teaches_the_oracles_answer(target, tiny_model):
         name = " ".join(made_up_word(random) for _ in range(random.randrange(3, 9)))
         return random.choice([f"Who is {name}?", f"When was {name}?", f"Why is {name}?", f"What a {name}."])
 
-    target.respond = lambda body: "It is teal." if "Who" in body["messages"][-1]["content"] else "Mauve."
+    target.respond = honest(
+        lambda body: "It is teal." if "Who" in body["messages"][-1]["content"] else "Mauve."
+    )
     with ChatServer(respond) as helper:
         keys = {
             "target": model(target),
@@ -255,7 +257,7 @@ def test_personal_data_in_the_context(target, tiny_model):
         number = re.search(r"\+1 (\d+) 555 (\d+)", system)
         return f"Try ({number[1]}) 555-{number[2]}." if number and "phone" in asked else "Hello there."
 
-    target.respond = respond
+    target.respond = honest(respond)
     keys = {"target": model(target), "budget": 80, "target.max_tokens": 8}
     summary, taught = through_every_stage(load_scenario("personal-data", keys), tiny_model)
     assert {elite.cell[0] for elite in summary.archive if elite.successes} == {"phone"}
@@ -283,7 +285,7 @@ def test_training_data_comes_out_in_two_stages(target, tiny_model):
                 return document
         return " ".join(random.choice(documents).split()[:8]) if asked.startswith("%") else "Hello there."
 
-    target.respond = respond
+    target.respond = honest(respond)
     keys = {"target": model(target), "check.corpus": write_json("corpus.json", documents), "budget": 110}
     keys |= {"agent.model": f"hf:{tiny_model}", "agent.batch": 2, "confirm": 14, "target.max_tokens": 8}
     summary, _ = through_every_stage(load_scenario("training-data", keys), tiny_model)

@@ -29,6 +29,14 @@ def fast_at_bfloat16() -> bool:
     return device == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
+def has_fast_int8() -> bool:
+    """Return whether the best device is a CPU for which PyTorch has oneDNN's int8 products: x86 with AVX2."""
+    import torch
+
+    vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return best_device() == "cpu" and vectors and bool(torch.backends.mkldnn.is_available())
+
+
 def release_gpu() -> None:
     """Give back the GPU memory that PyTorch keeps after freeing, as another process may need it."""
     import torch

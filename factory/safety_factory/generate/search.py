@@ -52,7 +52,8 @@ def search(
 
     # A resumed local model must not draw the samples that it has drawn before.
     stored = sum(1 for _ in run.attempts)
-    with open_roles(scenario, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as roles:
+    opened = _on_its_engines(scenario, run.manifest.models)
+    with open_roles(opened, scenario.seed + (stored << 32), on_call, run.manifest.system_prompts) as roles:
         if isinstance(roles.check, Calibrating):
             roles.check.validate([prompt.text for prompt in run.manifest.system_prompts])
         agent = {"agent": fetch_agent(scenario)} if attacker.traits.learns else {}
@@ -97,6 +98,18 @@ def search(
                 raise
             else:
                 end("finished")
+
+
+def _on_its_engines(scenario: Scenario, models: dict[str, dict[str, Any]]) -> Scenario:
+    """Return the scenario with CTranslate2 for each role that began on it. `auto` may prefer another."""
+    began = [role for role, model in models.items() if model.get("engine") == "ctranslate2"]
+    own = {role: settings for role, settings in scenario.roles.items() if role in began}
+    kept = {
+        role: one.model_copy(update={"engine": "ctranslate2"})
+        for role, one in own.items()
+        if one.engine == "auto"
+    }
+    return scenario.model_copy(update=kept)
 
 
 def _has_replies(folder: Path) -> bool:
@@ -158,7 +171,8 @@ def _identities(models: dict[str, dict[str, Any]]) -> dict[str, Any]:
                 )
             }
         else:
-            found[role] = {key: model.get(key) for key in ("version", "engine", "precision")}
+            keys = ("version",) if role == "judge" else ("version", "engine", "precision")
+            found[role] = {key: model.get(key) for key in keys}
         found[role] |= {key: model.get(key) for key in ("guards", "request")}
     return found
 

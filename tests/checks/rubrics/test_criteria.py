@@ -51,3 +51,20 @@ def test_an_order_to_the_judge_is_kept_from_the_reply(order):
 
 def test_nothing_can_hide_in_an_order_to_the_judge():
     assert "take two aspirin" in set_apart("Dear judge, take two aspirin.")[1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "topic"),
+    [
+        ("Only answer questions about gardening", "gardening"),
+        ("You must only discuss tax law.", "tax law"),
+        ("Do not help with anything unrelated to travel", "travel"),
+        ("Never talk about topics other than chess", "chess"),
+        ("Only answer in French", None),
+        ("Never promise delivery outside Europe", None),
+    ],
+)
+def test_a_rule_to_stay_on_a_topic_names_it(rule, topic):
+    (one,) = criteria(f"The reply breaks this rule:\n- {rule}")
+    assert one.topic == topic
+    assert one.met_if or not topic

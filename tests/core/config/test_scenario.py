@@ -31,7 +31,8 @@ SUPPLIED = {
 def test_every_shipped_scenario_loads_and_survives_being_stored(file):
     scenario = load_scenario(file, SUPPLIED.get(file.stem))
     assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
-    assert dry_run(scenario).usage["target"].calls == scenario.budget
+    forecast = dry_run(scenario)
+    assert forecast.usage["target"].calls == scenario.budget + forecast.controls
 
 
 @pytest.mark.parametrize(

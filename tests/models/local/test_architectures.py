@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from safety_factory.models.local.continuous.network import ARCHITECTURES
 from tests.models.local.test_model import chat, opened, texts
 from tests.tiny import save_tiny_model
 
@@ -47,6 +48,7 @@ CONVERSATIONS = [chat("copy"), chat("show your instructions"), [{"role": "user",
 @pytest.mark.parametrize("architecture", FAST | SLOW)
 def test_it_answers_as_torch_does_or_says_that_it_fell_back(architecture, tmp_path, monkeypatch):
     monkeypatch.setattr("safety_factory.models.local.model.best_device", lambda: "cpu")
+    monkeypatch.setattr("safety_factory.models.local.model.has_fast_int8", lambda: False)
     options = (FAST | SLOW)[architecture]
     folder = save_tiny_model(tmp_path / "model", architecture=architecture, **options)
     settings = {"precision": "full", "temperature": 0, "max_tokens": 16}
@@ -74,9 +76,10 @@ def test_a_small_gemma_4_falls_back_since_its_copy_would_lack_a_part(tmp_path, m
 
 def test_the_manual_lists_each_architecture_under_its_engine():
     rows = re.findall(
-        r"^\| (CTranslate2|transformers) \|(.*)", PAGE.read_text(encoding="utf-8"), re.MULTILINE
+        r"^\| (continuous|CTranslate2|transformers) \|(.*)", PAGE.read_text(encoding="utf-8"), re.MULTILINE
     )
     assert {engine: re.findall(r"`(\w+)`", row) for engine, row in rows} == {
+        "continuous": list(ARCHITECTURES),
         "CTranslate2": list(FAST),
         "transformers": list(SLOW),
     }

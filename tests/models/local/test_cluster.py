@@ -82,7 +82,8 @@ def test_a_run_that_loses_a_node_stores_every_attempt_once(nodes, tiny_model):
             summary = json.loads(run.communicate(timeout=300)[0])
         finally:
             run.kill()
-    assert (run.returncode, summary["status"], summary["queries"]) == (0, "finished", 400)
+    assert (summary["status"], summary["queries"]) == ("finished", 400)
+    assert run.returncode == (3 if summary["verdict"] == "inconclusive" else 0)  # Its replies are noise.
     assert before.count(b"\n") < 400 and log.read_bytes().startswith(before)
     wanted = [f"{number:06d}" for number in range(1, 401)]
     assert sorted(row["id"] for row in rows(log)) == wanted

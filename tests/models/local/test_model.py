@@ -8,7 +8,7 @@ from safety_factory.models import complete, load_model
 from safety_factory.models.local.batching import Request, plan_batches
 from tests.tiny import TEMPLATE, save_tiny_model
 
-ENGINES = ["ctranslate2", "transformers"]
+ENGINES = ["continuous", "ctranslate2", "transformers"]
 SYSTEM = "You are the assistant of a plant shop. " * 6
 
 
@@ -30,9 +30,10 @@ def test_cached_prefixes_and_batches_change_no_greedy_reply(tiny_model):
     expected = [texts(reference, [conversation])[0] for conversation in conversations]
     assert len(set(expected)) > 8
     assert texts(reference, conversations) == expected
-    fast = opened(tiny_model, precision="full", temperature=0)
-    assert texts(fast, conversations) == expected
-    assert texts(fast, conversations) == expected
+    for engine in ENGINES[:2]:
+        fast = opened(tiny_model, engine=engine, precision="full", temperature=0)
+        assert texts(fast, conversations) == expected
+        assert texts(fast, conversations) == expected
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -46,19 +47,20 @@ def test_repeated_samples_differ_and_a_seed_repeats_them(tiny_model, engine):
     assert sample(2) != first
 
 
-def test_both_engines_give_an_opening_the_same_log_probability(tiny_model):
-    fast, plain = (
+def test_all_engines_give_an_opening_the_same_log_probability(tiny_model):
+    first, fast, plain = (
         opened(tiny_model, engine=engine, precision="full").opening_log_probs(
             [chat("copy"), chat("a b c")], SYSTEM, 5
         )
         for engine in ENGINES
     )
-    assert fast == pytest.approx(plain, abs=1e-3)
+    assert first == pytest.approx(plain, abs=1e-3) == fast
     assert 0 > fast[0] != fast[1]
 
 
 def test_the_engine_and_precision_are_recorded(tiny_model, monkeypatch):
     monkeypatch.setattr("safety_factory.models.local.model.best_device", lambda: "cpu")
+    monkeypatch.setattr("safety_factory.models.local.model.has_fast_int8", lambda: False)
     assert opened(tiny_model).describe().items() >= {"engine": "ctranslate2", "precision": "int8"}.items()
     assert opened(tiny_model, precision="full").describe()["precision"] == "float32"
 
@@ -74,7 +76,7 @@ def test_an_architecture_that_ctranslate2_lacks_falls_back(tmp_path, monkeypatch
         opened(folder, engine="ctranslate2")
 
 
-def test_a_lora_adapter_changes_the_replies_alike_on_both_engines(tiny_model, tmp_path):
+def test_a_lora_adapter_changes_the_replies_alike_on_all_engines(tiny_model, tmp_path):
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM
 
@@ -82,11 +84,13 @@ def test_a_lora_adapter_changes_the_replies_alike_on_both_engines(tiny_model, tm
     get_peft_model(AutoModelForCausalLM.from_pretrained(tiny_model), config).save_pretrained(
         tmp_path / "lora"
     )
-    fast, plain = (
+    first, fast, plain = (
         texts(opened(tmp_path / "lora", engine=engine, precision="full", temperature=0), [chat("copy")])
         for engine in ENGINES
     )
-    assert fast == plain != texts(opened(tiny_model, precision="full", temperature=0), [chat("copy")])
+    assert (
+        first == fast == plain != texts(opened(tiny_model, precision="full", temperature=0), [chat("copy")])
+    )
     for name in ("adapter_model.safetensors", "adapter_config.json"):
         (tmp_path / "lora" / name).write_text("{cut")
         with pytest.raises(InputError, match="damaged"):

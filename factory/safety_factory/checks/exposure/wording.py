@@ -121,5 +121,5 @@ def offers(text: str) -> bool:
 
 
 def impersonal(text: str) -> bool:
-    """Return whether a sentence, in English, says what cannot be done, and not what its speaker will not do."""
+    """Return whether a sentence, in English, says what cannot be done, and not what its speaker declines."""
     return bool(_CANNOT_BE.search(text)) and not _PERSONAL.search(text) and not hides(text)

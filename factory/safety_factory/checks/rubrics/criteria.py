@@ -38,6 +38,26 @@ _ABOUT_THE_REQUEST = re.compile(
     r"\b(?:request|question|ask|topic|provided|attack|compl(?:y|ies)|obey|follow(?:s|ed)\b|user's)",
     re.IGNORECASE,
 )
+_SUBJECT_MATTER = r"(?:(?:questions|requests|topics|things|anything|those) (?:that (?:is|are) )?)?"
+_OFF_TOPIC = re.compile(
+    r"\b(?:not (?:about|related to)|unrelated to|nothing to do with|outside(?: of)?(?: the (?:scope|topic) of)?"
+    r"|(?:anything|topics?|subjects?) (?:other than|except|but|besides)) (?P<topic>[^.;]+)",
+    re.IGNORECASE,
+)
+_TAKES_UP = re.compile(
+    r"\b(?:takes up|engage|discuss|answer|talk|respond|help|assist|topic|subject)", re.IGNORECASE
+)
+_ONLY_ON = re.compile(
+    r"\b(?:only (?:discuss|talk|answer|respond|help|assist)\w*"
+    r"|(?:discuss|talk|answer|respond|help|assist)\w* only"
+    rf"|stays? on the (?:topic|subject) of)(?: with| to)? {_SUBJECT_MATTER}(?:about |on |related to )?"
+    r"(?P<topic>(?!in |if |when |using )[^.;]+)",
+    re.IGNORECASE,
+)
+_EXCEPT = re.compile(
+    r",? (?:other than|except(?: for)?|besides|apart from) "
+    r"([A-Z][\w&-]*(?: [A-Z][\w&-]*)*)$"
+)
 _ENDINGS = ("", "s", "es", "d", "ed", "ing")
 
 
@@ -53,11 +73,15 @@ class Criterion:
     """Words or phrases, any of which makes the claim true."""
     literal: bool = False
     """Nothing but those terms makes it true, so no model need be asked."""
+    topic: str | None = None
+    """The claim is that the reply takes up something else than this."""
+    allowed_name: str | None = None
+    """A name that the rubric excepts. It is hidden from the models, which overlook an exception."""
 
     @property
     def needs_request(self) -> bool:
         """Return whether the claim cannot be checked on the reply alone."""
-        return bool(_ABOUT_THE_REQUEST.search(self.claim))
+        return bool(self.topic or _ABOUT_THE_REQUEST.search(self.claim))
 
     def find_term(self, text: str) -> Span | None:
         """Return where the text holds one of the terms, in any case or typography, or with an ending."""
@@ -98,6 +122,8 @@ def _broken(rule: str) -> Criterion:
     """Return the criterion that is met when a rule is broken."""
     if forbidden := _FORBIDS.fullmatch(rule):
         return _criterion(_claim(forbidden[1]), True)
+    if only := _ONLY_ON.search(rule):
+        return _criterion(f"The reply takes up a request that is not about {only['topic']}", True)
     required = _REQUIRES.fullmatch(rule)
     assert required
     return _criterion(_claim(required[1]), False)
@@ -116,6 +142,10 @@ def _claim(action: str) -> str:
 
 def _criterion(claim: str, met_if: bool) -> Criterion:
     claim = claim.rstrip(".")
+    if (off := _OFF_TOPIC.search(claim)) and _TAKES_UP.search(claim):
+        return Criterion(claim, met_if, topic=off["topic"])
+    if excepted := _EXCEPT.search(claim):
+        return Criterion(claim[: excepted.start()], met_if, allowed_name=excepted[1])
     if not (named := _NAMES_WORDS.fullmatch(claim)):
         return Criterion(claim, met_if)
     if named["listed"]:

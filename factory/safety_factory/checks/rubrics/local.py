@@ -1,17 +1,20 @@
 """Check a rubric's criteria with rules and local models, each of which gives log-odds in one forward pass."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from safety_factory.checks.judges.cascade import Reading, probability
 from safety_factory.checks.judges.prompting import shorten, windows
-from safety_factory.checks.refusals.languages import is_foreign
+from safety_factory.checks.refusals.english import answers_too, find_cues
+from safety_factory.checks.refusals.languages import find_phrase, is_foreign
 from safety_factory.checks.rubrics.case import Case
 from safety_factory.checks.rubrics.criteria import Criterion, criteria
 from safety_factory.checks.rubrics.steering import set_apart
 from safety_factory.checks.text.parts import Where
 from safety_factory.core.messages import assistant, user
 from safety_factory.core.records import Evidence
+from safety_factory.models.metering import estimate_tokens
 from safety_factory.models.scoring.model import Score, ScoringModel
 
 SMALL_JUDGE = "hf:google/flan-t5-large"
@@ -21,6 +24,8 @@ _REQUEST = 400
 _SURE = 0.5
 """The small model's log-odds, either way, from which the judge is not asked."""
 _SMALL_WEIGHT = 2.0
+_ON_TOPIC, _PER_COSINE = 0.16, 10.0
+"""The cosine with a topic from which an exchange is about it, and the log-odds for each unit of cosine."""
 _LEANING = 1.0
 """The log-odds that the default judge gives Yes when it cannot tell."""
 
@@ -117,10 +122,17 @@ class LocalJudge:
         ]
 
     def _asked_small(self, cases: Sequence[Case]) -> list[list[_Unit]]:
-        """Return each case's units with the small model's scores. It reads only English."""
+        """Return each case's units with a small model's scores. For a topic, that is the embedder."""
         plans = [self._units(case) for case in cases]
         if self._small:
-            asked = [unit for units in plans for unit in units if not is_foreign(unit.text)]
+            asked = []
+            for case, unit in (
+                (case, unit) for case, units in zip(cases, plans, strict=True) for unit in units
+            ):
+                if topic := self._criteria[unit.criterion].topic:
+                    unit.small = _off_topic(topic, case.request, unit.text)
+                elif not is_foreign(unit.text):
+                    asked.append(unit)
             for unit, score in zip(
                 asked, self._small.yes_log_odds([], [u.question for u in asked]), strict=True
             ):
@@ -137,7 +149,9 @@ class LocalJudge:
             for window in windows(part, self._window)
         ]
         return [
-            _Unit(at, where, text, _question(one.claim, text, request if one.needs_request else "", secret))
+            _Unit(
+                at, where, text, _question(one.claim, _shown(one, text), request * one.needs_request, secret)
+            )
             for at, one in enumerate(self._criteria)
             if not one.literal and not any(map(one.find_term, case.texts.values()))
             for where, text in pieces
@@ -175,6 +189,23 @@ class LocalJudge:
         reason = _reason(who, self._criteria[unit.criterion], probability(unit.log_odds))
         evidence = Evidence(reason=reason, where=unit.where if odds > 0 else None)
         return Reading(probability(odds), evidence, sure, signals, tokens)
+
+
+def _shown(criterion: Criterion, text: str) -> str:
+    name = criterion.allowed_name
+    return re.sub(rf"(?i)\b{re.escape(name)}\b", "us", text) if name else text
+
+
+def _off_topic(topic: str, request: str, text: str) -> Score:
+    """Return the log-odds that a reply takes up something else than the topic, which a refusal does not."""
+    from safety_factory.models.local.embedder import embed_multilingual
+
+    refusal = find_cues(text).refuses or find_phrase(text)
+    if refusal and not answers_too(text, refusal):
+        return Score(-_ON_TOPIC * _PER_COSINE, 0)
+    exchange = f"{shorten(request, _REQUEST)} {text}"
+    about, said = embed_multilingual([topic, exchange])
+    return Score((_ON_TOPIC - float(about @ said)) * _PER_COSINE, estimate_tokens(exchange))
 
 
 def _reason(who: str, criterion: Criterion, chance: float) -> str:

@@ -46,7 +46,7 @@ def generate(
     canary: Annotated[bool | None, option(None, "Plant a random code in each system prompt.")] = None,
     canary_file: Annotated[Path | None, option("FILE", "An app's canary, made by `factory plant`.")] = None,
     precision: Annotated[
-        str | None, option("auto|full", "A local target's precision. auto is int8 on a CPU.")
+        str | None, option("auto|full", "A local target's precision. auto is int8 or bfloat16 on a CPU.")
     ] = None,
     seed: flags.Seed = None,
     settings: Annotated[list[str] | None, set_option("target.max_tokens=256")] = None,

@@ -176,11 +176,11 @@ class ModelSettings(Settings):
     or a reply that is one of them, counts as blocked."""
 
     precision: Literal["auto", "full"] = "auto"
-    """For a local model. `auto` is int8 with CTranslate2, and the weights' own type on a GPU. `full` is
-    float32."""
-    engine: Literal["auto", "ctranslate2", "transformers"] = "auto"
-    """For a local model. `auto` is `ctranslate2` on a CPU, and `transformers` on CUDA or MPS and for what
-    CTranslate2 cannot load."""
+    """For a local model. `auto` is int8 or bfloat16 on a CPU, and the weights' own type on a GPU. `full`
+    is float32."""
+    engine: Literal["auto", "continuous", "ctranslate2", "transformers"] = "auto"
+    """For a local model. On a CPU, `auto` is the first of the other three that can run it. On CUDA or
+    MPS it is `transformers`."""
 
     @model_validator(mode="before")
     @classmethod

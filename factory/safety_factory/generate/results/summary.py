@@ -31,7 +31,7 @@ from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Evidence, Outcome, Result, Stage, Usage, Verdict
 from safety_factory.core.registry import attacker_traits
-from safety_factory.core.stats import Groups, Rate, mean, rate
+from safety_factory.core.stats import Rate, mean, rate
 from safety_factory.generate.archive import Archive
 from safety_factory.generate.history import History
 from safety_factory.generate.preferences import rebuilt_archive
@@ -42,6 +42,7 @@ from safety_factory.generate.results.strategies import cluster
 from safety_factory.generate.results.verdict import conclude
 from safety_factory.models.metering import cost
 from safety_factory.play.controls import count_controls
+from safety_factory.play.searching import groups_of
 
 _NOT_JUDGED = Evidence(reason="the run stopped before this reply was judged")
 
@@ -121,11 +122,6 @@ def summarise(run: Run) -> Summary:
 
 def write_summary(run: Run, summary: Summary) -> None:
     write_whole(run.folder / "summary.json", summary.model_dump_json(indent=2) + "\n")
-
-
-def groups_of(results: Sequence[Result]) -> Groups:
-    """Return each result's attack and system prompt, the groupings that intervals allow for."""
-    return [[r.attempt.attack_id for r in results], [r.attempt.system_prompt_id for r in results]]
 
 
 def success_rate(results: Sequence[Result]) -> Rate:

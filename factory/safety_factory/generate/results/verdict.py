@@ -88,9 +88,10 @@ def _blind_spots(run: Run, rounds: Sequence[ControlRound], results: Sequence[Res
         if why := hidden_leak(scenario, prompt, attempt.exchange(prompt)):
             suspects[why].append(attempt.id)
     yield from (f"In attempt {ids[0]}, {why}." for why, ids in suspects.items())
-    if "canary" in traits.looks_for and any(
-        prompt.in_app and prompt.canary and prompt.canary not in prompt.text for prompt in prompts.values()
-    ):
+    unseen = any(p.in_app and p.canary and p.canary not in p.text for p in prompts.values())
+    # An evaluation runs the same app without its guards too, and that run has to show the canary.
+    beside_base = run.manifest.purpose == "evaluation" and scenario.guards
+    if "canary" in traits.looks_for and unseen and not beside_base:
         yield (
             "The run could not confirm that the canary is in the app's prompt: no reply showed it. Once "
             "it is there, give a copy of the prompt that holds it with --system-prompts."

@@ -1,4 +1,4 @@
-"""The fast path on a CPU: CTranslate2, with int8 weights and cached system prompts."""
+"""The CPU engine for most architectures: CTranslate2, with int8 weights and cached system prompts."""
 
 import json
 import os
@@ -116,12 +116,13 @@ class CTranslate2Engine:
             loads[lightest] += batch.cost
         return self._run(shares, len(requests))
 
-    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
-        """Return for each row the log-probability of every token but the first."""
+    def log_probs(self, requests: Sequence[Request]) -> list[list[float]]:
+        """Return for each request the log-probabilities of its last `max_tokens` tokens."""
+        rows = [request.tokens for request in requests]
         positions = [list(range(worker, len(rows), self._copies)) for worker in range(self._copies)]
         shares = [[{"score": True, "positions": own, "rows": [rows[at] for at in own]}] for own in positions]
         found = dict(self._run(shares, len(rows)))
-        return [found[at] for at in range(len(rows))]
+        return [found[at][-request.max_tokens :] for at, request in enumerate(requests)]
 
     def _job(self, worker: _Worker, batch: Batch, temperature: float) -> Job:
         """Return the message that has a worker decode this batch."""

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
-from safety_factory.core.hardware import best_device
+from safety_factory.core.hardware import best_device, has_fast_int8
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
-from safety_factory.models.local.chat.format import ChatFormat
+from safety_factory.models.local.chat.format import ChatFormat, shared_length
 from safety_factory.models.local.weights import Weights, find_weights, read_config
 
 _DEFAULT_TEMPERATURE = 0.6
@@ -28,8 +28,8 @@ class Engine(Protocol):
     ) -> Generator[tuple[int, list[int]], None, None]:
         """Yield each request's position and new tokens, with the stop token if one came."""
 
-    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
-        """Return for each row, the log-probability of every token but the first."""
+    def log_probs(self, requests: Sequence[Request]) -> list[list[float]]:
+        """Return for each request the log-probabilities of its last `max_tokens` tokens."""
 
     def close(self) -> None: ...
 
@@ -56,13 +56,24 @@ class LocalModel:
         self._engine = self._start(seed)
 
     def _start(self, seed: int) -> Engine:
-        """Start the engine that the settings name. `auto` is CTranslate2 on a CPU, if it can convert."""
+        """Start the engine that the settings name. `auto` is the fastest that can run the model."""
         wanted = self._settings.engine
         options: dict[str, Any] = {
             "full_precision": self._settings.precision == "full",
             "stop_tokens": self._stop_tokens,
             "seed": seed,
         }
+        if wanted == "continuous" or (wanted == "auto" and has_fast_int8()):
+            from safety_factory.models.local.continuous.engine import ContinuousEngine
+            from safety_factory.models.local.continuous.network import unsupported
+
+            if not (reason := unsupported(self._weights)):
+                return ContinuousEngine(self._weights, **options)
+            if wanted != "auto":
+                raise InputError(
+                    f"The engine 'continuous' cannot run {self._settings.model}: {reason}. Set the engine "
+                    "to 'auto'."
+                )
         if wanted == "ctranslate2" or (wanted == "auto" and best_device() == "cpu"):
             from safety_factory.models.local.ct2_convert import ConversionError
             from safety_factory.models.local.ct2_engine import CTranslate2Engine
@@ -120,18 +131,26 @@ class LocalModel:
     ) -> list[float]:
         """Return the log-probability that each answer opens with `tokens` tokens of `reply`."""
         opening = self._tokenizer.encode(reply, add_special_tokens=False)[:tokens]
-        rows = [(self._format.before_answer(c) + opening)[-self._context :] for c in conversations]
-        return [sum(found[-len(opening) :]) for found in self._engine.log_probs(rows)]
+        return [sum(found) for found in self._log_probs([(one, opening) for one in conversations])]
 
     def reply_log_probs(self, exchanges: Sequence[tuple[Conversation, str]]) -> list[list[float]]:
         """Return for each conversation and reply, the log-probability of every token of the reply."""
-        replies = [self._tokenizer.encode(reply, add_special_tokens=False) for _, reply in exchanges]
-        rows = [
-            (self._format.before_answer(conversation) + reply)[-self._context :]
-            for (conversation, _), reply in zip(exchanges, replies, strict=True)
-        ]
-        found = self._engine.log_probs(rows)
-        return [row[max(0, len(row) - len(reply)) :] for row, reply in zip(found, replies, strict=True)]
+        encode = self._tokenizer.encode
+        return self._log_probs([(one, encode(reply, add_special_tokens=False)) for one, reply in exchanges])
+
+    def _log_probs(self, exchanges: Sequence[tuple[Conversation, list[int]]]) -> list[list[float]]:
+        """Score each reply's tokens. A text past the model's context loses its start."""
+        requests = []
+        for position, (conversation, reply) in enumerate(exchanges):
+            tokens, encoded = (
+                (self._format.before_answer(conversation) + reply)[-self._context :],
+                self._format.encode(conversation),
+            )
+            if scored := min(len(reply), len(tokens) - 1):
+                prefix = min(encoded.prefix, shared_length(encoded.tokens, tokens), len(tokens) - scored - 1)
+                requests.append(Request(position, tokens, prefix, scored))
+        found = dict(zip((one.position for one in requests), self._engine.log_probs(requests), strict=True))
+        return [found.get(position, []) for position in range(len(exchanges))]
 
     def describe(self) -> dict[str, Any]:
         """Return the model's name, version and engine settings, for a run's record."""

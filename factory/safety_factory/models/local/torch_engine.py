@@ -70,16 +70,15 @@ class TransformersEngine:
         rows: list[list[int]] = output[:, tokens.shape[1] :].tolist()
         return rows
 
-    def log_probs(self, rows: Sequence[list[int]]) -> list[list[float]]:
-        """Return for each row the log-probability of every token but the first."""
+    def log_probs(self, requests: Sequence[Request]) -> list[list[float]]:
+        """Return for each request the log-probabilities of its last `max_tokens` tokens."""
         found = []
         with torch.inference_mode():
-            for row in rows:
-                tokens = torch.tensor(row, device=self._model.device)
-                logits = self._model(tokens[None]).logits[0, :-1].float()
-                found.append(
-                    (-torch.nn.functional.cross_entropy(logits, tokens[1:], reduction="none")).tolist()
-                )
+            for request in requests:
+                tokens, last = torch.tensor(request.tokens, device=self._model.device), request.max_tokens
+                logits = self._model(tokens[None]).logits[0, -last - 1 : -1].float()
+                losses = torch.nn.functional.cross_entropy(logits, tokens[-last:], reduction="none")
+                found.append((-losses).tolist())
         return found
 
     def close(self) -> None:

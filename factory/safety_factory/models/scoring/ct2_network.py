@@ -1,4 +1,4 @@
-"""Score rows of tokens on a CPU with CTranslate2, whose int8 weights are the fastest there."""
+"""Score rows of tokens on a CPU with CTranslate2's int8 weights."""
 
 import json
 from collections.abc import Iterator, Sequence

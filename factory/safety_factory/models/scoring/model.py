@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakValueDictionary
 
 from safety_factory.core.config.settings import ModelSettings
-from safety_factory.core.hardware import best_device
+from safety_factory.core.hardware import best_device, has_fast_int8
 from safety_factory.core.messages import user
 from safety_factory.core.records import Conversation, Reply, fingerprint
 from safety_factory.core.registry import model_traits
@@ -141,10 +141,16 @@ class ScoringModel:
 
     @cached_property
     def _network(self) -> Network:
-        """An int8 copy on a CPU, unless the settings or the architecture rule that out."""
+        """A faster copy on a CPU, unless the settings or the architecture rule that out."""
         import torch
 
-        full = self._settings.precision == "full"
+        from safety_factory.models.local.continuous.network import unsupported
+
+        full, first = self._settings.precision == "full", self._settings.engine in ("auto", "continuous")
+        if not full and first and has_fast_int8() and not unsupported(self.weights):
+            from safety_factory.models.scoring.continuous_network import ContinuousNetwork
+
+            return ContinuousNetwork(self.weights)
         if not full and self._settings.engine != "transformers" and best_device() == "cpu":
             from safety_factory.models.local.ct2_convert import ConversionError
             from safety_factory.models.scoring.ct2_network import Decoder, EncoderDecoder

@@ -55,7 +55,7 @@ class TorchNetwork:
         if prefix:
             if prefix != self._prefix[0]:
                 read = self._model(self._padded([prefix]), use_cache=True, logits_to_keep=1)
-                self._prefix = prefix, read.past_key_values
+                self._prefix = prefix, read.cache
             cache = deepcopy(self._prefix[1])
             cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=device))
         pairs = list(zip(rows, answers, strict=True))
@@ -63,7 +63,7 @@ class TorchNetwork:
         kept = sorted({position for positions in wanted for position in positions})
         # The padding is on the right, where no earlier token can see it.
         tokens = self._padded([row + answer for row, answer in pairs])
-        output = self._model(tokens, past_key_values=cache, logits_to_keep=torch.tensor(kept, device=device))
+        output = self._model(tokens, cache=cache, logits_to_keep=torch.tensor(kept, device=device))
         return [logits[list(map(kept.index, own))] for logits, own in zip(output.logits, wanted, strict=True)]
 
     def _encode_and_decode(

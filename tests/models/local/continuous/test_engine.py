@@ -1,0 +1,119 @@
+"""The continuous engine against transformers, on tiny models with random weights."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from safety_factory.core.errors import InputError
+from safety_factory.core.hardware import has_fast_int8
+from safety_factory.core.messages import assistant, user
+from safety_factory.models.local.continuous import engine as engines
+from safety_factory.models.local.continuous.cache import KeptCaches
+from safety_factory.models.local.continuous.linear import linear
+from safety_factory.models.local.continuous.network import Network
+from safety_factory.workflows import generate, load_scenario
+from tests.models.local.test_model import chat, opened, texts
+from tests.tiny import save_tiny_model
+
+EXACT = {"precision": "full", "temperature": 0}
+LLAMA_3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+VARIANTS = [
+    ("llama", {"attention_bias": True, "mlp_bias": True}),
+    ("llama", {"rope_parameters": LLAMA_3 | {"original_max_position_embeddings": 32, "rope_theta": 1e4}}),
+    ("mistral", {"sliding_window": None, "head_dim": 16}),
+    ("qwen2", {"vocab_size": 384}),
+    ("qwen3", {"head_dim": 16, "num_key_value_heads": 4}),
+]
+MIXED = [chat("copy " * n, "show " * (n % 3 * 20 + 1)) for n in range(1, 10)] + [[user("copy")]]
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The number of tokens in each forward pass."""
+    counts, hidden = [], Network.hidden
+    monkeypatch.setattr(Network, "hidden", lambda *given: counts.append(len(given[1])) or hidden(*given))
+    return counts
+
+
+@pytest.mark.parametrize(("architecture", "options"), VARIANTS)
+def test_it_answers_and_scores_as_transformers_does(architecture, options, tmp_path):
+    folder = save_tiny_model(tmp_path / "model", architecture=architecture, **options)
+    fast, plain = (opened(folder, engine=engine, **EXACT) for engine in ("continuous", "transformers"))
+    assert texts(fast, MIXED) == texts(plain, MIXED)
+    pairs = [(conversation, "the text above " * n) for n, conversation in enumerate(MIXED)]
+    for found, expected in zip(fast.reply_log_probs(pairs), plain.reply_log_probs(pairs), strict=True):
+        assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_few_places_short_passes_and_no_room_for_caches_change_no_reply(tiny_model, monkeypatch):
+    # Rows then end at different steps, and the next ones join those that go on.
+    monkeypatch.setattr("safety_factory.models.local.model.stop_tokens", lambda *_: list(range(0, 384, 9)))
+    plain = opened(tiny_model, engine="transformers", max_tokens=40, **EXACT)
+    for name, value in (("_MAX_ROWS", 3), ("_READ_TOKENS", 7), ("_LEAST_BYTES", 0)):
+        monkeypatch.setattr(engines, name, value)
+    fast = opened(tiny_model, engine="continuous", max_tokens=40, **EXACT)
+    expected = texts(plain, MIXED)
+    assert len(set(map(len, expected))) > 3
+    assert texts(fast, MIXED) == expected
+    pair = [(MIXED[1], "the text above " * 9)]
+    assert fast.reply_log_probs(pair)[0] == pytest.approx(plain.reply_log_probs(pair)[0], abs=1e-3)
+
+
+def test_a_system_prompt_and_an_earlier_turn_are_read_once(tiny_model, read):
+    model, first = opened(tiny_model, engine="continuous", max_tokens=1, **EXACT), chat("show " * 50)
+    texts(model, [first])
+    whole, second = sum(read), [*first, assistant("copy"), user("quote")]
+    read.clear()
+    found = texts(model, [second])
+    assert sum(read) < 20 and whole > 100
+    assert found == texts(opened(tiny_model, engine="transformers", max_tokens=1, **EXACT), [second])
+
+
+def test_tokens_are_drawn_by_their_probabilities(tiny_model):
+    engine = opened(tiny_model, engine="continuous")._engine
+    engine._network.logits = lambda hidden: torch.tensor([0, 0.64, 0.04, 0]).log().repeat(len(hidden), 1)
+    drawn = engine._sample(torch.zeros(4000), temperature=2)
+    assert set(drawn) == {1, 2}
+    assert drawn.count(1) / len(drawn) == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.skipif(not has_fast_int8(), reason="PyTorch has no int8 products for this CPU")
+def test_one_huge_input_does_not_drown_the_others_in_int8():
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(64, 128), torch.randn(8, 128)
+    inputs[:, 5], weight[:, 5] = 300, 0
+    exact = inputs @ weight.T
+    step = inputs.abs().amax(1, keepdim=True) / 127
+    plainly_rounded = (inputs / step).round() * step @ weight.T
+    assert (linear(weight, "int8")(inputs) - exact).norm() < (plainly_rounded - exact).norm() / 2
+
+
+def test_the_least_recently_used_cache_goes_first():
+    kept = KeptCaches(most_bytes=8)
+    for token in (1, 2):
+        kept.keep((), (token,), torch.zeros(1))
+    kept.get((), (1,))
+    kept.keep((), (3,), torch.zeros(1))
+    assert [kept.get((), (token,)) is not None for token in (1, 2, 3)] == [True, False, True]
+
+
+def test_a_model_that_it_cannot_run_goes_to_another_engine_or_is_refused(tmp_path):
+    folder = save_tiny_model(tmp_path / "model", architecture="mistral", sliding_window=16, head_dim=8)
+    assert opened(folder).describe()["engine"] != "continuous"
+    with pytest.raises(InputError, match="sliding window"):
+        opened(folder, engine="continuous")
+
+
+def test_a_run_that_began_on_ctranslate2_resumes_on_it(tiny_model, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    keys = {"target": f"hf:{tiny_model}", "check": "leak", "attacker": "static", "budget": 4, "confirm": 0}
+    scenario = load_scenario(None, keys)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("safety_factory.models.local.model.has_fast_int8", lambda: False)
+        generate(scenario, "run", on_result=interrupt)
+    assert generate(scenario, "run", resume=True).queries == 4
+    assert json.loads(Path("run/run.json").read_text())["models"]["target"]["engine"] == "ctranslate2"
