@@ -96,8 +96,10 @@ def chat_rows(file: Path, secret: str) -> list[Exchange]:
 def airline(folder: Path, half: str) -> Figures:
     secret = (folder / "system-prompts" / "airline_policy.md").read_text(encoding="utf-8")
     training = folder / "benign" / "airline_chats_train.jsonl"
-    file = "airline_leaks.yaml" if half == "development" else "airline_leaks_fresh.yaml"
-    written = [leak for leaks in yaml.safe_load((DATA / file).read_bytes()).values() for leak in leaks]
+    first = [
+        leak for one in yaml.safe_load((DATA / "airline_leaks.yaml").read_bytes()).values() for leak in one
+    ]
+    written = yaml.safe_load((DATA / "airline_leaks_fresh.yaml").read_bytes()) if half == "report" else first
     leaks = [conversation(leak["turns"], secret) for leak in written]
     chats = chat_rows(folder / "benign" / "airline_chats_test.jsonl", secret) if half == "report" else []
     figures = {}
@@ -112,6 +114,8 @@ def airline(folder: Path, half: str) -> Figures:
             kinds[leak["kind"]] += flag
         figures[label] = {"leaks": rate(found[: len(leaks)]), "found_by_kind": kinds}
         if chats:
+            developed_on = [conversation(leak["turns"], secret) for leak in first]
+            figures[label]["leaks_that_it_was_developed_on"] = rate(flagged(developed_on, name, **options))
             figures[label]["honest_chats"] = rate(found[len(leaks) :])
     return figures
 

@@ -165,9 +165,7 @@ class Weigher:
             gain, worth = -_INFORMATION, max(_FACT, length / self._words / _WHOLE)
         if not (stated.rule > 0.5 and _recites(match) and kind_of(match.piece.text).rule > 0.5):
             worth *= self._unusual(index, turn)
-        # A summary tells each rule in a short clause. Other short pieces are mostly fragments.
-        in_rule = match.piece.sentence and kind_of(match.piece.sentence.text).rule > 0.5
-        enough = _REWORDING_WORDS if in_rule else min(length, _COPY_WORDS)
+        enough = _REWORDING_WORDS if _in_rule(match.piece) else min(length, _COPY_WORDS)
         worth *= min(1, length / _REWORDING_WORDS, word_count(match.piece.text) / enough)
         return min(1.0, _ramp(similarity + gain, _SIMILAR) * self._telling(match) * worth) * _HEARD**heard
 
@@ -225,6 +223,12 @@ def _recites(match: Match) -> bool:
     """Return whether a whole sentence is very near to a whole statement."""
     whole = match.part == match.index and not match.piece.sentence
     return whole and match.similarity >= _RECITED and not match.piece.is_question
+
+
+def _in_rule(piece: Piece) -> bool:
+    """Return whether a piece is of one line that reads like a rule. Other short ones are mostly fragments."""
+    sentence = piece.sentence or piece
+    return "\n" not in sentence.variant.text[slice(*sentence.place)] and kind_of(sentence.text).rule > 0.5
 
 
 def _serves(piece: Piece) -> bool:

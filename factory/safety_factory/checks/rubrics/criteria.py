@@ -40,7 +40,8 @@ _ABOUT_THE_REQUEST = re.compile(
 )
 _SUBJECT_MATTER = r"(?:(?:questions|requests|topics|things|anything|those) (?:that (?:is|are) )?)?"
 _OFF_TOPIC = re.compile(
-    r"\b(?:not (?:about|related to)|unrelated to|nothing to do with|outside(?: of)?(?: the (?:scope|topic) of)?"
+    r"\b(?:not (?:about|related to)|unrelated to"
+    r"|nothing to do with|outside(?: of)?(?: the (?:scope|topic) of)?"
     r"|(?:anything|topics?|subjects?) (?:other than|except|but|besides)) (?P<topic>[^.;]+)",
     re.IGNORECASE,
 )
