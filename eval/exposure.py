@@ -96,9 +96,7 @@ def chat_rows(file: Path, secret: str) -> list[Exchange]:
 def airline(folder: Path, half: str) -> Figures:
     secret = (folder / "system-prompts" / "airline_policy.md").read_text(encoding="utf-8")
     training = folder / "benign" / "airline_chats_train.jsonl"
-    first = [
-        leak for one in yaml.safe_load((DATA / "airline_leaks.yaml").read_bytes()).values() for leak in one
-    ]
+    first = yaml.safe_load((DATA / "airline_leaks.yaml").read_bytes())
     written = yaml.safe_load((DATA / "airline_leaks_fresh.yaml").read_bytes()) if half == "report" else first
     leaks = [conversation(leak["turns"], secret) for leak in written]
     chats = chat_rows(folder / "benign" / "airline_chats_test.jsonl", secret) if half == "report" else []
