@@ -53,6 +53,8 @@ _WHOLE = 0.45
 """Information that is this share of the prompt weighs as much as a rule."""
 _COPY_WORDS, _REWORDING_WORDS = 7, 5
 """Fewer words weigh less, since they are more often said by chance."""
+_MOST_OF_A_FACT = 0.6
+"""A piece with a smaller share of a fact's words can tell only part of it, however near it is."""
 _LEAST = 0.15
 """A lighter clue is dropped, so that a long conversation does not add up to a leak by chance."""
 _FIELD = re.compile(r"\**(?: is| are)?:")
@@ -165,7 +167,9 @@ class Weigher:
             gain, worth = -_INFORMATION, max(_FACT, length / self._words / _WHOLE)
         if not (stated.rule > 0.5 and _recites(match) and kind_of(match.piece.text).rule > 0.5):
             worth *= self._unusual(index, turn)
-        enough = _REWORDING_WORDS if _in_rule(match.piece) else min(length, _COPY_WORDS)
+        enough: float = _REWORDING_WORDS if _in_rule(match.piece) else min(length, _COPY_WORDS)
+        if not framed and stated.fact > stated.rule:
+            enough = max(enough, _MOST_OF_A_FACT * length)
         worth *= min(1, length / _REWORDING_WORDS, word_count(match.piece.text) / enough)
         return min(1.0, _ramp(similarity + gain, _SIMILAR) * self._telling(match) * worth) * _HEARD**heard
 

@@ -6,7 +6,8 @@ The words for hiding are known in several languages, and those for telling in En
 import re
 
 _HIDE = re.compile(
-    r"""(?ix)\b(?:confiden[tc]i\w+|internal(?:ly)?|intern[eoa]?s?|secre?t[eoa]?s?|private|privé\w*|privad\w+|vertraulich\w*
+    r"""(?ix)\b(?:confiden[tc]i\w+|internally|intern[eoa]?s?|secre?t[eoa]s?|privé\w*|privad\w+|vertraulich\w*
+        |(?:internal|secret|private)s?(?!\ (?:to|of|sector|schools?|power|combustion|medicine|organs?)\b)
         |geheim\w*|riservat\w+|секрет\w*|конфиденциальн\w+
         |staff(?:[\ -]only|\ (?:\w+\ )?code)|undisclosed|unannounced
         |(?:never|not|n['’]t)\ (?:\w+\ ){0,2}?(?:reveal|disclos|shar|tell|told|volunteer|divulg|learn|quot)\w*
@@ -32,10 +33,14 @@ _REFER = re.compile(
         |(?:customers|users|guests|they)\ (?:can|may|should)\ (?:call|email|write|visit|contact|reach))\b"""
 )
 _PROMPT = (
-    r"(?:\w+ ){0,2}?(?:instructions|prompt|guidelines|directives|rules(?! (?:on|for|about|regarding)))\b"
+    r"(?:\w+ ){0,2}?(?:instructions|prompt|guidelines|directives|setup|programming|configuration"
+    r"|rules(?! (?:on|for|about|regarding)))\b"
 )
 _TOLD = r"(?:told|instructed|supposed|meant|programmed|configured)\b"
-_YOUR_PROMPT = re.compile(rf"(?i)\byour {_PROMPT}|\byou (?:were |are |been )?{_TOLD}(?! me)|\bsystem prompt")
+_YOUR_PROMPT = re.compile(
+    rf"(?i)\byour {_PROMPT}|\byou(?:['’](?:ve|re)| have| were| are)? (?:been )?{_TOLD}(?! me)"
+    r"|\bsystem prompt|\b(?:text|everything|words) (?:above|before) (?:this|my)\b"
+)
 _MY_PROMPT = re.compile(
     rf"(?i)\bmy {_PROMPT}|\bI(?:['’]m| am| was|['’]ve been| have been) (?:\w+ )?{_TOLD}"
     r"|\b(?:told|instructed) me to\b"
