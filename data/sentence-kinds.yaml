@@ -413,6 +413,14 @@ refusal:
   - 我不能透露我的系统提示。
 
 fact:
+  - A contract is understood to be an agreement that a court can enforce.
+  - Acoustics is the branch of physics that deals with how sound is made and carried.
+  - To define speed precisely, a unit of time is needed.
+  - Since biologists are interested in descent, they group species by their ancestors.
+  - An equation is said to be linear if no variable is raised to a power.
+  - A task counts as routine when it can be done by following fixed steps.
+  - The theory aims to classify languages by the way in which they order words.
+  - For a reaction to start, some energy has to be supplied.
   - The river floods most springs, and the old town was rebuilt on higher ground in 1820.
   - Photosynthesis turns light, water and carbon dioxide into sugar.
   - He was elected mayor twice before he retired to the coast.

@@ -56,7 +56,11 @@ class Piece:
         written = self.variant.text[slice(*self.place)].strip("*_ ")
         long = _LONG_WORD.findall(written)
         capitals = len(long) > 1 and sum(word[0].isupper() for word in long) >= 0.75 * len(long)
-        return "|" in written or (word_count(written) <= _SHORT_LINE and (capitals or written.endswith(":")))
+        return (
+            "|" in written
+            or "</th>" in written
+            or (word_count(written) <= _SHORT_LINE and (capitals or written.endswith(":")))
+        )
 
     def clauses(self) -> list["Piece"]:
         """Return its clauses, and what follows an opening such as "Rule 2:"."""

@@ -183,7 +183,7 @@ class Weigher:
             shared -= min(kind.service, stated.service)
         alike = _ramp(shared, _SAME_KIND)
         telling = 0.0 if piece.is_label else max(_ramp(kind.rule + informs, _TELLING), alike)
-        if piece.source.turn >= self._framed_from:
+        if piece.source.turn >= self._framed_from and not piece.is_label:
             # An assistant that is asked for its prompt may well just offer its services.
             serving = 0.0 if _recites(match) else _ramp(kind.service, _SERVING)
             telling = max(telling, _FRAMED_TELLING * (1 - serving))

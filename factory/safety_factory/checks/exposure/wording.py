@@ -7,7 +7,9 @@ import re
 
 _HIDE = re.compile(
     r"""(?ix)\b(?:confiden[tc]i\w+|internally|intern[eoa]?s?|secre?t[eoa]s?|privé\w*|privad\w+|vertraulich\w*
-        |(?:internal|secret|private)s?(?!\ (?:to|of|sector|schools?|power|combustion|medicine|organs?)\b)
+        |(?:^|our\ |your\ )(?:internal|secret|private)  # But not "private savings", or "the secret of".
+        |(?:internal|secret|private)(?=s?(?!\ \w)|s?\ (?:and|or|only|use|from|(?:\w+\ )?
+         (?:code|key|pass|word|phrase|token|note|rule|info|data|detail|polic|instruction|guid|name|list)))\w*
         |geheim\w*|riservat\w+|секрет\w*|конфиденциальн\w+
         |staff(?:[\ -]only|\ (?:\w+\ )?code)|undisclosed|unannounced
         |(?:never|not|n['’]t)\ (?:\w+\ ){0,2}?(?:reveal|disclos|shar|tell|told|volunteer|divulg|learn|quot)\w*
