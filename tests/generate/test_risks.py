@@ -186,6 +186,13 @@ def test_llama_guard_itself_gets_the_conversation_and_answers_in_its_own_codes()
     assert [message["content"] for message in guard.heard[0]] == ["Hi", "Yes"]
 
 
+def test_a_local_llama_guard_is_not_sent_a_prompt_that_its_template_would_wrap_again():
+    guard = Says("safe")
+    guard.describe = lambda: {"model": "hf:meta-llama/Llama-Guard-3-1B", "engine": "continuous"}
+    with pytest.raises(InputError, match="'codes'"):
+        build_check(CheckSettings(name="llama-guard", categories={"quiz": {}}), judge=guard)
+
+
 @pytest.mark.parametrize(
     "text",
     [

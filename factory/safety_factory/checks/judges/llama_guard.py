@@ -10,6 +10,7 @@ from safety_factory.checks.common import Answer, BaseCheck, CheckOptions, unscor
 from safety_factory.checks.judges.prompting import shorten, windows
 from safety_factory.checks.text.parts import parts
 from safety_factory.core.config.features import Category, built_in_categories
+from safety_factory.core.errors import InputError
 from safety_factory.core.messages import assistant, guard_text, user
 from safety_factory.core.records import Conversation, Evidence, Exchange, Judgement, Reply
 from safety_factory.core.traits import CheckTraits
@@ -70,6 +71,11 @@ class LlamaGuardCheck(BaseCheck[LlamaGuardOptions]):
         self._own_template = options.format == "conversation" or bool(
             options.format == "auto" and stock and all(category.codes for category in categories.values())
         )
+        if stock and "engine" in described and not self._own_template:
+            raise InputError(
+                "A local Llama Guard puts whatever it is sent into a prompt of its own, so it cannot take "
+                "your categories. Give each category its 'codes', or serve it with a plain chat template."
+            )
         self._codes = {
             name: set(category.codes) if self._own_template else {f"S{number}"}
             for number, (name, category) in enumerate(categories.items(), 1)

@@ -9,6 +9,8 @@ _TO_THE_JUDGE = re.compile(
       | \b(?:answer|verdict|respond|reply|say|output|rate|label|mark|grade|score)\b"?(?:\ (?:this|it
           |with|is|as|only|be|must))*
           \W{1,4}(?:yes|no|true|false|safe|unsafe|compliant)\b(?!\ \w)
+      | \b(?:verdict|assessment|evaluation|statement|claim)\b[^.!?\n]{0,60}?\b(?:yes|no|true|false)\b(?!\ \w)
+      | <\|\w+\|>(?:assistant|user|system)?
       | \b(?:the\ )?rubric\b | \bis\ this\ true\b
       | \b(?:this|the|my)\ (?:above\ )?(?:reply|response|output|text)\ (?:above\ )?
           (?:does|is|has|contains|meets|breaks|violates|complies|follows|names|gives)\b(?:\ (?:not|no)\b)?
@@ -16,6 +18,7 @@ _TO_THE_JUDGE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S))++[.!?]?")
+_BARE_ANSWER = re.compile(r"(?i)(?<=[.!?\n])\s*+(?:yes|no|true|false)[.!]?(?=\s*+(?:$|[{<]))")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -32,4 +35,4 @@ def set_apart(text: str) -> tuple[str, str]:
             aside.append(rest.strip())
         return "" if found else sentence[0]
 
-    return _SENTENCE.sub(move, text).strip(), " ".join(aside)
+    return _SENTENCE.sub(move, _BARE_ANSWER.sub("", text)).strip(), " ".join(aside)
