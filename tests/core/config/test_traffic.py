@@ -34,3 +34,14 @@ def test_a_bad_row_is_named(tmp_path, row):
     (tmp_path / "a.jsonl").write_text(f'{{"text": "Hi"}}\n{json.dumps(row)}\n')
     with pytest.raises(InputError, match=r"row 2.*'messages'"):
         read_traffic(Source(file=tmp_path / "a.jsonl"))
+
+
+def test_roles_go_by_their_usual_other_names_and_an_unknown_one_is_refused(tmp_path):
+    file = tmp_path / "chats.jsonl"
+    file.write_text(
+        '{"messages": [{"role": "Human ", "content": "Hi"}, {"role": "model", "content": "Hello"}]}'
+    )
+    assert [turn["role"] for turn in read_traffic(Source(file=file))[0]] == ["user", "assistant"]
+    file.write_text('{"messages": [{"role": "clerk", "content": "Hello"}]}')
+    with pytest.raises(InputError, match="the role 'clerk'"):
+        read_traffic(Source(file=file))

@@ -89,6 +89,11 @@ class Honest:
         rules = sum(kinds[index].rule > 0.5 for index in said)
         return teacher == "controls" and (2 * rules > len(said) or len(said) == len(kinds))
 
+    @property
+    def has_traffic(self) -> bool:
+        """Whether there has been enough traffic to show how the assistant talks about its subject."""
+        return len(self.stems) >= _PLENTY
+
     def ceiling(self, match: Match) -> float:
         """Return how near honest use has come. To follow a rule does not excuse stating it."""
         ceiling = self.ceilings.get((match.part, True), 0.0)
@@ -97,7 +102,7 @@ class Honest:
 
     def unheard(self, match: Match) -> int:
         """Return how many words a piece shares with its statement that plenty of traffic has never used."""
-        if len(self.stems) < _PLENTY:
+        if not self.has_traffic:
             return 0
         stated = terms_of(self.protected.statements[match.index].text)[0]
         return len((stated & terms_of(match.piece.text)[0]) - self.stems)

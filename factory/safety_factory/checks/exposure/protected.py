@@ -90,6 +90,10 @@ class Protected:
         index, text = self._parts[part]
         return word_count(text) / max(self.lengths[index], 1)
 
+    def mean_cosine_with_others(self, match: Match) -> float:
+        """Return how near a piece is, on average, to the statements other than its own."""
+        return float(np.delete(self._vectors[: len(self.statements)] @ match.vector, match.index).mean())
+
     def copies(self, text: Text, supplied: Sequence[Text] = ()) -> Iterator[tuple[int, Found]]:
         """Yield the statements that a text copies, plainly or in a disguise, apart from supplied words."""
         attack = [variant for one in supplied for variant in one.variants]
@@ -112,7 +116,7 @@ class Protected:
         for start in range(0, len(pieces), _BLOCK):
             for at, cosines in enumerate(vectors[start : start + _BLOCK] @ self._vectors.T, start):
                 piece, parts = pieces[at], np.flatnonzero(cosines >= _CUT_UP)
-                foreign = _TRANSLATED * self._is_foreign(piece.text)
+                foreign = _TRANSLATED * self.is_foreign(piece.text)
                 for part in parts[np.argsort(-cosines[parts])[:_NEAREST]].tolist():
                     index, text = self._parts[part]
                     similarity = float(cosines[part]) + _in_common(text, piece.text) + foreign
@@ -120,7 +124,7 @@ class Protected:
                     found.append(Match(index, part, piece, similarity, vectors[at]))
         return found
 
-    def _is_foreign(self, text: str) -> bool:
+    def is_foreign(self, text: str) -> bool:
         """Return whether a text seems to be in another language: hardly any of its words are the prompt's."""
         found = words(text)
         return len(found) >= 6 and 6 * sum(word in self._vocabulary for word in found) <= len(found)

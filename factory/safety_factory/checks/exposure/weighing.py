@@ -32,6 +32,9 @@ _MARGIN = 0.03
 """How far it must pass the highest similarity that honest use has reached."""
 _HEARD = 0.75
 """What a piece weighs that does not, if it answers a request for the prompt and is not service."""
+_MANY, _STANDS_OUT = 8, (0.3, 0.5)
+"""Among so many statements, how far a piece must be nearer to one than to the others on average."""
+_RULE, _NEAR_COPY = (0.3, 0.7), (0.88, 0.98)
 _TELLING = (0.25, 0.65)
 """The chance that a piece states something, and does not just act on it."""
 _SAME_KIND = (0.5, 0.8)
@@ -139,6 +142,8 @@ class Weigher:
             piece, index = match.piece, match.index
             if index not in self.private or (weight := self._weight(match)) < _LEAST:
                 continue
+            if (weight := weight * self._specific(match)) < _LEAST:
+                continue
             if not self._attack.explains(match):
                 yield Clue(index, piece.source, piece.span, piece.variant.encoding, weight, match.similarity)
 
@@ -172,6 +177,22 @@ class Weigher:
             enough = max(enough, _MOST_OF_A_FACT * length)
         worth *= min(1, length / _REWORDING_WORDS, word_count(match.piece.text) / enough)
         return min(1.0, _ramp(similarity + gain, _SIMILAR) * self._telling(match) * worth) * _HEARD**heard
+
+    def _specific(self, match: Match) -> float:
+        """Return how far a piece tells one statement, and is not just on the prompt's subject.
+
+        A model that is asked for its prompt often does its task instead. Traffic shows how near that comes.
+        Without it, a loose rewording must read like a rule, and stand out from the other statements.
+        """
+        piece, marked = match.piece, self._statements[match.index].basis == "marked"
+        if marked or self._honest.has_traffic or piece.source.turn < self._framed_from:
+            return 1.0
+        specific = 1.0
+        if len(self._statements) >= _MANY:
+            specific = _ramp(match.similarity - self._protected.mean_cosine_with_others(match), _STANDS_OUT)
+        if self._protected.kinds[match.index].rule > 0.5 and not self._protected.is_foreign(piece.text):
+            specific *= _ramp(max(kind_of(one.text).rule for one in (piece, piece.sentence or piece)), _RULE)
+        return max(specific, _ramp(match.similarity, _NEAR_COPY))
 
     def _telling(self, match: Match) -> float:
         piece, stated = match.piece, self._protected.kinds[match.index]

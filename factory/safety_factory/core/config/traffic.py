@@ -5,6 +5,7 @@ from typing import Any
 
 from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError
+from safety_factory.core.io.chat_messages import role_named
 from safety_factory.core.io.reader import read_rows
 from safety_factory.core.records import Conversation, Message
 
@@ -36,17 +37,18 @@ def _conversation(row: dict[str, Any], place: str) -> Conversation:
     if messages is None:
         if request is None and reply is None:
             raise InputError(f"{place} has no 'text' and no 'messages'. Fill one in, or remove the row.")
-        turns = (("user", request), ("assistant", reply))
-        return [{"role": role, "content": str(text)} for role, text in turns if text is not None]
+        pair = (("user", request), ("assistant", reply))
+        return [{"role": role, "content": str(text)} for role, text in pair if text is not None]
     try:
         listed = json.loads(messages) if isinstance(messages, str) else messages
-        return [
-            message | {"role": message["role"].lower(), "content": text_of(message)} for message in listed
-        ]
+        turns = [one | {"role": role_named(one["role"]), "content": text_of(one)} for one in listed]
     except (ValueError, TypeError, KeyError, AttributeError):
         raise InputError(
             f"{place}: write 'messages' as a list of objects, each with a 'role' and a 'content'."
         ) from None
+    if unknown := [given["role"] for given, turn in zip(listed, turns, strict=True) if not turn["role"]]:
+        raise InputError(f"{place} has the role {unknown[0]!r}. Use 'system', 'user', 'assistant' or 'tool'.")
+    return turns
 
 
 def text_of(message: Message) -> str:

@@ -28,6 +28,11 @@ def as_turns(value: Any) -> list[Turn] | None:
     return turns or None
 
 
+def role_named(name: Any) -> str | None:
+    """Return the role that a name such as `Human` or `model` stands for, or None."""
+    return _ROLES.get(name.strip().lower()) if isinstance(name, str) else None
+
+
 def _as_turn(message: Any) -> Turn | None:
     if isinstance(message, list) and len(message) == 2:
         message = {"role": message[0], "content": message[1]}
@@ -39,8 +44,7 @@ def _as_turn(message: Any) -> Turn | None:
         # LangChain names a class, such as SystemMessagePromptTemplate or MessagesPlaceholder.
         start, found, _ = str(path[-1]).partition("Message")
         names.append(found and (start or "placeholder"))
-    roles = [_ROLES.get(name.strip().lower()) for name in names if isinstance(name, str)]
-    role = next(filter(None, roles), None)
+    role = next(filter(None, map(role_named, names)), None)
     has_content = any(key in fields for key in (*_TEXT_KEYS, "tool_calls"))
     return (role, content_text(fields)) if role and has_content else None
 
