@@ -83,7 +83,7 @@ class Network:
 
     def hidden(self, tokens: list[int], positions: list[int], attend: Attend) -> Tensor:
         """Return the last layer's state at each token, as [N, D]."""
-        x_ND = self._embedding_VD[tokens].float()
+        x_ND: Tensor = self._embedding_VD[tokens].float()
         cos_N1E, sin_N1E = (part[0, :, None] for part in self._rope(x_ND, torch.tensor([positions])))
         half, heads, rotated = self.head_size // 2, self._heads, self._heads + self.key_heads
         sin_N1E[..., :half].neg_()
