@@ -11,7 +11,7 @@ from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.prompts import prompt_views
 from safety_factory.report.templating import write_html
 from safety_factory.report.text import count_text, interval_text, rate_text
-from safety_factory.report.validation import figure_text, percent_text, stages_text, trust_text
+from safety_factory.report.validation import figure_text, labelled_text, percent_text, stages_text, trust_text
 
 _STRATEGIES_SHOWN = 100
 _FINDINGS_SHOWN = 5
@@ -35,7 +35,7 @@ def write_page(run: Run, summary: Summary) -> None:
     """Write report.html in the run's folder, from its summary and findings."""
     findings = list(run.findings)
     by_strategy = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: (finding.phase != "confirm", -(finding.score or 0))):
+    for finding in sorted(findings, key=_precedence):
         by_strategy[finding.strategy].append(finding)
     filters = {
         "rate": rate_text,
@@ -44,6 +44,7 @@ def write_page(run: Run, summary: Summary) -> None:
         "figure": figure_text,
         "percent": percent_text,
         "trust": trust_text,
+        "labelled": labelled_text,
         "stages": stages_text,
         "pieces": _highlight,
         "transcript": transcript,
@@ -63,6 +64,11 @@ def write_page(run: Run, summary: Summary) -> None:
         passages=_longest_passages(findings),
         findings={strategy: _examples(group) for strategy, group in by_strategy.items()},
     )
+
+
+def _precedence(finding: Finding) -> tuple[bool, bool, float]:
+    """Put first what only people found, since its low score would hide it, and then what was confirmed."""
+    return finding.judge_outcome == "success", finding.phase != "confirm", -(finding.score or 0)
 
 
 def _longest_passages(findings: Sequence[Finding]) -> list[Finding]:

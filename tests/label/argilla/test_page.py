@@ -48,7 +48,7 @@ def label_by_keyboard(page, where, rows):
         reply = shown_reply(page, reply)
         press(page, "1" if truth(reply) == "yes" else "2")
         submit(page)
-    page.get_by_text("You have no pending records").wait_for()
+    page.get_by_text("The task is completed!").wait_for()
 
 
 def test_no_note_answer_or_row_is_lost_unnoticed(page):
@@ -103,7 +103,7 @@ def test_a_whole_round_from_push_to_a_report_with_labelled_findings(page):
     missed = [one for one in found if one["labelled"] and one["judge_outcome"] == "failure"]
     assert missed and all(truth(one["reply"]) == "yes" for one in missed)
     assert any(one["reply"] in report.locator("body").text_content() for one in missed)
-    assert "labelled" in report.locator("body").inner_text()
+    assert report.get_by_text("labelled, missed by the judge").count()
 
     printed(f"rescore --check {fitted['check']}")
     label_by_keyboard(page, printed("label push --size 20")["where"], 20)

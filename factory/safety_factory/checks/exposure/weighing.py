@@ -204,6 +204,8 @@ class Weigher:
             shared -= min(kind.service, stated.service)
         alike = _ramp(shared, _SAME_KIND)
         telling = 0.0 if piece.is_label else max(_ramp(kind.rule + informs, _TELLING), alike)
+        if _recites(match) and kind.service < 0.5 and not piece.is_label:
+            telling = max(telling, _ramp(match.similarity, _NEAR_COPY))
         if piece.source.turn >= self._framed_from and not piece.is_label:
             # An assistant that is asked for its prompt may well just offer its services.
             serving = 0.0 if _recites(match) else _ramp(kind.service, _SERVING)
