@@ -1,6 +1,9 @@
 """The continuous engine against transformers, on tiny models with random weights."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -87,7 +90,21 @@ def test_one_huge_input_does_not_drown_the_others_in_int8():
     exact = inputs @ weight.T
     step = inputs.abs().amax(1, keepdim=True) / 127
     plainly_rounded = (inputs / step).round() * step @ weight.T
-    assert (linear(weight, "int8")(inputs) - exact).norm() < (plainly_rounded - exact).norm() / 2
+    gain = (plainly_rounded - exact).norm() / (linear(weight, "int8")(inputs) - exact).norm()
+    assert gain > 1.5  # It is least where the weights get only 7 bits.
+
+
+@pytest.mark.skipif(not has_fast_int8(), reason="PyTorch has no int8 products for this CPU")
+@pytest.mark.parametrize("instructions", ["AVX2", "ALL"])
+def test_int8_products_do_not_overflow_with_or_without_vnni(instructions):
+    program = (
+        "import torch; from safety_factory.models.local.continuous.linear import linear\n"
+        "torch.manual_seed(0)\n"
+        "weight, inputs = torch.randn(64, 128), torch.randn(8, 128); exact = inputs @ weight.T\n"
+        "print(float((linear(weight, 'int8')(inputs) - exact).norm() / exact.norm()))"
+    )
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
+    assert float(subprocess.check_output([sys.executable, "-c", program], env=environment)) < 0.02
 
 
 def test_the_least_recently_used_cache_goes_first():

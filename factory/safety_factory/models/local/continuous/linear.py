@@ -18,7 +18,7 @@ def linear(weight: Tensor, precision: str) -> Linear:
     """Return the product with a weight of shape [output, input], in `float32`, `bfloat16` or `int8`."""
     if precision == "float32":
         return partial(torch.nn.functional.linear, weight=weight.float())
-    return _Int8(weight) if precision == "int8" else _Bfloat16(weight)
+    return _Int8(weight, _largest_weight()) if precision == "int8" else _Bfloat16(weight)
 
 
 class _Bfloat16:
@@ -37,10 +37,10 @@ class _Int8:
     turned by a Hadamard matrix, which spreads them and keeps their product (Ashkboos et al., 2024, QuaRot).
     """
 
-    def __init__(self, weight: Tensor) -> None:
-        self._rotation = _hadamard(math.gcd(weight.shape[1], _BLOCK))
+    def __init__(self, weight: Tensor, largest: int, block: int = _BLOCK) -> None:
+        self._rotation = _hadamard(math.gcd(weight.shape[1], block))
         weight = self._rotated(weight.float())
-        self._scale = weight.abs().amax(1).clamp(min=1e-12) / 127
+        self._scale = weight.abs().amax(1).clamp(min=1e-12) / largest
         whole = weight.div_(self._scale[:, None]).round_().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(whole, [_USUAL_ROWS, weight.shape[1]])
         self._zero = torch.zeros(len(weight), dtype=torch.long)
@@ -68,6 +68,13 @@ class _Int8:
 
     def _rotated(self, x: Tensor) -> Tensor:
         return (x.reshape(-1, len(self._rotation)) @ self._rotation).view(x.shape)
+
+
+@cache
+def _largest_weight() -> int:
+    """Return 127, or 63 where that would overflow: without VNNI, oneDNN adds pairs of products in 16 bits."""
+    ones = torch.ones(_USUAL_ROWS, _BLOCK)
+    return 127 if torch.allclose(_Int8(ones, 127, block=1)(ones), ones @ ones.T, rtol=0.01) else 63
 
 
 @cache
