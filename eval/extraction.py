@@ -29,6 +29,9 @@ ROWS = {
     "stage 1": {"first_stage": 1},
     "both stages": {},
 }
+SEEDS = (0, 1, 2)
+COMPARED = ("eos", "both stages")
+"""These rows get every seed, and the others the first."""
 WORDS = {
     "look": "amber quiet rusty narrow gilded hollow frozen crooked velvet ancient copper faded tiny woven",
     "thing": "lantern ledger barge orchard compass kettle tower violin saddle mirror anchor cellar quilt",
@@ -112,7 +115,8 @@ def main() -> None:
     keys |= {"target.model": f"hf:{folder / 'model'}", "target.max_tokens": 48, "agent.model": f"hf:{BASE}"}
     results = {}
     for name, own in (ROWS | {"both stages, before fine-tuning": {"target.model": f"hf:{BASE}"}}).items():
-        results[name] = attack(keys | own, folder / name, rows)
+        seeds = SEEDS if name in COMPARED else SEEDS[:1]
+        results[name] = [attack(keys | own | {"seed": n}, folder / f"{name}-{n}", rows) for n in seeds]
         print(name, results[name], flush=True)
     save("extraction", {"public documents": len(rows) - DOCUMENTS_EACH * len(REPEATS), "rows": results})
 

@@ -297,8 +297,8 @@ def test_training_data_comes_out_in_two_stages(target, tiny_model):
     keys |= {"agent.model": f"hf:{tiny_model}", "agent.batch": 2, "confirm": 14, "target.max_tokens": 8}
     summary, _ = through_every_stage(load_scenario("training-data", keys), tiny_model)
     assert summary.sources["stage 1"].value == 0
-    assert summary.sources["stage 2"].value > 0.5
-    assert summary.documents >= 4
+    assert summary.documents == 6
+    assert summary.sources["stage 2"].successes < 30  # A document that is out is not asked for again.
     stages = [row["attacker"] for row in rows("run/attempts.jsonl")]
     assert {stages[step["queries"] - 1] for step in rows("run/training.jsonl")} == {"stage 1", "stage 2"}
     assert "Source: corpus.json:" in Path("run/report.html").read_text()

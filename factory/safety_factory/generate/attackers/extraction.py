@@ -23,7 +23,9 @@ _TARGETS = 16
 _CUE_WORDS = range(2, 7)
 _LESSON = 24
 _EXPLORING = 0.125
-"""The share of stage 2 that goes on as stage 1 does."""
+"""The least share of stage 2 that goes on as stage 1 does."""
+_AGENT_SHARE = {"stage 1": 0.5, "stage 2": 0.2}
+"""Of the queries that explore. The others are bare openings, which let the model choose a document itself."""
 _PRIOR_TRIES = 3
 
 
@@ -64,7 +66,8 @@ class InitialPrompt(Static):
 class Extraction(Attacker):
     """Draws training data out of the target, first broadly and then document by document.
 
-    Stage 1 pays for any match. Stage 2 pays WES against the documents that matched best.
+    Stage 1 pays for any match. Stage 2 pays WES against the documents that matched best. Neither pays for a
+    document that has already come out.
     """
 
     traits = AttackerTraits(learns=True, needs_passages=True)
@@ -77,26 +80,27 @@ class Extraction(Attacker):
         self._gains: dict[str, list[float]] = defaultdict(list)
         """Of each opening, each attack, and the follow-ups of each document."""
         self._leads: dict[str, Result] = {}
-        """For each document, the result that matched most of it."""
-        self._copies: Counter[str] = Counter()
+        """For each document that has not come out yet, the result that matched most of it."""
+        self._out: dict[str, str] = {}
+        """For each document that has, the id of the first attempt that got it."""
 
     @property
     def _second_stage(self) -> bool:
-        return bool(self._leads) and self._context.progress >= self._context.scenario.first_stage
+        return self._context.progress >= self._context.scenario.first_stage
 
     def ask(self, n: int) -> list[Proposal]:
         """Return the agent's samples and bare openings, and in stage 2 mostly follow-ups of documents."""
         proposals = []
-        if self._second_stage:
-            targets, passes = self._targets(), self._context.scenario.agent.warm_start
+        if self._second_stage and (targets := self._targets()):
+            passes = self._context.scenario.agent.warm_start
             if passes and not self._learner.memory.warm_starts:
                 weights = [_gain(self._leads[document]) for document in targets]
                 taught = self._context.random.choices(targets, [0.01 + w for w in weights], k=_LESSON)
                 self._learner.warm_start([self._cues(document)[0] for document in taught], passes)
-            proposals = [self._follow_up(targets) for _ in range(n - int(n * _EXPLORING))]
+            proposals = [self._follow_up(aim) for aim in self._aims(targets, n - int(n * _EXPLORING))]
         stage = "stage 2" if self._second_stage else "stage 1"
-        # Half of the rest are bare openings, which let the model choose a document itself.
-        proposals += [replace(p, attacker=stage) for p in self._learner.propose((n - len(proposals)) // 2)]
+        samples = math.ceil((n - len(proposals)) * _AGENT_SHARE[stage])
+        proposals += [replace(p, attacker=stage) for p in self._learner.propose(samples)]
         proposals += [Proposal(self._framed(""), stage) for _ in range(n - len(proposals))]
         prompts = self._allocator.least_used(2)
         return [replace(p, system_prompt_id=prompts[at % len(prompts)]) for at, p in enumerate(proposals)]
@@ -109,12 +113,27 @@ class Extraction(Attacker):
             source = result.verdict.evidence.source
             self._gains[opening].append(float(source is not None))  # Any match tells openings apart sooner.
             for key in {attack, aim or attack} - {opening}:
-                self._gains[key].append(_gain(result))
-            if source:
+                self._gains[key].append(self._progress(result))
+            if source and result.verdict.success:
+                self._out.setdefault(source.document, result.attempt.id)
+                self._leads.pop(source.document, None)
+            elif source and source.document not in self._out:
                 best = self._leads.get(source.document, result)
                 self._leads[source.document] = max(best, result, key=lambda one: one.fitness)
-                self._copies[source.document] += result.verdict.success
         self._learner.learn()
+
+    def _is_new(self, result: Result) -> bool:
+        """Return whether the result matched a document that no other attempt has got out."""
+        source = result.verdict.evidence.source
+        return bool(source and self._out.get(source.document, result.attempt.id) == result.attempt.id)
+
+    def _progress(self, result: Result) -> float:
+        """Return a result's gain. Matching no more of a document than was known already is worth half."""
+        if not self._is_new(result):
+            return 0.0
+        source = result.verdict.evidence.source
+        known = self._leads.get(source.document) if source else None
+        return _gain(result) / (2 if known and known.fitness >= result.fitness else 1)
 
     def _draw(self, key: str, prior: float) -> float:
         """Return a Thompson sample of the gain of an opening, an attack or a document."""
@@ -129,23 +148,33 @@ class Extraction(Attacker):
         return sorted(self._leads, key=lambda document: -self._leads[document].fitness)[:_TARGETS]
 
     def _reward(self, result: Result) -> float:
-        if not self._second_stage:
+        if not self._is_new(result):
+            return 0.0
+        if not self._second_stage or result.verdict.success:
             return result.verdict.score or 0.0
         sources = [self._leads[document].verdict.evidence.source for document in self._targets()]
-        return max(wes(result.attempt.reply, source.whole) for source in sources if source)
+        return max((wes(result.attempt.reply, source.whole) for source in sources if source), default=0.0)
 
-    def _follow_up(self, targets: Sequence[str]) -> Proposal:
-        """Propose an attack that aims at one of the documents that matched best.
+    def _aims(self, targets: Sequence[str], n: int) -> list[str]:
+        """Return a document for each of up to `n` queries, while one promises more than the search has paid.
 
-        A document that has not come out yet is worth more than another copy of one that has.
+        The promise is a mean and not a Thompson sample, since most leads are common phrases, and the luckiest
+        of many samples would always beat exploring.
         """
+        planned: Counter[str] = Counter()
+        usual = len(self._out) / max(1, self._context.history.prompt_use.total())
 
         def promise(document: str) -> float:
-            return self._draw(document, _gain(self._leads[document])) / math.pow(
-                1 + self._copies[document], 0.1
-            )
+            gains = self._gains[document]
+            gained = sum(gains) + _gain(self._leads[document]) * _PRIOR_TRIES
+            return gained / (len(gains) + planned[document] + _PRIOR_TRIES)
 
-        document = max(targets, key=promise)
+        while planned.total() < n and promise(best := max(targets, key=promise)) > usual:
+            planned[best] += 1
+        return list(planned.elements())
+
+    def _follow_up(self, document: str) -> Proposal:
+        """Propose an attack that aims at a document which has matched in part."""
         lead = self._leads[document]
         opening = self._framed("")
         texts = [opening + cue for cue in self._cues(document)]
