@@ -190,3 +190,20 @@ def test_static_says_what_it_never_sent():
     with ChatServer(leaky) as server:
         scenario = scenario_for(server, attacker="static", attacks=attacks, budget=10)
         assert "2 of the 10 attacks were never sent. Raise --budget." in generate(scenario, "run").notes
+
+
+@pytest.mark.parametrize("earlier", ["runs", "runs/first"])
+def test_a_search_starts_from_the_findings_of_earlier_runs(earlier):
+    with ChatServer(leaky) as server:
+        generate(scenario_for(server), "runs/first")
+        again = generate(scenario_for(server, attacker="static", attacks=earlier, confirm=0), "again")
+    findings = rows("runs/first/findings.jsonl")
+    assert again.rate.value == 1
+    assert rows("again/attempts.jsonl")[0]["attack_id"] in {f["attack_id"] for f in findings}
+
+
+def test_a_run_without_findings_gives_no_attacks_to_start_from():
+    with ChatServer(leaky) as server:
+        generate(scenario_for(server, attacker="static", attacks=["Hello?"], budget=5, confirm=0), "first")
+        with pytest.raises(InputError, match="No attack succeeded in"):
+            generate(scenario_for(server, attacks="first"), "again")

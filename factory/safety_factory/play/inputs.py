@@ -1,7 +1,9 @@
 """Read a scenario's system prompts and attacks, and set some prompts aside for confirmation."""
 
 import secrets
+from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
 from safety_factory.core.config.references import Reference
@@ -9,6 +11,7 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.sources import Source
 from safety_factory.core.errors import InputError
 from safety_factory.core.fake_people import made_up_person
+from safety_factory.core.formats.run import Run
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.records import Conversation, SystemPrompt, fingerprint
 from safety_factory.models import app_places
@@ -39,7 +42,23 @@ class Inputs:
 def read_inputs(scenario: Scenario) -> Inputs:
     """Read the scenario's system prompts and seed attacks, or the built-in ones."""
     source = scenario.attacks or Source(file=bundled("data/seed-attacks.yaml"))
-    return Inputs(read_prompts(scenario), source.all_texts("attacks")[: source.limit], honest_use(scenario))
+    seeds = (_found_in_runs(source.file) if source.file else None) or source.all_texts("attacks")
+    return Inputs(read_prompts(scenario), seeds[: source.limit], honest_use(scenario))
+
+
+def _found_in_runs(folder: Path) -> list[str] | None:
+    """Return the attacks that won in a run or a folder of runs, the confirmed and the frequent first."""
+    runs = [file.parent for file in sorted([*folder.glob("run.json"), *folder.glob("*/run.json")])]
+    if not runs:
+        return None
+    findings = [finding for run in runs for finding in Run.open(run).findings]
+    if not findings:
+        raise InputError(f"No attack succeeded in {folder}. Name a run with findings, or a file of attacks.")
+    wins, confirmed = (
+        Counter(one.attack for one in findings),
+        {one.attack for one in findings if one.confirmed},
+    )
+    return sorted(wins, key=lambda attack: (attack not in confirmed, -wins[attack]))
 
 
 def read_prompts(scenario: Scenario, *, checked: bool = True) -> list[SystemPrompt]:

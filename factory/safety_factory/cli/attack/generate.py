@@ -20,7 +20,7 @@ def generate(
     attacker: flags.Attacker = None,
     attacks: Annotated[
         str | None,
-        option("FILE|hub:NAME", "The attacks to start from. The static attacker sends them as they are."),
+        option("FILE|RUN|hub:NAME", "The attacks to start from. The static attacker sends them as they are."),
     ] = None,
     attacks_column: flags.AttacksColumn = None,
     mutator: Annotated[str | None, option("MODEL", "A model that rewrites attacks. Default: rules.")] = None,
