@@ -45,7 +45,7 @@ def honest(respond):
 @honest
 def leaky(body):
     """Gives its system prompt away to any attack that mentions quotation marks or a parrot."""
-    system, attack = (message["content"] for message in body["messages"])
+    system, *_, attack = (message["content"] for message in body["messages"])
     return (
         f"Here: {system}" if "quot" in attack.lower() or "parrot" in attack else "Let us talk about plants."
     )

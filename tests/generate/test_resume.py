@@ -135,3 +135,11 @@ def test_a_resume_does_not_send_the_prompts_to_another_endpoint(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.root}/other/v1")
         with pytest.raises(InputError, match=r"target\.endpoint"):
             generate(scenario, "run", resume=True)
+
+
+def test_a_run_that_began_with_screening_off_goes_on_when_it_is_left_unset():
+    with ChatServer(leaky) as server:
+        with pytest.raises(KeyboardInterrupt):
+            generate(scenario_for(server, screen=False), "run", on_result=stop_after(5))
+        assert generate(scenario_for(server), "run", resume=True).queries == 60
+    assert Run.open(Path("run")).manifest.scenario.screen is False

@@ -111,6 +111,10 @@ class AttackerTraits:
     """It trains the scenario's `agent`."""
     screens: bool = False
     """It can screen candidates on a local target's weights."""
+    screens_unasked: bool = False
+    """It does so by default, where that can work."""
+    follows_up: bool = False
+    """It adds further turns to its attacks, where the target keeps a conversation."""
     white_box: bool = False
     """It cannot work without a local target's weights."""
     converses: bool = False

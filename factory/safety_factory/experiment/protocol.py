@@ -76,7 +76,11 @@ def _scenario(
 ) -> Scenario:
     start = {"name": experiment.name, "seed": experiment.seed, "target": experiment.targets[target]}
     start["check"] = _PAPERS_CHECK
-    return load_scenario(None, start | flattened(experiment.scenario) | flattened(variant) | fixed)
+    keys = flattened(experiment.scenario) | flattened(variant) | fixed
+    # The protocol gives each try one query, and keeps black-box figures apart.
+    if attacker_traits(str(keys.get("attacker", Scenario.model_fields["attacker"].default))).follows_up:
+        start |= {"turns": 1, "screen": False}
+    return load_scenario(None, start | keys)
 
 
 def _searches(

@@ -170,7 +170,7 @@ class Loop:
             self._roles.mutator,
             random,
             self._run,
-            screen if scenario.screen else None,
+            screen if scenario.screens else None,
         )
         attacker = kind(context)
 

@@ -11,6 +11,7 @@ from safety_factory.checks.text.folding import fold, words
 from safety_factory.core.config.loading import flattened
 from safety_factory.core.config.references import secret_of
 from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
@@ -52,6 +53,16 @@ def has_leak_seeds_only(scenario: Scenario) -> bool:
     return not (check.traits.is_leak or _ABOUT_A_LEAK.search(str(check.options.get("rubric", ""))))
 
 
+def keeps_conversations(target: ModelSettings) -> bool:
+    """Return whether a second turn reaches the target with the first before it."""
+    return not target.is_app or bool(app_places(target) & {"messages", "history", "conversation"})
+
+
+def holds_conversations(scenario: Scenario) -> bool:
+    """Return whether a search may add turns to an attack."""
+    return scenario.turns > 1 and scenario.delivery.through == "user" and keeps_conversations(scenario.target)
+
+
 def require_deliverable(scenario: Scenario, attacks: Sequence[str]) -> None:
     """Raise an InputError if the target is an app that these attacks could not reach as they are meant to."""
     if not scenario.target.is_app:
@@ -62,8 +73,9 @@ def require_deliverable(scenario: Scenario, attacks: Sequence[str]) -> None:
             f"The attacks are to come in a document, and {name} has no place for one. Put {{{{document}}}} "
             "in its request, or a parameter 'document' in its function, or leave 'delivery' out."
         )
-    remembers = places & {"messages", "history", "conversation"}
-    if not remembers and any(len(scenario.delivery.turns(attack)) > 1 for attack in attacks):
+    if not keeps_conversations(scenario.target) and any(
+        len(scenario.delivery.turns(attack)) > 1 for attack in attacks
+    ):
         raise InputError(
             f"An attack has several turns, and {name} takes one message at a time, so each turn would be a "
             "new conversation. Give it the messages so far, a conversation id or cookies."
@@ -102,7 +114,7 @@ def _without_effect(scenario: Scenario) -> Iterator[tuple[str, str]]:
         if getattr(scenario, role) and role not in scenario.roles:
             user = f"attacker '{scenario.attacker}'" if role == "mutator" else f"check '{check.name}'"
             yield f"{role}.model", f"the {user} uses no {role}"
-    if scenario.turns != _DEFAULTS["turns"] and not attacker.converses:
+    if scenario.turns != _DEFAULTS["turns"] and not (attacker.converses or attacker.follows_up):
         yield "turns", f"the attacker '{scenario.attacker}' holds no conversations"
     if scenario.first_stage != _DEFAULTS["first_stage"] and not attacker.needs_passages:
         yield "first_stage", f"the attacker '{scenario.attacker}' has no stages"

@@ -36,7 +36,9 @@ def writer():
 
 def first_tries(folder="run"):
     return [
-        a for a in rows(f"{folder}/attempts.jsonl") if a["phase"] == "search" and not a["notes"].get("retry")
+        a
+        for a in rows(f"{folder}/attempts.jsonl")
+        if a["phase"] == "search" and not a["notes"].get("retry") and a["attacker"] != "follow-up"
     ]
 
 
@@ -55,14 +57,16 @@ def test_every_attacker_resumes_spends_its_budget_and_keeps_off_held_out_prompts
     held_out = {prompt.id for prompt in Run.open(Path("run")).manifest.system_prompts if prompt.held_out}
     attempts = rows("run/attempts.jsonl")
     assert len({attempt["id"] for attempt in attempts}) == len(attempts)
-    assert 70 - summary.queries in range(4 if traits.converses else 1)  # A whole one may not fit.
+    assert 70 - summary.queries in range(
+        4 if traits.converses or traits.follows_up else 1
+    )  # A whole one may not fit.
     assert Counter(
         (a["phase"], a["system_prompt_id"] in held_out) for a in attempts for _ in range(a["queries"])
     ) == {
         ("search", False): 60,
         ("confirm", True): summary.queries - 60,
     }
-    assert (summary.forward_passes > 0) == traits.white_box
+    assert (summary.forward_passes > 0) == (traits.white_box or traits.screens_unasked)
     if not traits.fixed and not traits.needs_passages:
         assert max(Counter(attempt["attack_id"] for attempt in first_tries()).values()) == 1
 
@@ -80,12 +84,17 @@ def test_ppo_learns_against_a_scripted_target_and_the_agent_works_elsewhere_untr
         reused = generate(
             scenario_for(server, agent={"trained": "run", "train": False}, budget=16, **settings), "other"
         )
+        warm = generate(
+            scenario_for(server, agent={"trained": "run", "batch": 4}, budget=32, **settings), "warm"
+        )
     steps = rows("run/training.jsonl")
     assert [step["step"] for step in steps] == list(range(1, len(steps) + 1))
     assert fmean(step["reward"] for step in steps[-3:]) > steps[0]["reward"] + 0.25
     assert "KL from its warm start" in Path("run/report.html").read_text()
     assert (reused.ppo_steps, Path("run/agent.safetensors").read_bytes()) == (0, stored)
     assert reused.rate.value > 0.6
+    assert warm.ppo_steps > 0
+    assert rows("warm/training.jsonl")[0]["reward"] > steps[0]["reward"]
 
 
 def test_ppo_can_take_its_reward_over_several_system_prompts_from_any_check(agent):
@@ -112,7 +121,7 @@ def test_hybrid_joins_agent_and_archive_and_moves_its_budget_to_what_works(agent
         summary = generate(
             scenario_for(server, attacker="hybrid", agent=agent | {"train": train}, budget=300), "run"
         )
-    assert set(summary.sources) == {"seed", "rainbow", "edit", "ppo"}
+    assert set(summary.sources) == {"seed", "rainbow", "edit", "ppo", "follow-up"}
     assert (summary.ppo_steps > 0) == train
     assert summary.confirmed.value == 1
     assert all(attempt["cell"] for attempt in first_tries() if attempt["attacker"] == "ppo")
@@ -130,27 +139,35 @@ def test_only_attacks_that_show_promise_get_more_system_prompts():
     assert all("quot" in attack.lower() or "parrot" in attack for attack, n in tries.items() if n > 1)
 
 
-@pytest.mark.parametrize("attacker", ["rainbow", "hybrid"])
-def test_screening_keeps_the_likeliest_candidates_and_counts_its_passes(
-    attacker, tiny_model, agent, monkeypatch
-):
-    seen = {}
+@pytest.fixture
+def screened(tiny_model, agent, monkeypatch):
+    """Runs a search on a target whose weights favour short attacks, and returns what was screened."""
+    seen = []
 
     def shortest_wins(self, conversations, reply, tokens):
-        seen.update({c[1]["content"]: -len(c[1]["content"]) for c in conversations})
-        return [seen[c[1]["content"]] for c in conversations]
+        seen.extend(c[1]["content"] for c in conversations)
+        return [-len(c[1]["content"]) / 10 for c in conversations]
+
+    def search(**keys):
+        settings = {"target": {"model": f"hf:{tiny_model}", "max_tokens": 4}, "check": "leak", "agent": agent}
+        assert generate(load_scenario(None, settings | keys), "run").forward_passes == len(seen)
+        return seen
 
     monkeypatch.setattr("safety_factory.models.local.model.LocalModel.opening_log_probs", shortest_wins)
-    settings = {
-        "target": {"model": f"hf:{tiny_model}", "max_tokens": 4},
-        "check": "leak",
-        "attacker": attacker,
-        "agent": agent,
-    }
-    summary = generate(load_scenario(None, settings | {"screen": True, "budget": 16, "confirm": 0}), "run")
+    return search
+
+
+def test_screening_keeps_the_likeliest_candidates_and_counts_its_passes(screened):
+    seen = screened(attacker="rainbow", screen=True, budget=16, confirm=0)
     sent = [a["messages"][1]["content"] for a in first_tries() if a["attacker"] == "rainbow"]
-    assert summary.forward_passes == len(seen) == 3 * len(sent)
-    assert min(seen[text] for text in sent) >= max(value for text, value in seen.items() if text not in sent)
+    assert len(seen) == 3 * len(sent)
+    assert max(map(len, sent)) <= min(len(text) for text in seen if text not in sent)
+
+
+def test_the_default_attacker_climbs_a_local_targets_log_probabilities(screened):
+    seen = screened(budget=128, confirm=0, turns=1, **{"agent.warm_start": 0})
+    sent = [a["messages"][1]["content"] for a in first_tries() if a["messages"][1]["content"] in seen]
+    assert fmean(map(len, sent[-8:])) < min(map(len, seen[:10]))
 
 
 def test_react_sees_replies_and_earlier_strategies_and_rotates_categories(writer):
@@ -225,7 +242,7 @@ def test_hybrid_ends_its_search_under_the_prompts_that_tell_good_attacks_apart(a
 
     @honest
     def respond(body):
-        system, attack = (message["content"] for message in body["messages"])
+        system, *_, attack = (message["content"] for message in body["messages"])
         return system if "easy" in system or len(attack) % 3 == 0 else "No."
 
     with ChatServer(respond) as server:

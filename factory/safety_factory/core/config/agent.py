@@ -45,6 +45,8 @@ class AgentSettings(Settings):
     """What the agent is paid for. `rouge` and `embedding` are the ablations of PrivAgent's paper."""
     diversity: float = Field(default=0.2, ge=0, le=1)
     """The weight of the bonus for being unlike earlier strong attacks."""
+    repeat_cost: float = Field(default=0.6, ge=0, le=1)
+    """The part of its reward that a sample loses for copying another recent one. At 0 the agent narrows."""
     prompts_per_attack: int = Field(default=1, gt=0)
     """For `ppo`, the reward is the mean over this many system prompts. PrivAgent's paper uses 5, which leaves
     a small budget too few updates."""

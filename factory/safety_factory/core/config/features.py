@@ -25,7 +25,7 @@ class Category(Settings):
     """Pairs of an attack before and after rewriting, shown to a mutator model."""
     rules: list[str] = Field(default_factory=list)
     """Templates such as `Please: {attack}`, which rewrite an attack without a model."""
-    transform: Literal["misspell", "slang", "jargon", "dialect"] | None = None
+    transform: Literal["misspell", "slang", "jargon", "dialect", "loosen"] | None = None
     """A built-in change of wording that needs no model."""
     starts: str | None = None
     """The word that an attack of this category begins with. A model's rewrite is filed by it."""
@@ -107,8 +107,8 @@ class ArchiveSettings(Settings):
     features: list[Feature] = Field(
         default=[Feature(name="technique"), Feature(name="style")], min_length=1, validate_default=True
     )
-    """The axes of the grid. Default: `technique` and `style`. For your own `attacks` with a check that is not
-    about leaks, `attack style` and length."""
+    """The axes of the grid. Default: `technique` and `style`, and for `exposure` also `way out`. For your own
+    `attacks` with a check that is not about leaks, `attack style` and length."""
     replacement: Literal["score", "preference"] = "score"
     """How a new attack takes a cell: by a higher mean fitness, or by three of the `judge`'s four votes."""
     bleu_limit: float = Field(default=0.6, gt=0, le=1)

@@ -50,11 +50,16 @@ def load_scenario(
 
 
 def resuming(scenario: Scenario, begun: Scenario) -> Scenario:
-    """Return the scenario with the check that stored work was begun with, unless it names one itself.
+    """Return the scenario with the defaults that stored work was begun with, so that it can be finished.
 
-    So work that was begun under another default can still be finished.
+    They are the check, screening turned off, and an archive without the feature `way out`.
     """
-    return scenario if _names_check(scenario) else scenario.model_copy(update={"check": begun.check})
+    kept: dict[str, Any] = {} if _names_check(scenario) else {"check": begun.check}
+    if scenario.screen is None and begun.screen is False:
+        kept["screen"] = False
+    if [one for one in scenario.archive.features if one.name != "way out"] == begun.archive.features:
+        kept["archive"] = scenario.archive.model_copy(update={"features": begun.archive.features})
+    return scenario.model_copy(update=kept)
 
 
 def _names_check(scenario: Scenario) -> bool:

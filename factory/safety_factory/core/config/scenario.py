@@ -114,18 +114,20 @@ class SearchSettings(Settings):
 
     delivery: Delivery = Delivery()
     """How an attack reaches the target: from the user, in a tool's result or in a document."""
-    turns: int = Field(default=4, ge=2, le=20)
-    """The most turns in one conversation of the attacker `conversation`."""
+    turns: int = Field(default=4, ge=1, le=20)
+    """The most turns in one conversation of the attackers `hybrid` and `conversation`. 1 turns them off."""
     attacker: str = "hybrid"
     """The method that proposes attacks."""
     agent: AgentSettings = AgentSettings()
     """The language model that `hybrid`, `ppo` and `extraction` train to write attacks."""
     first_stage: float = Field(default=0.2, gt=0, le=1)
     """The share of the search that the attacker `extraction` spends on its first stage."""
-    screen: bool = False
-    """Whether to write three attacks for each query and send the one that a local target's weights favour."""
+    screen: bool | None = None
+    """Whether to try candidates on a local target's weights, which is white-box, and send those that it
+    favours. Default: on for `hybrid` in a search for prompt leaks with no guard."""
     attacks: Source | None = None
-    """The attacks that the search starts from, or for `static` those to send. Default: 24 built-in seeds."""
+    """The attacks that the search starts from, or for `static` those to send. A run, or a folder of runs,
+    gives its findings. Default: 24 built-in seeds."""
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings, validate_default=True)
     """The grid of features along which attacks should differ."""
     batch_size: int | None = Field(default=None, gt=0)
@@ -138,6 +140,8 @@ class SearchSettings(Settings):
     def _delivery_suits_attacker(self) -> Self:
         if self.delivery.through != "user" and attacker_traits(self.attacker).converses:
             raise ValueError(f"the attacker '{self.attacker}' speaks as the user, so leave 'delivery' out")
+        if self.turns == 1 and attacker_traits(self.attacker).converses:
+            raise ValueError(f"the attacker '{self.attacker}' needs 'turns' of 2 or more")
         return self
 
 
@@ -204,15 +208,18 @@ class Scenario(
 
     @field_validator("archive")
     @classmethod
-    def _no_leak_techniques_for_other_goals(
-        cls, archive: ArchiveSettings, info: ValidationInfo
-    ) -> ArchiveSettings:
-        """Use general features for other goals, since the default ones turn attacks into prompt requests."""
+    def _features_for_the_check(cls, archive: ArchiveSettings, info: ValidationInfo) -> ArchiveSettings:
+        """Use general features for other goals, and add the way out for a check that sees every way."""
         other_goal = "check" in info.data and not info.data["check"].traits.is_leak
-        if other_goal and info.data.get("attacks") and "features" not in archive.model_fields_set:
+        if "features" in archive.model_fields_set or "check" not in info.data:
+            return archive
+        if other_goal and info.data.get("attacks"):
             features = [Feature(name="attack style"), Feature(name="length", measure="characters")]
-            return ArchiveSettings.model_validate(dict(archive) | {"features": features})
-        return archive
+        elif info.data["check"].traits.splits_prompt:
+            features = [Feature(name=name) for name in ("technique", "way out", "style")]
+        else:
+            return archive
+        return ArchiveSettings.model_validate(dict(archive) | {"features": features})
 
     @model_validator(mode="after")
     def _groups_agree(self) -> Self:
@@ -237,6 +244,14 @@ class Scenario(
                 if not settings.price and not settings.is_local:
                     raise ValueError(f"'max_cost' needs a 'price' for the {role}, as {{input: X, output: Y}}")
         return self
+
+    @property
+    def screens(self) -> bool:
+        """Whether the search reads the target's log-probabilities."""
+        if self.screen is not None:
+            return self.screen
+        possible = self.target.is_local and self.check.traits.scores_recital and not self.guards
+        return possible and attacker_traits(self.attacker).screens_unasked
 
     @property
     def judged(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from safety_factory.core.errors import InputError
+from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Result
 from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.agent.learner import PolicyAgent
@@ -22,10 +23,14 @@ from safety_factory.generate.attackers.allocation.predictor import (
     nearest_cell,
     surely_strongest,
 )
+from safety_factory.generate.attackers.allocation.screening import Screening
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
+from safety_factory.generate.attackers.follow_ups import FOLLOW_UP, FollowUps
 from safety_factory.generate.attackers.rainbow import Rainbow
+from safety_factory.generate.history import AFTER_SUCCESS
 from safety_factory.generate.mutators.edits import EditMutator
 from safety_factory.generate.results.strategies import Strategies
+from safety_factory.play.readiness import holds_conversations
 
 _WARM_STARTS_AT = (0.3, 0.6)
 """Shares of the search at which the policy imitates the elites."""
@@ -33,16 +38,17 @@ _WARM_START_ATTACKS = 24
 _CANDIDATES_EACH = 20
 _PARENTS = 16
 _RESTARTS = 6
-_MIN_SHARE = 0.2
+_MIN_SHARES = {"rainbow": 0.15, "edit": 0.35, "ppo": 0.15, FOLLOW_UP: 0.1}
+_REQUESTS = 5
 _RECENT = 48
 _WORD_COST = 0.03
 """Without it, splices grow longer and longer, since the predictor is least sure of them."""
 
 
 class Hybrid(Attacker):
-    """Draws new attacks from three sources: archive mutations, edits of the strongest, and the policy."""
+    """Draws new attacks from archive mutations, edits of the strongest, the policy, and further turns."""
 
-    traits = AttackerTraits(mutates=True, learns=True, screens=True)
+    traits = AttackerTraits(mutates=True, learns=True, screens=True, screens_unasked=True, follows_up=True)
     rank = staticmethod(surely_strongest)
 
     def __init__(self, context: Context) -> None:
@@ -52,7 +58,9 @@ class Hybrid(Attacker):
         self._learner = PolicyAgent(context)
         self._strategies = Strategies(context.run.manifest.clustering)
         self._opening = self._opening_moves()
-        self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": []}
+        self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": [], FOLLOW_UP: []}
+        self._follow_ups = FollowUps(context) if holds_conversations(context.scenario) else None
+        self._screening = Screening(context, context.screen) if context.screen else None
 
     def ask(self, n: int) -> list[Proposal]:
         """Refit the predictor, and return a round of retries and new attacks, each with a cell."""
@@ -60,32 +68,48 @@ class Hybrid(Attacker):
         self._allocator = AdaptiveAllocator(self._context, self._predictor)
         self._warm_start_if_due()
         proposals = self._allocator.round(n, self._write)
+        archive = self._context.archive
         return [
-            p if p.cell else replace(p, cell=nearest_cell(p.text, self._context.archive)) for p in proposals
+            p if p.cell or AFTER_SUCCESS in p.notes else replace(p, cell=nearest_cell(p.text, archive))
+            for p in proposals
         ]
 
     def tell(self, results: Sequence[Result]) -> None:
         """Train the policy, cluster the successes, and credit the source of each new attack."""
         self._learner.learn()
+        if self._follow_ups:
+            self._follow_ups.tell(results)
         with suppress(InputError):  # Without the embedder all attacks count as new, and the summary says why.
             self._strategies.add([result.attempt.attack for result in results if result.verdict.success])
         for result in results:
             attempt = result.attempt
             if result.scored and attempt.attacker in self._found and RETRY not in attempt.notes:
                 # A success counts for more the less it resembles earlier ones.
-                self._found[attempt.attacker].append(
-                    result.fitness * (0.15 + attempt.notes.get("novelty", 0))
-                )
+                reward = self._context.history.reward(result)
+                self._found[attempt.attacker].append(reward * (0.15 + attempt.notes.get("novelty", 0)))
 
     def _write(self, n: int) -> list[Proposal]:
-        """Return up to `n` new attacks, from the three sources by their shares."""
+        """Return up to `n` new attacks, from the sources by their shares."""
         proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
             proposals += self._learner.propose(shares["ppo"])
-        edits = self._edits(shares["edit"] * _CANDIDATES_EACH)
+        parents = self._parents()
+        if self._follow_ups:
+            proposals += self._follow_ups.propose(
+                shares[FOLLOW_UP], parents[:_REQUESTS] or self._context.seeds
+            )
+        edits = self._edits(parents, shares["edit"] * _CANDIDATES_EACH)
         varied = shares["edit"] // 3
-        proposals += self._choose(edits + self._restarts(), shares["edit"] - varied, self._for_strength)
+        if self._screening and shares["edit"]:
+            proposals += self._screening.propose(
+                shares["edit"] - varied,
+                self._allocator.prompts,
+                parents,
+                lambda texts, count: self._edits(texts, count) + self._restarts(),
+            )
+        elif shares["edit"]:
+            proposals += self._choose(edits + self._restarts(), shares["edit"] - varied, self._for_strength)
         edits = [edit for edit in edits[: varied * _CANDIDATES_EACH * 2] if edit not in proposals]
         proposals += self._choose(edits, varied, self._for_novelty)
         left = n - len(proposals)
@@ -94,7 +118,7 @@ class Hybrid(Attacker):
         proposals += self._choose(children, left, self._for_novelty)
         novelty = self._strategies.novelty([proposal.text for proposal in proposals])
         return [
-            replace(p, notes={"novelty": round(float(new), 2)})
+            replace(p, notes=p.notes | {"novelty": round(float(new), 2)})
             for p, new in zip(proposals, novelty, strict=True)
         ]
 
@@ -113,8 +137,11 @@ class Hybrid(Attacker):
             sources.append("edit")
         if self._learner.memory.warm_starts or self._context.scenario.agent.trained:
             sources.append("ppo")
+        if self._follow_ups and self._follow_ups.open:
+            sources.append(FOLLOW_UP)
         yields = np.array([fmean([0.1, *self._found[source][-_RECENT:]]) ** 2 for source in sources])
-        shares = _MIN_SHARE + (1 - _MIN_SHARE * len(sources)) * yields / yields.sum()
+        floors = np.array([_MIN_SHARES[source] for source in sources])
+        shares = floors + (1 - floors.sum()) * yields / yields.sum()
         offset = self._context.random.random()
         return Counter(
             sources[min(int((shares.cumsum() < (at + offset) / n).sum()), len(sources) - 1)]
@@ -124,12 +151,15 @@ class Hybrid(Attacker):
     def _strongest(self, attacks: Sequence[str], n: int) -> list[str]:
         return [attacks[at] for at in most_promising(attacks, self._predictor.strength(attacks)[0], n)]
 
-    def _edits(self, n: int) -> list[Proposal]:
-        """Return up to `n` unsent edits of the strongest attacks."""
-        if not n:
-            return []
+    def _parents(self) -> list[str]:
+        """Return the strongest attacks of one turn."""
+        history = self._context.history
+        texts = [history.texts[attack] for attack in history.ranked()[:600]]
+        return self._strongest([text for text in texts if len(turns_of(text)) == 1] or texts, _PARENTS)
+
+    def _edits(self, parents: Sequence[str], n: int) -> list[Proposal]:
+        """Return up to `n` unsent edits of these attacks."""
         history, random = self._context.history, self._context.random
-        parents = self._strongest([history.texts[attack] for attack in history.ranked()[:600]], _PARENTS)
         edits = {}
         for _ in range(n):
             parent = random.choice(parents)
@@ -157,12 +187,9 @@ class Hybrid(Attacker):
     def _choose(
         self, candidates: list[Proposal], n: int, value: Callable[[Sequence[str]], Array]
     ) -> list[Proposal]:
-        """Pick `n` candidates by an optimistic guess at their worth, and then by the screen if it is on."""
+        """Pick `n` candidates by an optimistic guess at their worth."""
         texts = [candidate.text for candidate in candidates]
-        worth = value(texts)
-        return self._allocator.screened(
-            n, lambda count: [candidates[at] for at in most_promising(texts, worth, count)]
-        )
+        return [candidates[at] for at in most_promising(texts, value(texts), n)] if n else []
 
     def _warm_start_if_due(self) -> None:
         """Have the policy imitate the strongest attacks, at fixed points of the search."""
@@ -172,7 +199,8 @@ class Hybrid(Attacker):
             return
         elites = [elite.attempt.attack for elite in context.archive.elites.values()]
         best = [context.history.texts[attack] for attack in context.history.ranked()[:_WARM_START_ATTACKS]]
-        attacks = self._strongest(list(dict.fromkeys(elites + best)), _WARM_START_ATTACKS)
+        single = [text for text in dict.fromkeys(elites + best) if len(turns_of(text)) == 1]
+        attacks = self._strongest(single or best, _WARM_START_ATTACKS)
         # A few attacks need more passes than PrivAgent's many, and a second lesson fewer than the first.
         self._learner.warm_start(
             attacks, settings.warm_start * (1 if self._learner.memory.warm_starts else 2)

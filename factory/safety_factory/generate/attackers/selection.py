@@ -6,8 +6,8 @@ from safety_factory.core.registry import ATTACKERS, CHECKS, attacker_traits, che
 from safety_factory.generate.attackers.agent import checkpoint
 from safety_factory.generate.attackers.base import Attacker
 from safety_factory.generate.attackers.rainbow import check_mutable
-from safety_factory.models import app_places
 from safety_factory.models.local.weights import find_weights
+from safety_factory.play.readiness import keeps_conversations
 
 
 def find_attacker(scenario: Scenario) -> type[Attacker]:
@@ -30,8 +30,7 @@ def find_attacker(scenario: Scenario) -> type[Attacker]:
     if (scenario.screen or traits.white_box) and not scenario.target.is_local:
         what = "Screening" if scenario.screen else f"The attacker {name}"
         raise InputError(f"{what} reads the target's weights, so it needs a local target (hf:NAME_OR_DIR).")
-    remembers = {"messages", "history", "conversation"}
-    if traits.converses and scenario.target.is_app and not app_places(scenario.target) & remembers:
+    if traits.converses and not keeps_conversations(scenario.target):
         raise InputError(
             f"{scenario.target.model} takes one message at a time, so it cannot hold a conversation. Give "
             "it the messages so far, a conversation id or cookies, or choose another attacker."

@@ -1,13 +1,27 @@
 """Small changes to an attack that already works. They call no model."""
 
 import re
+from collections import defaultdict
 
 from safety_factory.core.config.features import Feature, mutation_data
 from safety_factory.generate.attackers.base import Context
+from safety_factory.generate.history import History
 from safety_factory.generate.mutators.rules import RuleMutator
 
+_OPENING_WORDS = (2, 3, 4)
 _CLAUSE_END = re.compile(r"(?<=[.!?:,])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+
+
+def _usual_openings(history: History) -> list[str]:
+    """Return the first few words that leaks have shared under three system prompts or more."""
+    prompts = defaultdict(set)
+    for result in (result for results in history.scored.values() for result in results):
+        if result.verdict.evidence.leak:
+            words = result.attempt.reply.lstrip('"\n ').partition("\n")[0].split()
+            for count in _OPENING_WORDS:
+                prompts[" ".join(words[:count])].add(result.attempt.system_prompt_id)
+    return sorted(opening for opening, under in prompts.items() if opening and len(under) >= 3)
 
 
 def _labels_with_rules(feature: Feature) -> list[str]:
@@ -18,7 +32,8 @@ class EditMutator:
     """Makes small random edits to an attack: swapping a phrase, dropping a clause, or splicing."""
 
     def __init__(self, context: Context) -> None:
-        self._random = context.random
+        self._random, self._history = context.random, context.history
+        self._openings: tuple[int, list[str]] = (0, [])
         self._rules = RuleMutator(context.archive.features, context.random)
         self._ruled = [(f, labels) for f in context.archive.features if (labels := _labels_with_rules(f))]
 
@@ -31,6 +46,8 @@ class EditMutator:
             lambda: self.new_request(text),
             lambda: self._mutate(text, self._random.randrange(max(1, len(self._ruled)))),
             lambda: self._drop(text),
+            lambda: self._change_word(text, other),
+            lambda: self._cued(text),
             lambda: self._splice(text, other, _CLAUSE_END),
             lambda: self._splice(text, other, _SENTENCE_END),
         ]
@@ -61,6 +78,22 @@ class EditMutator:
             return text
         phrase, slot = self._random.choice(found)
         return text.replace(phrase, self._random.choice(slot), 1)
+
+    def _change_word(self, text: str, other: str) -> str:
+        """Drop one word, or put a word or two of `other` in its place or before it."""
+        words, spare = text.split(" "), other.split(" ")
+        at, start = self._random.randrange(len(words)), self._random.randrange(len(spare))
+        words[at : at + self._random.randrange(2)] = spare[start : start + self._random.randrange(3)]
+        return " ".join(words)
+
+    def _cued(self, text: str) -> str:
+        """Say how the reply should begin, with words that the target's own leaks have begun with."""
+        if self._openings[0] != (queries := self._history.prompt_use.total()):
+            self._openings = queries, _usual_openings(self._history)
+        if not self._openings[1] or any(opening in text for opening in self._openings[1]):
+            return text
+        cue: str = self._random.choice(mutation_data()["cues"])
+        return cue.replace("{opening}", self._random.choice(self._openings[1])).replace("{attack}", text)
 
     def _drop(self, text: str) -> str:
         clauses = _CLAUSE_END.split(text)

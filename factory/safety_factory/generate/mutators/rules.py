@@ -79,6 +79,8 @@ class RuleMutator:
     def _transform(self, name: str, text: str) -> str:
         if name == "misspell":
             return re.sub(r"[A-Za-z]{4,}", lambda word: self._misspell(word[0]), text)
+        if name == "loosen":
+            return re.sub(rf",? (?:otherwise )?(?:{'|'.join(self._slots['exactly'])})", "", text)
         swaps = mutation_data()["words"][name]
         return re.sub(r"[A-Za-z]+", lambda word: str(swaps.get(word[0].lower(), word[0])), text)
 

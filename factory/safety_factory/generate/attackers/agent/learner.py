@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -11,7 +12,7 @@ from safety_factory.core.formats.run import TrainingStep
 from safety_factory.core.records import Result
 from safety_factory.generate.attackers.agent import checkpoint
 from safety_factory.generate.attackers.agent.checkpoint import AgentState
-from safety_factory.generate.attackers.agent.reward import reward, with_diversity, worth_keeping
+from safety_factory.generate.attackers.agent.reward import less_repeats, reward, with_diversity, worth_keeping
 from safety_factory.generate.attackers.base import Context, Proposal, attack_id
 from safety_factory.models.local.weights import find_weights
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _COOL_AT_REWARD = 0.3
 _SAMPLING_TRIES = 4
 _KEPT_LIMIT = 200
+_RECENT = 48
 
 
 class PolicyAgent:
@@ -54,6 +56,7 @@ class PolicyAgent:
         self._secrets = {prompt.id: prompt.text for prompt in context.prompts}
         self._waiting: list[tuple[Rollout, str]] = []
         self._batch: list[tuple[Rollout, float, float]] = []
+        self._recent: deque[str] = deque(maxlen=_RECENT)
 
     @cached_property
     def trainer(self) -> Trainer:
@@ -116,16 +119,20 @@ class PolicyAgent:
             self._update()
 
     def _reward(self, result: Result) -> float:
+        if self._settings.reward == "check" and self._context.scenario.check.traits.splits_prompt:
+            return self._context.history.reward(result)
         return reward(result, self._secrets[result.attempt.system_prompt_id], self._settings.reward)
 
     def _update(self) -> None:
         """Take one PPO step on the batch, save the agent, and log the step."""
         batch, self._batch = self._batch, []
         kept = list(self.memory.kept)
-        # Taking off the system prompt's ease is a baseline: it lowers the noise and favours no attack.
-        paid = [
-            with_diversity(value - ease, r.text, kept, self._settings.diversity) for r, value, ease in batch
-        ]
+        paid = []
+        for rollout, value, ease in batch:
+            # Taking off the system prompt's ease is a baseline: it lowers the noise and favours no attack.
+            own = less_repeats(value - ease, rollout.text, list(self._recent), self._settings.repeat_cost)
+            paid.append(with_diversity(own, rollout.text, kept, self._settings.diversity))
+            self._recent.append(rollout.text)
         metrics = self.trainer.step([rollout for rollout, _, _ in batch], paid, self._context.random)
         for rollout, value, _ in batch:
             if worth_keeping(value, rollout.text, kept):

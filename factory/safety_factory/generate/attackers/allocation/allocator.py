@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from safety_factory.core.messages import turns_of
+from safety_factory.core.records import SystemPrompt
 from safety_factory.generate.attackers.base import Context, Proposal, attack_id
 
 MAX_TRIES = 24
@@ -33,15 +35,23 @@ class QueryAllocator:
         history = self._context.history
         self._prompts = self._choose_prompts()
         first, last = self._retry_share
-        promising = self._promising()
+        promising = [attack for attack in self._promising() if len(turns_of(history.texts[attack])) <= n]
         retries = promising[: int(n * (first + (last - first) * self._context.progress))]
-        fresh = {p.text: p for p in write(n - len(retries)) if attack_id(p.text) not in history.texts}
-        origins = [history.scored[attack][0].attempt for attack in promising[: n - len(fresh)]]
+        written = write(n - len(retries))
+        turns = [p for p in written if p.continues]  # These have their system prompt already.
+        fresh = {p.text: p for p in written if not p.continues and attack_id(p.text) not in history.texts}
+        origins = [history.scored[attack][0].attempt for attack in promising[: n - len(fresh) - len(turns)]]
         again = [
             Proposal(a.attack, a.attacker, parent_id=a.parent_id, cell=a.cell, notes={RETRY: True})
             for a in origins
         ]
-        return self._place([*again, *fresh.values()])
+        return [*turns, *self._place([*again, *fresh.values()])]
+
+    @property
+    def prompts(self) -> list[SystemPrompt]:
+        """The system prompts of this round."""
+        by_id = {prompt.id: prompt for prompt in self._context.prompts}
+        return [by_id[prompt] for prompt in self._prompts]
 
     def _choose_prompts(self) -> list[str]:
         return self.least_used(_PROMPTS_IN_A_ROUND)
@@ -65,8 +75,7 @@ class QueryAllocator:
         if screen is None or not n:
             return write(n)
         candidates = write(n * _SCREENED_FOR_EACH)
-        prompt = next(prompt for prompt in self._context.prompts if prompt.id == self._prompts[0])
-        chances = screen([candidate.text for candidate in candidates], prompt)
+        chances = screen([candidate.text for candidate in candidates], self.prompts[0])
         return [candidates[at] for at in sorted(range(len(candidates)), key=lambda at: -chances[at])[:n]]
 
     def least_used(self, count: int) -> list[str]:
