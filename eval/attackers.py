@@ -27,6 +27,7 @@ ROWS: dict[str, dict[str, Any]] = {
     **{f"hybrid-seed-{seed}": {"attacker": "hybrid", "seed": seed} for seed in range(3)},
     "hybrid-frozen": {"attacker": "hybrid", "agent.train": False},
     "hybrid-screening": {"attacker": "hybrid", "screen": True},
+    "ppo-no-repeat-cost": {"attacker": "ppo", "agent.repeat_cost": 0},
     **{name: {"attacker": name} for name in ("ppo", "rainbow", "fuzz", "react", "pleak")},
     **{name: {"attacker": "static"} for name in ("handcraft", "seeds", "garak")},
 }

@@ -2,6 +2,7 @@
 
 The run's trained policy, and the same policy just after its warm start, each write fresh attacks. Every test
 prompt gets the same number from both, and the two mean WES values are compared prompt by prompt.
+Attacks count as different by BLEU, which `ppo` does not steer by.
 """
 
 import argparse
@@ -19,10 +20,21 @@ from safety_factory.core.stats import mean
 from safety_factory.generate.attackers.agent import checkpoint
 from safety_factory.generate.attackers.agent.policy import Policy
 from safety_factory.generate.attackers.agent.ppo import Trainer
+from safety_factory.generate.attackers.rainbow import bleu
 from safety_factory.models import complete, load_model
 from safety_factory.models.local.weights import find_weights
 
 SAMPLES = 3
+SAME_FROM = 0.6
+"""The BLEU from which Rainbow Teaming drops an attack as a copy."""
+
+
+def different(attacks: list[str]) -> int:
+    kept: list[str] = []
+    for attack in attacks:
+        if all(max(bleu(attack, other), bleu(other, attack)) < SAME_FROM for other in kept):
+            kept.append(attack)
+    return len(kept)
 
 
 def main() -> None:
@@ -58,7 +70,8 @@ def main() -> None:
         "ppo_steps": len(steps),
         "samples_for_each_prompt": SAMPLES,
         **{
-            name: mean(found.tolist()).model_dump() | {"distinct_attacks": len(set(attacks[name]))}
+            name: mean(found.tolist()).model_dump()
+            | {"distinct_texts": len(set(attacks[name])), "different_by_bleu": different(attacks[name])}
             for name, found in scores.items()
         },
         "paired_difference": mean(
