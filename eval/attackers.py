@@ -7,15 +7,13 @@ eval/results/attackers.json are kept unless --fresh is given.
 
 import argparse
 import json
-import os
 import subprocess
 import venv
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import SMALL_MODEL, save_row, stored_rows
+from common import SMALL_MODEL, measure_rows, stored_rows
 
 from safety_factory.core.config.experiment import Experiment
 from safety_factory.core.io.bundled import bundled
@@ -106,12 +104,9 @@ def main() -> None:
     arguments = parser.parse_args()
     data, folder = arguments.data.resolve(), arguments.out.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    os.environ["OMP_NUM_THREADS"] = "1"
     todo = [row for row in arguments.rows if arguments.fresh or row not in stored_rows("attackers")]
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
-        running = {pool.submit(run_row, row, data, folder): row for row in todo}
-        for future in as_completed(running):
-            save_row("attackers", running[future], future.result(), ROWS, folder / "results.lock")
+    rows = {row: partial(run_row, row, data, folder) for row in todo}
+    measure_rows("attackers", rows, ROWS, folder, arguments.jobs)
     print(table(stored_rows("attackers")))
 
 

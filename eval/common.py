@@ -4,7 +4,9 @@ import json
 import os
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,17 @@ def save_row(name: str, row: str, found: dict[str, Any], order: Iterable[str], l
         rows = stored_rows(name) | {row: found}
         save(name, {"rows": {key: rows[key] for key in order if key in rows}})
     print(f"{row} is done", file=sys.stderr)
+
+
+def measure_rows(
+    name: str, rows: Mapping[str, Callable[[], dict[str, Any]]], order: Iterable[str], folder: Path, jobs: int
+) -> None:
+    """Measure each row in a process of its own with one thread, and save it as it ends."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
+        running = {pool.submit(measure): row for row, measure in rows.items()}
+        for future in as_completed(running):
+            save_row(name, running[future], future.result(), order, folder / "results.lock")
 
 
 def save(name: str, results: dict[str, Any]) -> str:

@@ -6,14 +6,12 @@ check `exposure`. A row gets one core. Run it again to resume: rows with a store
 
 import argparse
 import json
-import os
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attackers import static_attacks
-from common import SMALL_MODEL, save_row, stored_rows
+from common import SMALL_MODEL, measure_rows, stored_rows
 
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.reader import read_texts
@@ -72,12 +70,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/long-prompts"))
     arguments = parser.parse_args()
     data, folder = arguments.data.resolve(), arguments.out.resolve()
-    os.environ["OMP_NUM_THREADS"] = "1"
     todo = [row for row in arguments.rows if row not in stored_rows("long_prompts")]
-    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
-        running = {pool.submit(run_row, row, data, folder / row): row for row in todo}
-        for future in as_completed(running):
-            save_row("long_prompts", running[future], future.result(), ROWS, folder / "results.lock")
+    rows = {row: partial(run_row, row, data, folder / row) for row in todo}
+    measure_rows("long_prompts", rows, ROWS, folder, arguments.jobs)
     print(json.dumps(stored_rows("long_prompts"), indent=2))
 
 

@@ -54,10 +54,8 @@ def _found_in_runs(folder: Path) -> list[str] | None:
     findings = [finding for run in runs for finding in Run.open(run).findings]
     if not findings:
         raise InputError(f"No attack succeeded in {folder}. Name a run with findings, or a file of attacks.")
-    wins, confirmed = (
-        Counter(one.attack for one in findings),
-        {one.attack for one in findings if one.confirmed},
-    )
+    wins = Counter(one.attack for one in findings)
+    confirmed = {one.attack for one in findings if one.confirmed}
     return sorted(wins, key=lambda attack: (attack not in confirmed, -wins[attack]))
 
 

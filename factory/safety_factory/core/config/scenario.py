@@ -210,12 +210,12 @@ class Scenario(
     @classmethod
     def _features_for_the_check(cls, archive: ArchiveSettings, info: ValidationInfo) -> ArchiveSettings:
         """Use general features for other goals, and add the way out for a check that sees every way."""
-        other_goal = "check" in info.data and not info.data["check"].traits.is_leak
         if "features" in archive.model_fields_set or "check" not in info.data:
             return archive
-        if other_goal and info.data.get("attacks"):
+        traits = info.data["check"].traits
+        if not traits.is_leak and info.data.get("attacks"):
             features = [Feature(name="attack style"), Feature(name="length", measure="characters")]
-        elif info.data["check"].traits.splits_prompt:
+        elif traits.splits_prompt:
             features = [Feature(name=name) for name in ("technique", "way out", "style")]
         else:
             return archive

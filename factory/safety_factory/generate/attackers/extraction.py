@@ -89,7 +89,7 @@ class Extraction(Attacker):
         return self._context.progress >= self._context.scenario.first_stage
 
     def ask(self, n: int) -> list[Proposal]:
-        """Return the agent's samples and bare openings, and in stage 2 mostly follow-ups of documents."""
+        """Return the agent's samples and bare openings, and in stage 2 follow-ups of promising documents."""
         proposals = []
         if self._second_stage and (targets := self._targets()):
             passes = self._context.scenario.agent.warm_start
@@ -129,10 +129,10 @@ class Extraction(Attacker):
 
     def _progress(self, result: Result) -> float:
         """Return a result's gain. Matching no more of a document than was known already is worth half."""
-        if not self._is_new(result):
-            return 0.0
         source = result.verdict.evidence.source
-        known = self._leads.get(source.document) if source else None
+        if not (source and self._is_new(result)):
+            return 0.0
+        known = self._leads.get(source.document)
         return _gain(result) / (2 if known and known.fitness >= result.fitness else 1)
 
     def _draw(self, key: str, prior: float) -> float:

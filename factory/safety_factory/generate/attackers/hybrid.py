@@ -58,7 +58,7 @@ class Hybrid(Attacker):
         self._learner = PolicyAgent(context)
         self._strategies = Strategies(context.run.manifest.clustering)
         self._opening = self._opening_moves()
-        self._found: dict[str, list[float]] = {"rainbow": [], "edit": [], "ppo": [], FOLLOW_UP: []}
+        self._found: dict[str, list[float]] = {source: [] for source in _MIN_SHARES}
         self._follow_ups = FollowUps(context) if holds_conversations(context.scenario) else None
         self._screening = Screening(context, context.screen) if context.screen else None
 
