@@ -250,4 +250,4 @@ def test_hybrid_ends_its_search_under_the_prompts_that_tell_good_attacks_apart(a
     with ChatServer(respond) as server:
         settings = {"system_prompts": write_json("p.json", prompts), "budget": 256, "confirm": 0, "turns": 1}
         generate(scenario_for(server, attacker="hybrid", agent=agent | {"train": False}, **settings), "run")
-    assert sum("hard" in request["messages"][0]["content"] for request in attacks_on(server)[-80:]) >= 48
+    assert sum("hard" in request["messages"][0]["content"] for request in attacks_on(server)[-80:]) >= 56
