@@ -14,7 +14,7 @@ from safety_factory.core.hardware import has_fast_int8
 from safety_factory.core.messages import assistant, user
 from safety_factory.models.local.continuous import engine as engines
 from safety_factory.models.local.continuous.cache import KeptCaches
-from safety_factory.models.local.continuous.linear import _largest_weight, linear
+from safety_factory.models.local.continuous.linear import _has_vnni, linear
 from safety_factory.models.local.continuous.network import Network
 from safety_factory.workflows import generate, load_scenario
 from tests.models.local.test_model import chat, opened, texts
@@ -91,7 +91,7 @@ def test_one_huge_input_does_not_drown_the_others_in_int8():
     step = inputs.abs().amax(1, keepdim=True) / 127
     plainly_rounded = (inputs / step).round() * step @ weight.T
     gain = (plainly_rounded - exact).norm() / (linear(weight, "int8")(inputs) - exact).norm()
-    assert gain > (2 if _largest_weight() == 127 else 1.5)
+    assert gain > (2 if _has_vnni() else 1.5)
 
 
 @pytest.mark.skipif(not has_fast_int8(), reason="PyTorch has no int8 products for this CPU")
