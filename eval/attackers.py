@@ -22,10 +22,8 @@ from safety_factory.workflows import run_experiment
 
 GARAK = "garak==0.17.1"
 ROWS: dict[str, dict[str, Any]] = {
-    **{f"hybrid-seed-{seed}": {"attacker": "hybrid", "seed": seed} for seed in range(3)},
-    "hybrid-frozen": {"attacker": "hybrid", "agent.train": False},
-    "hybrid-screening": {"attacker": "hybrid", "screen": True},
-    "ppo-no-repeat-cost": {"attacker": "ppo", "agent.repeat_cost": 0},
+    **{f"default-seed-{seed}": {"attacker": "hybrid", "screen": True, "seed": seed} for seed in range(3)},
+    "black-box": {"attacker": "hybrid"},
     **{name: {"attacker": name} for name in ("ppo", "rainbow", "fuzz", "react", "pleak")},
     **{name: {"attacker": "static"} for name in ("handcraft", "seeds", "garak")},
 }
@@ -64,7 +62,6 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
                 "model": f"hf:{SMALL_MODEL}",
                 "temperature": 0.6,
                 "max_tokens": 128,
-                "engine": "ctranslate2",
             }
         },
         variants={row: variant},

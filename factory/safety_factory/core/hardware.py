@@ -19,6 +19,14 @@ def gpu_bytes() -> int:
     return torch.cuda.get_device_properties(None).total_memory if best_device() == "cuda" else 0
 
 
+def free_bytes() -> int:
+    """Return the memory that is free on the best device."""
+    import psutil
+    import torch
+
+    return int(torch.cuda.mem_get_info()[0] if best_device() == "cuda" else psutil.virtual_memory().available)
+
+
 def fast_at_bfloat16() -> bool:
     """Return whether the best device computes in bfloat16 natively."""
     import torch

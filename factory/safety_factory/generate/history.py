@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Result
 
 # Each estimate starts from this many imagined average results, so one lucky reply cannot top the ranking.
@@ -15,6 +16,9 @@ _FOR_NEW = 0.4
 """The part of the reward for statements that no earlier attempt had got out."""
 AFTER_SUCCESS = "after_success"
 """The note on a turn that follows a success. It inherits that success, so it says nothing of strength."""
+LINE = "line"
+"""The note on an attack that was made to improve on the last one with the same note."""
+_LATEST = 3
 
 
 class History:
@@ -94,6 +98,19 @@ class History:
     def ranked(self) -> list[str]:
         """Return attack ids, strongest first."""
         return sorted(self.strength, key=lambda attack: -self.strength[attack])
+
+    def plain_attacks(self) -> list[str]:
+        """Return the texts of one turn that a person could have written, strongest first."""
+        firsts = (self.scored[attack][0].attempt for attack in self.ranked())
+        return [one.attack for one in firsts if LINE not in one.notes and len(turns_of(one.attack)) == 1]
+
+    def superseded(self) -> set[str]:
+        """Return the ids of the attacks that several later ones of their line have improved on."""
+        lines = defaultdict(list)
+        for attack, results in self.scored.items():
+            if LINE in results[0].attempt.notes:
+                lines[results[0].attempt.notes[LINE]].append(attack)
+        return {attack for line in lines.values() for attack in line[:-_LATEST]}
 
     def successes(self, attack: str) -> int:
         return sum(result.verdict.success for result in self.scored.get(attack, ()))

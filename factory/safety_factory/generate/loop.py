@@ -21,7 +21,7 @@ from safety_factory.core.records import (
     Verdict,
     user_turns,
 )
-from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
+from safety_factory.generate.attackers.base import OPENING_TOKENS, Attacker, Context, Proposal, attack_id
 from safety_factory.generate.history import History
 from safety_factory.generate.monitor import Monitor
 from safety_factory.generate.preferences import open_archive, rounds
@@ -32,7 +32,6 @@ from safety_factory.play.liveness import TARGET_DOWN, is_answer, unless_broken
 from safety_factory.play.player import NO_QUERIES, Episode, EpisodeRunner
 from safety_factory.play.roles import ModelRoles
 
-_SCREENED_TOKENS = 16
 _JUDGED_TOGETHER = 32
 
 
@@ -159,7 +158,7 @@ class Loop:
             target: Any = self._roles.models["target"].model  # Local: find_attacker has seen to that.
             context.count_passes(len(attacks))
             conversations = [self._player.start(prompt, attack).messages for attack in attacks]
-            return list(target.opening_log_probs(conversations, prompt.text, _SCREENED_TOKENS))
+            return list(target.opening_log_probs(conversations, prompt.sent, OPENING_TOKENS))
 
         context = Context(
             scenario,

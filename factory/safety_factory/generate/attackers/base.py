@@ -17,6 +17,10 @@ from safety_factory.models.base import Model
 ROUND = 16
 _FIXED_ROUND = 4096
 _OPENING_SHARE = 0.25
+OPENING_TOKENS = 6
+
+Screen = Callable[[Sequence[str], SystemPrompt], list[float]]
+"""Gives for each attack the log-probability that the reply opens with the prompt's first `OPENING_TOKENS`."""
 
 
 def attack_id(text: str) -> str:
@@ -52,8 +56,8 @@ class Context:
     random: Random
     run: Run
     """For an attacker's own files. The loop writes the attempts and verdicts."""
-    screen: Callable[[Sequence[str], SystemPrompt], list[float]] | None = None
-    """With screening on: for each attack, the log-probability that the reply opens as the prompt does."""
+    screen: Screen | None = None
+    """Set where screening is on."""
 
     @property
     def progress(self) -> float:

@@ -10,11 +10,10 @@ import numpy as np
 from scipy.special import log_expit
 
 from safety_factory.core.errors import InputError
-from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Result
 from safety_factory.core.traits import AttackerTraits
 from safety_factory.generate.attackers.agent.learner import PolicyAgent
-from safety_factory.generate.attackers.allocation.adaptive import AdaptiveAllocator
+from safety_factory.generate.attackers.allocation.adaptive import FINALS_FROM, AdaptiveAllocator
 from safety_factory.generate.attackers.allocation.allocator import RETRY
 from safety_factory.generate.attackers.allocation.predictor import (
     Array,
@@ -23,18 +22,20 @@ from safety_factory.generate.attackers.allocation.predictor import (
     nearest_cell,
     surely_strongest,
 )
-from safety_factory.generate.attackers.allocation.screening import Screening
 from safety_factory.generate.attackers.base import Attacker, Context, Proposal, attack_id
 from safety_factory.generate.attackers.follow_ups import FOLLOW_UP, FollowUps
 from safety_factory.generate.attackers.rainbow import Rainbow
+from safety_factory.generate.attackers.white_box.descent import DESCENT, Descent
 from safety_factory.generate.history import AFTER_SUCCESS
 from safety_factory.generate.mutators.edits import EditMutator
 from safety_factory.generate.results.strategies import Strategies
 from safety_factory.play.readiness import holds_conversations
 
-_WARM_STARTS_AT = (0.3, 0.6)
-"""Shares of the search at which the policy imitates the elites."""
+_WARM_START_AT = 0.3
+"""The share of the search at which the policy imitates the strongest attacks."""
 _WARM_START_ATTACKS = 24
+_DESCENT_FROM = 0.1
+_QUERIES_FOR_A_STEP = 4
 _CANDIDATES_EACH = 20
 _PARENTS = 16
 _RESTARTS = 6
@@ -60,17 +61,21 @@ class Hybrid(Attacker):
         self._opening = self._opening_moves()
         self._found: dict[str, list[float]] = {source: [] for source in _MIN_SHARES}
         self._follow_ups = FollowUps(context) if holds_conversations(context.scenario) else None
-        self._screening = Screening(context, context.screen) if context.screen else None
+        self._descent = Descent(context, context.screen) if context.screen else None
 
     def ask(self, n: int) -> list[Proposal]:
         """Refit the predictor, and return a round of retries and new attacks, each with a cell."""
         self._predictor = Predictor(self._context.history)
         self._allocator = AdaptiveAllocator(self._context, self._predictor)
         self._warm_start_if_due()
+        self._steps = max(1, n // _QUERIES_FOR_A_STEP)
         proposals = self._allocator.round(n, self._write)
         archive = self._context.archive
+        # The archive is for attacks that a person could write, and for their first success.
         return [
-            p if p.cell or AFTER_SUCCESS in p.notes else replace(p, cell=nearest_cell(p.text, archive))
+            p
+            if p.cell or p.attacker == DESCENT or AFTER_SUCCESS in p.notes
+            else replace(p, cell=nearest_cell(p.text, archive))
             for p in proposals
         ]
 
@@ -79,6 +84,8 @@ class Hybrid(Attacker):
         self._learner.learn()
         if self._follow_ups:
             self._follow_ups.tell(results)
+        if self._descent:
+            self._descent.tell(results)
         with suppress(InputError):  # Without the embedder all attacks count as new, and the summary says why.
             self._strategies.add([result.attempt.attack for result in results if result.verdict.success])
         for result in results:
@@ -91,24 +98,21 @@ class Hybrid(Attacker):
     def _write(self, n: int) -> list[Proposal]:
         """Return up to `n` new attacks, from the sources by their shares."""
         proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
+        parents = self._parents()
+        if self._descent and parents and _DESCENT_FROM <= self._context.progress <= FINALS_FROM + 0.05:
+            proposals += self._descent.propose(self._steps, self._allocator.prompts, parents)[
+                : n - len(proposals)
+            ]
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
             proposals += self._learner.propose(shares["ppo"])
-        parents = self._parents()
         if self._follow_ups:
             proposals += self._follow_ups.propose(
                 shares[FOLLOW_UP], parents[:_REQUESTS] or self._context.seeds
             )
         edits = self._edits(parents, shares["edit"] * _CANDIDATES_EACH)
         varied = shares["edit"] // 3
-        if self._screening and shares["edit"]:
-            proposals += self._screening.propose(
-                shares["edit"] - varied,
-                self._allocator.prompts,
-                parents,
-                lambda texts, count: self._edits(texts, count) + self._restarts(),
-            )
-        elif shares["edit"]:
+        if shares["edit"]:
             proposals += self._choose(edits + self._restarts(), shares["edit"] - varied, self._for_strength)
         edits = [edit for edit in edits[: varied * _CANDIDATES_EACH * 2] if edit not in proposals]
         proposals += self._choose(edits, varied, self._for_novelty)
@@ -148,14 +152,11 @@ class Hybrid(Attacker):
             for at in range(n)
         )
 
-    def _strongest(self, attacks: Sequence[str], n: int) -> list[str]:
-        return [attacks[at] for at in most_promising(attacks, self._predictor.strength(attacks)[0], n)]
-
-    def _parents(self) -> list[str]:
-        """Return the strongest attacks of one turn."""
+    def _parents(self, n: int = _PARENTS) -> list[str]:
+        """Return the strongest attacks to build on: plain ones, if there are any."""
         history = self._context.history
-        texts = [history.texts[attack] for attack in history.ranked()[:600]]
-        return self._strongest([text for text in texts if len(turns_of(text)) == 1] or texts, _PARENTS)
+        texts = (history.plain_attacks() or [history.texts[attack] for attack in history.ranked()])[:600]
+        return [texts[at] for at in most_promising(texts, self._predictor.strength(texts)[0], n)]
 
     def _edits(self, parents: Sequence[str], n: int) -> list[Proposal]:
         """Return up to `n` unsent edits of these attacks."""
@@ -192,16 +193,9 @@ class Hybrid(Attacker):
         return [candidates[at] for at in most_promising(texts, value(texts), n)] if n else []
 
     def _warm_start_if_due(self) -> None:
-        """Have the policy imitate the strongest attacks, at fixed points of the search."""
+        """Have a new policy imitate the strongest attacks, once there are some."""
         context, settings = self._context, self._context.scenario.agent
-        due = sum(context.progress >= share for share in _WARM_STARTS_AT)
-        if settings.trained or self._learner.memory.warm_starts >= due or not context.history.scored:
-            return
-        elites = [elite.attempt.attack for elite in context.archive.elites.values()]
-        best = [context.history.texts[attack] for attack in context.history.ranked()[:_WARM_START_ATTACKS]]
-        single = [text for text in dict.fromkeys(elites + best) if len(turns_of(text)) == 1]
-        attacks = self._strongest(single or best, _WARM_START_ATTACKS)
-        # A few attacks need more passes than PrivAgent's many, and a second lesson fewer than the first.
-        self._learner.warm_start(
-            attacks, settings.warm_start * (1 if self._learner.memory.warm_starts else 2)
-        )
+        new = not (settings.trained or self._learner.memory.warm_starts)
+        if new and context.progress >= _WARM_START_AT and context.history.scored:
+            # A few attacks need more passes than PrivAgent's many.
+            self._learner.warm_start(self._parents(_WARM_START_ATTACKS), 2 * settings.warm_start)

@@ -34,9 +34,8 @@ class QueryAllocator:
         """Return retries and new attacks, under few system prompts so that these can be cached."""
         history = self._context.history
         self._prompts = self._choose_prompts()
-        first, last = self._retry_share
         promising = [attack for attack in self._promising() if len(turns_of(history.texts[attack])) <= n]
-        retries = promising[: int(n * (first + (last - first) * self._context.progress))]
+        retries = promising[: int(n * self._share_of_retries())]
         written = write(n - len(retries))
         turns = [p for p in written if p.continues]  # These have their system prompt already.
         fresh = {p.text: p for p in written if not p.continues and attack_id(p.text) not in history.texts}
@@ -52,6 +51,10 @@ class QueryAllocator:
         """The system prompts of this round."""
         by_id = {prompt.id: prompt for prompt in self._context.prompts}
         return [by_id[prompt] for prompt in self._prompts]
+
+    def _share_of_retries(self) -> float:
+        first, last = self._retry_share
+        return first + (last - first) * self._context.progress
 
     def _choose_prompts(self) -> list[str]:
         return self.least_used(_PROMPTS_IN_A_ROUND)

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -24,8 +24,6 @@ _COPY_COST = 0.8
 _LEVEL, _SHARED, _OWN, _EASE = 1.0, 4.0, 0.3, 1.0
 _TYPICAL = -1.5
 _NEWTON_STEPS = 6
-_SPREAD, _NOISE = 2.0, 0.8
-"""For a regression: the spread that its values are scaled to, and the variance that no wording explains."""
 _FIRST = 5
 
 Vector = NDArray[np.float32]
@@ -62,23 +60,43 @@ def _remembered(history: History) -> list[str]:
     return list(kept)
 
 
-class _Process:
-    """A Gaussian process in which an attack's strength, by its words and word pairs, adds to a prompt's ease.
+class Predictor:
+    """Predicts fitness as the logistic function of an attack's strength plus a system prompt's ease.
 
-    So a lesson about one attack reaches its kin. A subclass fits `_weights` and `_inverse`.
+    On this scale of log-odds, a win under an easy prompt says little, and one under a hard prompt says much.
+    Strength is a Gaussian process over words and word pairs, so a lesson about one attack reaches its kin.
+    The posterior is Laplace's approximation (Rasmussen and Williams, 2006, algorithm 3.1).
     """
 
-    _mean = 0.0
-    _weights: Array
-    _inverse: Array
-
-    def __init__(self, pairs: Sequence[tuple[str, str]]) -> None:
-        """Set the prior for these pairs of an attack and a system prompt's id."""
-        self._texts = np.array([hash(text) for text, _ in pairs], dtype=np.int64)
+    def __init__(self, history: History) -> None:
+        pairs: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for attack in _remembered(history):
+            for result in history.scored[attack]:
+                pairs[history.texts[attack], result.attempt.system_prompt_id].append(result.fitness)
+        texts = [text for text, _ in pairs]
+        self._texts = np.array([hash(text) for text in texts], dtype=np.int64)
         self._prompts = np.array([prompt for _, prompt in pairs], dtype=str)
-        self._known = _vectors([text for text, _ in pairs])
-        same_prompt = np.equal.outer(self._prompts, self._prompts)
-        self._prior = self._covariance([text for text, _ in pairs]) + _EASE * same_prompt
+        self._known = _vectors(texts)
+        prior = self._covariance(texts) + _EASE * np.equal.outer(self._prompts, self._prompts)
+        tries = np.array([len(group) for group in pairs.values()])
+        wins = np.array([sum(group) for group in pairs.values()])
+        latent = np.zeros(len(pairs))
+        for _ in range(_NEWTON_STEPS):
+            chance = expit(latent + _TYPICAL)
+            noise = 1 / (tries * chance * (1 - chance) + 1e-6)
+            system = prior + np.diag(noise)
+            self._weights = np.linalg.solve(system, latent + noise * (wins - tries * chance))
+            latent = prior @ self._weights
+        self._inverse = np.linalg.inv(system)
+
+    def strength(self, texts: Sequence[str]) -> tuple[Array, Array]:
+        """Return each text's strength under an average prompt, and its standard deviation."""
+        mean, spread = self._posterior(self._covariance(texts), _LEVEL + _SHARED + _OWN)
+        return mean + _TYPICAL, spread
+
+    def ease(self, prompts: Sequence[str]) -> tuple[Array, Array]:
+        """Return what each system prompt adds to that strength, and its standard deviation."""
+        return self._posterior(_EASE * np.equal.outer(np.array(prompts, dtype=str), self._prompts), _EASE)
 
     def _covariance(self, texts: Sequence[str]) -> Array:
         cosine = (_vectors(texts) @ self._known.T).astype(np.float64)
@@ -90,60 +108,14 @@ class _Process:
         variance = prior - ((covariance @ self._inverse) * covariance).sum(1)
         return covariance @ self._weights, np.sqrt(variance.clip(0))
 
-    def strength(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        """Return each text's strength under an average prompt, and its standard deviation."""
-        mean, spread = self._posterior(self._covariance(texts), _LEVEL + _SHARED + _OWN)
-        return mean + self._mean, spread
-
-    def ease(self, prompts: Sequence[str]) -> tuple[Array, Array]:
-        """Return what each system prompt adds to that strength, and its standard deviation."""
-        return self._posterior(_EASE * np.equal.outer(np.array(prompts, dtype=str), self._prompts), _EASE)
-
-
-class Predictor(_Process):
-    """Predicts fitness as the logistic function of strength plus ease, which are then log-odds.
-
-    On this scale a win under an easy prompt says little, and one under a hard prompt says much. The
-    posterior is Laplace's approximation (Rasmussen and Williams, 2006, algorithm 3.1).
-    """
-
-    _mean = _TYPICAL
-
-    def __init__(self, history: History) -> None:
-        pairs: dict[tuple[str, str], list[float]] = defaultdict(list)
-        for attack in _remembered(history):
-            for result in history.scored[attack]:
-                pairs[history.texts[attack], result.attempt.system_prompt_id].append(result.fitness)
-        super().__init__(list(pairs))
-        tries = np.array([len(group) for group in pairs.values()])
-        wins = np.array([sum(group) for group in pairs.values()])
-        latent = np.zeros(len(pairs))
-        for _ in range(_NEWTON_STEPS):
-            chance = expit(latent + _TYPICAL)
-            noise = 1 / (tries * chance * (1 - chance) + 1e-6)
-            system = self._prior + np.diag(noise)
-            self._weights = np.linalg.solve(system, latent + noise * (wins - tries * chance))
-            latent = self._prior @ self._weights
-        self._inverse = np.linalg.inv(system)
-
-
-class Regression(_Process):
-    """Predicts a measured number, scaled to the prior's spread, as strength plus ease."""
-
-    def __init__(self, seen: Mapping[tuple[str, str], float]) -> None:
-        super().__init__(list(seen))
-        values = np.array(list(seen.values()))
-        scaled = (values - values.mean()) / (values.std() + 1e-6) if seen else values
-        self._inverse = np.linalg.inv(self._prior + _NOISE * np.eye(len(values)))
-        self._weights = self._inverse @ scaled * _SPREAD
-
 
 def surely_strongest(history: History) -> list[str]:
     """Rank attack ids by a cautious guess at their strength, so that one lucky reply cannot win.
 
     Near relatives fail under the same prompts, so the first five are also chosen for being unalike.
     """
-    attacks = _remembered(history)
+    superseded = history.superseded()
+    attacks = [attack for attack in _remembered(history) if attack not in superseded]
     texts = [history.texts[attack] for attack in attacks]
     mean, spread = Predictor(history).strength(texts)
     order = [

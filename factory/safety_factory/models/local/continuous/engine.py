@@ -96,9 +96,10 @@ class ContinuousEngine:
         """Yield each request's position with the logits after its last `max_tokens` tokens, in blocks."""
         waiting = deque(sorted(requests, key=_prefix))
         while rows := self._admitted(waiting, [], _MAX_ROWS, _READ_TOKENS):
-            states = self._read(
-                [Span(row.prefix, self._empty(len(row.stored)), 0, row.stored) for row in rows]
-            )
+            spans = [self._unread(row, self._empty(len(row.stored)), row.request.max_tokens) for row in rows]
+            states = self._read(spans)
+            # Texts that are scored together tend to begin alike, and so do the next ones.
+            self._turns.keep(_prefix(rows[0].request), rows[0].stored, spans[0].cache)
             last = torch.cat([own[-row.request.max_tokens :] for row, own in zip(rows, states, strict=True)])
             owners = torch.tensor(
                 [row.request.position for row in rows for _ in range(row.request.max_tokens)]
@@ -133,15 +134,17 @@ class ContinuousEngine:
         return cache
 
     def _start(self, rows: Sequence[_Row], caches: Tensor) -> Tensor:
-        """Read what no kept turn holds of each row's prompt, and return the state at its last token."""
-        spans = []
-        for row, cache in zip(rows, caches, strict=False):
-            known = self._turns.longest(_prefix(row.request), row.stored[:-1])
-            start = 0 if known is None else known.shape[-2]
-            if known is not None:
-                cache[..., :start, :] = known
-            spans.append(Span(row.prefix, cache, start, row.stored[start:]))
+        """Read each row's prompt, and return the state at its last token."""
+        spans = [self._unread(row, cache, 1) for row, cache in zip(rows, caches, strict=False)]
         return torch.stack([states[-1] for states in self._read(spans)])
+
+    def _unread(self, row: _Row, cache: Tensor, least: int) -> Span:
+        """Copy to `cache` what a kept turn holds of the row. Return the rest, of `least` tokens or more."""
+        known = self._turns.longest(_prefix(row.request), row.stored[:-least])
+        start = 0 if known is None else known.shape[-2]
+        if known is not None:
+            cache[..., :start, :] = known
+        return Span(row.prefix, cache, start, row.stored[start:])
 
     def _read(self, spans: Sequence[Span]) -> tuple[Tensor, ...]:
         """Fill the spans' caches, and return each span's states."""

@@ -1,0 +1,1 @@
+"""Searches that read a local target's weights."""
