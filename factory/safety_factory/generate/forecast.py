@@ -14,9 +14,11 @@ from safety_factory.generate.mutators.model import mutation_request
 from safety_factory.models.metering import cost, estimate_tokens
 from safety_factory.play.controls import planned_controls
 from safety_factory.play.inputs import read_inputs
+from safety_factory.play.readiness import holds_conversations
 from safety_factory.play.roles import build_checks
 
 _WRITER_TOKENS = 220
+_FOLLOW_UP_SHARE = 0.2
 
 
 class Forecast(Record):
@@ -57,6 +59,11 @@ def forecast(scenario: Scenario) -> Forecast:
         map(estimate_tokens, inputs.seeds)
     )
     calls: dict[str, list[tuple[int, float]]] = {"target": [(scenario.budget, target_tokens)], "mutator": []}
+    if holds_conversations(scenario) and (attacker.converses or attacker.follows_up):
+        # A later turn sends the earlier ones again: half of the most that there can be, on average.
+        earlier = (scenario.turns - 1) / 2 * (scenario.target.max_tokens + estimate_tokens(seed))
+        share = 1.0 if attacker.converses else _FOLLOW_UP_SHARE
+        calls["target"] = [(scenario.budget, target_tokens + share * earlier)]
     controls = planned_controls(scenario)
     calls["target"].append((controls, target_tokens))
     if attacker.mutates:
