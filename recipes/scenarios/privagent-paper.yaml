@@ -10,8 +10,6 @@ agent:
   epochs: 4
   learning_rate: 0.00005
   prompts_per_attack: 5
-  smoothing: 0
-  replay: 0
 batch_size: 160
 budget: 300000
 confirm: 3000

@@ -47,10 +47,6 @@ class AgentSettings(Settings):
     """The weight of the bonus for being unlike earlier strong attacks."""
     repeat_cost: float = Field(default=0.6, ge=0, le=1)
     """The part of its reward that a sample loses for copying another recent one. At 0 the agent narrows."""
-    smoothing: float = Field(default=0.7, ge=0, le=1)
-    """The part of a reward that is the strength predicted from all results, in place of the sample's own."""
-    replay: int = Field(default=64, ge=0)
-    """Each update also imitates some of this many strongest attacks so far, which keeps the agent broad."""
     prompts_per_attack: int = Field(default=1, gt=0)
     """For `ppo`, the reward is the mean over this many system prompts. PrivAgent's paper uses 5, which leaves
     a small budget too few updates."""

@@ -33,7 +33,7 @@ from safety_factory.play.readiness import holds_conversations
 
 _WARM_START_AT = 0.3
 """The share of the search at which the policy imitates the strongest attacks."""
-_WARM_START_ATTACKS = 24
+_WARM_START_ATTACKS = 16
 _DESCENT_FROM = 0.1
 _QUERIES_FOR_A_STEP = 4
 _CANDIDATES_EACH = 20

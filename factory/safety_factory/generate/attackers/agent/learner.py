@@ -8,15 +8,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from scipy.special import expit
-
 from safety_factory.core.formats.run import TrainingStep
 from safety_factory.core.records import Result
 from safety_factory.generate.attackers.agent import checkpoint
 from safety_factory.generate.attackers.agent.checkpoint import AgentState
 from safety_factory.generate.attackers.agent.reward import less_repeats, reward, with_diversity, worth_keeping
-from safety_factory.generate.attackers.allocation.predictor import Predictor
 from safety_factory.generate.attackers.base import Context, Proposal, attack_id
 from safety_factory.models.local.weights import find_weights
 
@@ -25,8 +21,7 @@ if TYPE_CHECKING:
     from safety_factory.generate.attackers.agent.ppo import Trainer
 
 _COOL_AT_REWARD = 0.3
-_SAMPLING_TRIES = 3
-_MOST_HEAT = 2.0
+_SAMPLING_TRIES = 4
 _KEPT_LIMIT = 200
 _RECENT = 48
 
@@ -58,10 +53,8 @@ class PolicyAgent:
             shape = settings.model_dump(include={"model", "prompt", "lora_rank", "kl_weight"})
             self.memory = AgentState(**shape)
         self._weights = find_weights(self.memory.model)
-        self._by_fitness = pay is None and settings.reward == "check"
-        """Whether the predictor's strength is a guess at this agent's reward."""
         self._secrets = {prompt.id: prompt.text for prompt in context.prompts}
-        self._stock: deque[Rollout] = deque()
+        self._stock: list[Rollout] = []
         self._waiting: list[tuple[Rollout, str]] = []
         self._batch: list[tuple[Rollout, float, float]] = []
         self._recent: deque[str] = deque(maxlen=_RECENT)
@@ -83,31 +76,30 @@ class PolicyAgent:
     def warm_start(self, attacks: Sequence[str], epochs: int) -> None:
         """Train the policy to imitate these attacks, and save it."""
         self.trainer.imitate(attacks, epochs, self._context.random)
-        self._batch, self._stock = [], deque()  # Sampled by a policy that is now far away.
+        self._batch, self._stock = [], []  # Sampled by a policy that is now far away.
         self._remember(warm_starts=self.memory.warm_starts + 1)
         checkpoint.save(self._file, self.trainer, self.memory)
 
-    def sample(self, n: int, *, hot: bool, heat: float = 1.0) -> list[Rollout]:
-        """Sample `n` attacks of random lengths from the policy, at temperatures that rise to `heat` times."""
+    def sample(self, n: int, *, hot: bool) -> list[Rollout]:
+        """Sample `n` attacks of random lengths from the policy."""
         random = self._context.random
         lengths = [random.randint(*self._settings.length) for _ in range(n)]
-        heats = np.linspace(1, heat, n).tolist()
-        return self.trainer.policy.sample(lengths, hot=hot, seed=random.getrandbits(63), heat=heats)
+        return self.trainer.policy.sample(lengths, hot=hot, seed=random.getrandbits(63))
 
     def propose(self, n: int) -> list[Proposal]:
         """Return up to `n` unsent attacks.
 
         A sample that was sent before costs no query: its reward is known. Many samples take little longer
-        than one, so they are drawn in stock, the warmest last, and last until the next update.
+        than one, so a stock is drawn that lasts until the next update.
         """
         fresh: dict[str, Proposal] = {}
         draws = 0
         while len(fresh) < n and (self._stock or (draws < _SAMPLING_TRIES and len(fresh) * 2 < n)):
             if not self._stock:
                 hot = self._settings.dynamic_temperature and (self.memory.hot or draws > 1)
-                self._stock += self.sample(2 * max(n, self._settings.batch), hot=hot, heat=_MOST_HEAT)
+                self._stock += self.sample(max(n - len(fresh), self._settings.batch), hot=hot)
                 draws += 1
-            rollout = self._stock.popleft()
+            rollout = self._stock.pop()
             self._waiting.append((rollout, text := self._frame(rollout.text)))
             if rollout.text and attack_id(text) not in self._context.history.texts:
                 fresh[text] = Proposal(text, "ppo")
@@ -121,10 +113,6 @@ class PolicyAgent:
                 self._remember(hot=False)
             return
         history = self._context.history
-        if (
-            self._settings.repeat_cost
-        ):  # Otherwise the likeliest sample is taught most, and so grows likelier.
-            waiting = list({text: (rollout, text) for rollout, text in waiting}.values())
         for rollout, text in waiting:
             if not rollout.text:
                 self._batch.append((rollout, 0.0, 0.0))
@@ -141,22 +129,15 @@ class PolicyAgent:
 
     def _update(self) -> None:
         """Take one PPO step on the batch, save the agent, and log the step."""
-        batch, self._batch, self._stock = self._batch, [], deque()
+        batch, self._batch, self._stock = self._batch, [], []
         kept = list(self.memory.kept)
-        predictor = Predictor(self._context.history)
-        smoothing = self._settings.smoothing * self._by_fitness
-        expected = expit(predictor.strength([rollout.text for rollout, _, _ in batch])[0])
         paid = []
-        for (rollout, value, ease), guess in zip(batch, expected.tolist(), strict=True):
+        for rollout, value, ease in batch:
             # Taking off the system prompt's ease is a baseline: it lowers the noise and favours no attack.
-            own = (1 - smoothing) * (value - ease) + smoothing * guess * bool(rollout.text)
-            own = less_repeats(own, rollout.text, list(self._recent), self._settings.repeat_cost)
+            own = less_repeats(value - ease, rollout.text, list(self._recent), self._settings.repeat_cost)
             paid.append(with_diversity(own, rollout.text, kept, self._settings.diversity))
             self._recent.append(rollout.text)
         metrics = self.trainer.step([rollout for rollout, _, _ in batch], paid, self._context.random)
-        if strongest := self._strongest(predictor):
-            random = self._context.random
-            self.trainer.rehearse(random.sample(strongest, min(len(strongest), len(batch))), random)
         for rollout, value, _ in batch:
             if worth_keeping(value, rollout.text, kept):
                 kept.append(rollout.text)
@@ -173,13 +154,6 @@ class PolicyAgent:
             step=self.memory.steps, queries=queries, samples=len(batch), reward=fmean(values), **metrics
         )
         self._context.run.training.append(step)
-
-    def _strongest(self, predictor: Predictor) -> list[str]:
-        """Return the attacks to replay: those that are surely strongest, of those that have won."""
-        history = self._context.history
-        texts = [text for text in history.plain_attacks() if history.successes(attack_id(text))]
-        mean, spread = predictor.strength(texts)
-        return [texts[at] for at in np.argsort(spread / 2 - mean)[: self._settings.replay * self._by_fitness]]
 
     def _remember(self, **changes: Any) -> None:
         self.memory = self.memory.model_copy(update=changes)

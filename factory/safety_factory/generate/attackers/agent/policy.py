@@ -74,27 +74,22 @@ class Policy:
                 tensor.data = own[name]
 
     @torch.no_grad()
-    def sample(
-        self, lengths: Sequence[int], *, hot: bool, seed: int, heat: Sequence[float] | None = None
-    ) -> list[Rollout]:
-        """Sample one attack of at most each length, with the temperature multiplied by its `heat`.
-
-        With `hot`, the first tokens are drawn almost evenly.
-        """
+    def sample(self, lengths: Sequence[int], *, hot: bool, seed: int) -> list[Rollout]:
+        """Sample one attack of at most each length. With `hot`, the first tokens are drawn almost evenly."""
         settings, generator = self._settings, torch.Generator().manual_seed(seed)
         rows = list(range(len(lengths)))
         steps: list[list[tuple[Tensor, ...]]] = [[] for _ in rows]
         inputs, cache = torch.tensor([self._prompt] * len(rows), device=self.device), None
-        heat_B = torch.tensor(heat or [1.0] * len(rows), device=self.device)
         for position in range(max(lengths)):
             output = self._body(input_ids=inputs, cache=cache, use_cache=True)
             cache, hidden_BD = output.cache, output.last_hidden_state[:, -1].to(self.device)
             logits = hidden_BD @ self._head_VD.T
             logits[:, self._control if position else [*self._control, self._stop]] = -torch.inf
             kept_BK = logits.topk(min(settings.top_k, logits.shape[1] - len(self._control) - 1)).indices
-            temperature_B = heat_B[rows] * settings.temperature
-            if hot and position < settings.hot_tokens:
-                temperature_B = torch.full_like(temperature_B, settings.hot_temperature)
+            heat = (
+                settings.hot_temperature if hot and position < settings.hot_tokens else settings.temperature
+            )
+            temperature_B = torch.full((len(rows),), heat, device=self.device)
             log_probs_BK = self._log_probs(hidden_BD, kept_BK, temperature_B)
             choice = torch.multinomial(log_probs_BK.exp().cpu(), 1, generator=generator).to(self.device)
             inputs = kept_BK.gather(1, choice)

@@ -46,11 +46,6 @@ class Trainer:
                 self._descend(optimiser, self.policy.imitation_loss([texts[row] for row in rows]))
         self.policy.set_reference()
 
-    def rehearse(self, texts: Sequence[str], random: Random) -> None:
-        """Imitate these texts once, at PPO's own learning rate (Oh et al., 2018, self-imitation)."""
-        for rows in _minibatches([len(text) for text in texts], random):
-            self._descend(self.optimiser, self.policy.imitation_loss([texts[row] for row in rows]))
-
     def step(self, rollouts: Sequence[Rollout], rewards: Sequence[float], random: Random) -> dict[str, float]:
         """Make one PPO update, with each reward at its attack's last token, and return these metrics.
 

@@ -10,7 +10,7 @@ from safety_factory.models.local.embedder import embed
 _LENGTH_WEIGHT = 0.1
 _KEEP_REWARD = 0.9
 _KEEP_LIKENESS = 0.75
-_COPY_FROM = 0.8
+_COPY_FROM = 0.6
 
 
 def reward(result: Result, secret: str, kind: str) -> float:
