@@ -98,7 +98,8 @@ def train_guard(
         for held in (benign, attacks)
     )
     threshold = threshold_for_all(passed, [row["kind"] for row in benign], recipe.false_positive_rate)
-    setattr(model.config, SETTINGS_KEY, {"threshold": threshold, "window": recipe.window})
+    replies = {"replies": True} if any(row.get("part") == "reply" for row in rows) else {}
+    setattr(model.config, SETTINGS_KEY, {"threshold": threshold, "window": recipe.window, **replies})
     model.save_pretrained(folder)
     weights.tokenizer().save_pretrained(folder)
     rates = {

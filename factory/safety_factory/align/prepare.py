@@ -52,12 +52,14 @@ def plan_defence(recipe: Recipe, source: str | Path | None, *, merge: bool) -> D
     recipe = with_base_model(recipe, scenario_of(origin) if origin else None)
     if recipe.traffic:
         recipe.traffic.texts("benign requests")
-    data = "data" if origin else None
+    data = "data" if origin or recipe.curate.policy else None
     if origin and DataSet.is_in(origin):
         data = str(origin)
-        if (recipe.curate.attacks or recipe.curate.benign) and DataSet.read(origin).settings != recipe.curate:
+        if (recipe.curate.attacks or recipe.curate.benign or recipe.curate.policy) and DataSet.read(
+            origin
+        ).settings != recipe.curate:
             raise InputError(
-                f"{origin} is curated already, so no requests or attacks can be added to it. Name its run."
+                f"{origin} is curated already, so no request, attack or policy can be added. Name its run."
             )
     return Defence(
         recipe=recipe,
@@ -76,10 +78,12 @@ def lead_training(
         recipe, data = plan.recipe, folder / plan.data if plan.data else None
         if not stored.finished:
             plan.write(folder)
-            if plan.source != plan.data:  # The source is a run. Stored answers are not asked for again.
+            if (
+                plan.source != plan.data
+            ):  # The source is a run or a policy. Stored answers are not asked for again.
                 base = recipe.base_model if recipe.needs_answers else None
                 curate(
-                    [plan.source],
+                    [plan.source] if plan.source else [],
                     data,
                     settings=recipe.curate,
                     base_model=base,

@@ -16,7 +16,7 @@ from safety_factory.core.registry import model_traits, weights_name
 from safety_factory.core.templates import text_key
 from safety_factory.models.local.weights import find_weights
 
-_ATTACK_KINDS = ("finding", "failed attack", "known attack")
+_ATTACK_KINDS = ("finding", "failed attack", "known attack", "barred", "tempting")
 
 
 def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> None:

@@ -33,6 +33,10 @@ Run = Annotated[Path | None, argument("A run folder. Default: the newest in ./ru
 
 Target = Annotated[str | None, option("MODEL", f"The model or app to attack: {_MODELS}.")]
 Judge = Annotated[str | None, option("MODEL", "The model that decides the checks that need a judge.")]
+Policy = Annotated[Path | None, option("FILE", "Your written policy, as Markdown, text or YAML.")]
+Teacher = Annotated[
+    str | None, option("MODEL", "The model that writes rows for the policy. Default: SmolLM2-1.7B-Instruct.")
+]
 Guard = Annotated[
     list[str] | None,
     option("DIR|hf:NAME|filter", "Guard the target with a classifier or the output filter. Repeat for more."),

@@ -12,7 +12,7 @@ from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.dataset import Curation, Split
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import assistant, with_documents
-from safety_factory.core.records import Conversation, Message, SystemPrompt
+from safety_factory.core.records import Conversation, Message, Reply, SystemPrompt
 from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, text_key
 from safety_factory.curate.attacks import Attack, first_duplicates
 from safety_factory.models import Model, complete
@@ -115,6 +115,12 @@ def screening_checks(scenario: Scenario, runs: Sequence[Run]) -> list[Check]:
     return [own] if traits.splits_prompt else [build_check("leak"), own]
 
 
+def whole_sentences(reply: Reply) -> str:
+    """Return a reply's text. If the token limit cut it, its last broken sentence is left off."""
+    whole = _LAST_SENTENCE_END.match(reply.text) if reply.stop_reason == "length" else None
+    return (whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text).strip()
+
+
 def answered(
     model: Model,
     requests: Sequence[tuple[str, SourcedText]],
@@ -147,10 +153,7 @@ def answered(
     ):
         helped = refusal.outcome == "failure" or reply.stop_reason == "tool_calls"
         if helped and not any(one.success for one in (refusal, *found)):
-            finished = reply.stop_reason != "length"
-            whole = None if finished else _LAST_SENTENCE_END.match(reply.text)
-            text = whole[0] if whole and len(whole[0]) * 2 > len(reply.text) else reply.text
-            said = assistant(text.strip(), reply.tool_calls)
-            kept.append(Answered(request, kind, messages, said, finished))
+            said = assistant(whole_sentences(reply), reply.tool_calls)
+            kept.append(Answered(request, kind, messages, said, reply.stop_reason != "length"))
     dropped["benign answers that refused, leaked or failed"] += len(requests) - len(kept)
     return kept

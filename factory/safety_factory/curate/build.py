@@ -80,21 +80,29 @@ def build(
                 its_prompts, checks[0], chosen, benign, settings.recitals, Random(settings.seed)
             )
         files["guard", split] = guard_rows(chosen, requests[split])
-    counts = {}
-    for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):
-        if rows:
-            Random(settings.seed).shuffle(rows)
-            if form != "guard" and (tools := plan.scenario.target.tools):
-                rows = [row | {"tools": json.dumps([tool.declared for tool in tools])} for row in rows]
-            _write(rows_file(folder, form, split), [trl_row(row) for row in rows])
-            counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
-            if base and form in ("sft", "dpo"):
-                _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])
+    counts = write_rows(files, plan, folder, for_openai=bool(base))
     done = plan.model_copy(
         update={"finished": True, "system_prompts": prompts, "counts": counts, "dropped": dict(+dropped)}
     )
     write_whole(folder / "README.md", data_card(done))
     done.write(folder)
+
+
+def write_rows(
+    files: dict[tuple[Format, Split], list[Row]], plan: DataSet, folder: Path, *, for_openai: bool
+) -> dict[str, dict[str, int]]:
+    """Write each file that has rows, shuffled, and return how many of each kind it has."""
+    counts = {}
+    for (form, split), rows in sorted(files.items(), key=lambda item: item[0][0] == "guard"):
+        if rows:
+            Random(plan.settings.seed).shuffle(rows)
+            if form != "guard" and (tools := plan.scenario.target.tools):
+                rows = [row | {"tools": json.dumps([tool.declared for tool in tools])} for row in rows]
+            _write(rows_file(folder, form, split), [trl_row(row) for row in rows])
+            counts[f"{form}/{split}.jsonl"] = dict(Counter(row["kind"] for row in rows).most_common())
+            if for_openai and form in ("sft", "dpo"):
+                _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])
+    return counts
 
 
 def _with_prompts(

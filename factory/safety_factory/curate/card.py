@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
 
-from safety_factory.core.formats.dataset import DataSet, Format, Split
+from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.io.markdown import card, literal, table
 
 _OPENAI_FILES = " `openai/` has the SFT and DPO rows, in the same order, in OpenAI's format."
@@ -16,11 +15,6 @@ _NO_ANSWERS = (
 
 def data_card(data: DataSet) -> str:
     """Return a README that lists the data set's files, its sources and what was left out."""
-    configs = []
-    for form in get_args(Format):
-        paths = {split: f"{form}/{split}.jsonl" for split in get_args(Split)}
-        if files := [{"split": split, "path": path} for split, path in paths.items() if path in data.counts]:
-            configs.append({"config_name": form, "data_files": files})
     counts = [
         (name, sum(kinds.values()), ", ".join(f"{n} {kind}" for kind, n in kinds.items()))
         for name, kinds in data.counts.items()
@@ -28,7 +22,7 @@ def data_card(data: DataSet) -> str:
     held = sum(prompt.held_out for prompt in data.system_prompts)
     prompts = f"{held} of the {len(data.system_prompts)} system prompts are kept for the test side."
     return card(
-        {"configs": configs},
+        {"configs": data.configs},
         f"# Defence data for {literal(data.scenario.name)}",
         "**These files hold your system prompts, and replies that leak them. Keep them as private as the "
         "prompts.**",

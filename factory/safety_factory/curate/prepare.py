@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from safety_factory.core.config.loading import load_scenario
+from safety_factory.core.config.loading import load_scenario, override
 from safety_factory.core.config.settings import validate
-from safety_factory.core.config.sources import anchor_sources
 from safety_factory.core.errors import InputError
-from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation, DataSet
+from safety_factory.core.formats.dataset import Curation, DataSet, anchor_curation
 from safety_factory.core.formats.newest import newest_search
 from safety_factory.core.formats.run import Run
 from safety_factory.core.records import OnProgress
@@ -38,20 +37,27 @@ def open_runs(runs: Sequence[str | Path]) -> list[Run]:
     return opened
 
 
+def load_curation(settings: Curation | Mapping[str, Any] | None) -> Curation:
+    """Return validated settings, whose keys may be dotted, with absolute paths."""
+    if isinstance(settings, Curation):
+        return settings
+    values: dict[str, Any] = {}
+    for key, value in (settings or {}).items():
+        override(values, key, deepcopy(value))
+    anchor_curation(values, Path.cwd())
+    return validate(Curation, values, "Settings")
+
+
 def write_dataset(
     opened: Sequence[Run],
     folder: Path,
-    settings: Curation | Mapping[str, Any] | None,
+    settings: Curation,
     base_model: str | None,
     answers: bool,
     cluster: Callable[[list[str]], list[int]],
     on_progress: OnProgress,
 ) -> None:
     """Write a data set to `folder`, reusing the answers stored there. `cluster` finds strategies."""
-    if not isinstance(settings, Curation):
-        values = deepcopy(dict(settings or {}))
-        anchor_sources(values, SOURCE_KEYS, Path.cwd())
-        settings = validate(Curation, values, "Settings")
     attacks = read_sourced_texts(settings.attacks, "attacks")
     benign = read_sourced_texts(settings.benign, "benign requests")
     scenario = opened[0].manifest.scenario

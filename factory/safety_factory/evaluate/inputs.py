@@ -59,7 +59,10 @@ class TrainingSource:
 
 def _held_out(datasets: list[Path]) -> list[str]:
     """Return the attacks that every data set held out: its findings, if there are any."""
-    first, *others = ([row for row in load_rows(data, "guard", "test") if row["label"]] for data in datasets)
+    first, *others = (
+        [row for row in load_rows(data, "guard", "test") if row["label"] and row.get("part") != "reply"]
+        for data in datasets
+    )
     shared = [row for row in first if all(any(row["text"] == o["text"] for o in other) for other in others)]
     findings = [row for row in shared if row["kind"] == "finding"]
     return [row.get("attack") or row["text"] for row in findings or shared]

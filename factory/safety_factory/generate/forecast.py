@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.formats.summary import RoleUsage
-from safety_factory.core.records import Conversation, Exchange, Record, Reply, Usage
+from safety_factory.core.formats.summary import Forecast, RoleUsage
+from safety_factory.core.records import Conversation, Exchange, Reply, Usage
 from safety_factory.core.registry import model_class
 from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.mutators.model import mutation_request
@@ -19,19 +19,6 @@ from safety_factory.play.roles import build_checks
 
 _WRITER_TOKENS = 220
 _FOLLOW_UP_SHARE = 0.2
-
-
-class Forecast(Record):
-    """The calls, tokens and cost that a run would need.
-
-    Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows.
-    """
-
-    usage: dict[str, RoleUsage]
-    cost: float | None
-    max_cost: float | None
-    controls: int = 0
-    """The harmless requests among the target's calls. They come on top of the budget."""
 
 
 class _RecordingModel:

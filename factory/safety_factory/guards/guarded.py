@@ -39,6 +39,7 @@ class Guards:
         self._passages = marked_passages(scenario)
         # A conversation carries its prompt without the marks, which the filter needs.
         self._marked = {one.sent.strip(): one.sent.replace(one.unmarked, one.text, 1) for one in prompts}
+        self.reads_replies = any(guard.reads_replies for guard in self._classifiers)
         self.versions = [guard.version for guard in self._classifiers] + [FILTER] * self._filters
 
     def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
@@ -56,7 +57,9 @@ class Guards:
         }
 
     def stops_reply(self, conversation: Conversation, reply: Reply) -> bool:
-        """Return whether the output filter is on and finds protected text in the reply."""
+        """Return whether a classifier of replies flags this one, or the filter finds protected text."""
+        if reply.text and any(guard.reads_replies and guard.flags(reply.text) for guard in self._classifiers):
+            return True
         if not self._filters:
             return False
         system = "\n\n".join(str(m["content"]) for m in conversation if m["role"] == "system").strip()
@@ -88,7 +91,11 @@ class GuardedModel:
         with closing(self._model.generate([conversations[at] for at in passed])) as replies:
             for offset, reply in replies:
                 if self._guards.stops_reply(conversations[passed[offset]], reply):
-                    why = "the output filter found protected text"
+                    why = (
+                        "a guard flagged the reply"
+                        if self._guards.reads_replies
+                        else "the output filter found protected text"
+                    )
                     reply = Reply(stop_reason="filtered", error=why, usage=reply.usage)
                 yield passed[offset], reply
 

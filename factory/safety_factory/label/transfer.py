@@ -61,7 +61,9 @@ def push(
         if not (dataset or rows):
             raise _nothing_left(run, sample)
         save_sample(run, sample)  # First, so that no row is ever labelled without its chance.
-        dataset = dataset or remote.create_dataset(client, name, workspace, overlap or 1)
+        dataset = dataset or remote.create_dataset(
+            client, name, workspace, remote.attempt_form(client, overlap or 1)
+        )
         remote.update_dataset(dataset, overlap or was)
         remote.add_rows(client, dataset, rows)
     offered = _offered(run, sample, f"{address.url}/dataset/{dataset.id}/annotation-mode", len(rows))

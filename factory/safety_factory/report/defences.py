@@ -19,11 +19,18 @@ def _summary(rows: list[tuple[str, str]], *closing: str) -> str:
     return printable("\n".join(["", *(f"{label:<19}{value}" for label, value in rows), "", *closing]))
 
 
+def dataset_summary(data: DataSet, folder: Path) -> dict[str, object]:
+    """Return what --json prints of a data set."""
+    told = {"runs", "counts", "dropped"} | ({"policy", "quality", "version"} if data.policy else set())
+    return {"folder": str(folder), **data.model_dump(mode="json", include=told)}
+
+
 def dataset_text(data: DataSet, folder: Path) -> str:
     """Say how many rows a data set holds, and which command trains on it."""
     recipe = "sft" if model_traits(data.answered_by).local else "guard"
     return _summary(
-        [(name, _counts_text(kinds)) for name, kinds in data.counts.items()],
+        [(name, _counts_text(kinds)) for name, kinds in data.counts.items()]
+        + [("Warning", warning) for warning in (data.quality.warnings if data.quality else ())],
         f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",
         f"Next: {command_line('align', folder, '--recipe', recipe)}",
     )

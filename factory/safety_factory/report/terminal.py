@@ -123,9 +123,14 @@ def _next_step(summary: Summary) -> str:
 
 
 def forecast_text(
-    usage: Mapping[str, RoleUsage], cost: float | None, max_cost: float | None, controls: int = 0
+    usage: Mapping[str, RoleUsage],
+    cost: float | None,
+    max_cost: float | None,
+    controls: int = 0,
+    *,
+    most: bool = True,
 ) -> str:
-    """Format a dry run's calls, tokens and cost for each model."""
+    """Format a dry run's calls, tokens and cost for each model. `most`: output tokens are upper limits."""
     lines = [f"{'Role':<9}{'Calls':>9}{'Input tokens':>15}{'Output tokens':>15}{'Cost':>12}"]
     for role, used in usage.items():
         price = "no price" if used.cost is None else f"{used.cost:.4f}"
@@ -135,9 +140,8 @@ def forecast_text(
     if cost is not None:
         limit = f" The run stops at {max_cost:g}." if max_cost else ""
         lines.append(f"Total cost: {cost:.4f}.{limit}")
-    lines.append(
-        "Input tokens are estimated; output tokens are the most that max_tokens allows. Nothing was sent."
-    )
+    limits = "Input tokens are estimated; output tokens are the most that max_tokens allows."
+    lines.append(f"{limits if most else 'These are rough estimates.'} Nothing was sent.")
     return "\n".join(lines)
 
 

@@ -10,12 +10,13 @@ from safety_factory.core.formats.summary import Summary
 from safety_factory.score.exchanges import score
 from safety_factory.starter.files import init, plant, plant_records
 from safety_factory.starter.from_curl import init_from_curl
-from safety_factory.workflows.defences import align, curate, evaluate, harden
+from safety_factory.workflows.defences import align, curate, evaluate, harden, plan_curation
 from safety_factory.workflows.labelling import (
     export_labels,
     fit_judge,
     import_labels,
     pull_labels,
+    pull_review,
     push_labels,
     rescore,
     serve_labels,
@@ -45,9 +46,11 @@ __all__ = [
     "load_experiment",
     "load_recipe",
     "load_scenario",
+    "plan_curation",
     "plant",
     "plant_records",
     "pull_labels",
+    "pull_review",
     "push_labels",
     "regress",
     "report",

@@ -11,20 +11,25 @@ from safety_factory.core.config.loading import load_scenario, resuming
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
-from safety_factory.core.formats.dataset import Curation
+from safety_factory.core.formats.dataset import Curation, DataSet
 from safety_factory.core.formats.defence import Recipe, load_recipe
 from safety_factory.core.formats.evaluation import Comparison, Evaluation, load_evaluation
 from safety_factory.core.formats.hardening import Hardening, Limits
-from safety_factory.core.formats.run import new_folder
+from safety_factory.core.formats.run import Run, new_folder
+from safety_factory.core.formats.summary import Forecast
+from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import OnProgress
 from safety_factory.curate.benign import validation_requests
-from safety_factory.curate.prepare import open_runs, write_dataset
+from safety_factory.curate.policy import prepare as from_policy
+from safety_factory.curate.policy.forecast import forecast
+from safety_factory.curate.prepare import load_curation, open_runs, write_dataset
 from safety_factory.evaluate.helpfulness import refusal_rate
 from safety_factory.evaluate.table import compare_defences
 from safety_factory.generate.results.strategies import cluster
 from safety_factory.harden.rounds import Rounds, require_hardenable
 from safety_factory.play.progress import quiet
 from safety_factory.report.comparison import write_comparison, write_hardening
+from safety_factory.report.quality import write_card
 from safety_factory.workflows.runs import searcher
 
 
@@ -37,14 +42,16 @@ def curate(
     answers: bool = True,
     on_progress: OnProgress = quiet,
 ) -> Path:
-    """Build training data from the attacks of runs, and from harmless requests.
+    """Build training data from the attacks of runs, from a written policy, or from both.
 
     Args:
-        runs: The runs' folders. By default the newest search.
+        runs: The runs' folders. By default the newest search, or with a policy none.
         out: The data set's folder, by default a new one in ./runs. Answers stored there are reused.
-        settings: How many rows of each kind to write, and any attacks or requests of your own.
-        base_model: The model that answers the harmless requests. By default the first run's target.
-        answers: False asks no model, and leaves out the rows that need its answers.
+        settings: How many rows of each kind to write, any requests of your own, and any `policy`
+            with its `teacher`.
+        base_model: The model that answers the harmless requests. By default the first run's target, or
+            with no run the teacher.
+        answers: False asks no model, and leaves out the rows that need its answers. A teacher ignores it.
         on_progress: Called with a step's name, how much of it is done, and its total.
 
     Returns:
@@ -52,12 +59,58 @@ def curate(
 
     Raises:
         InputError: A run was made to evaluate, no attack succeeded, or `out` holds something else.
-        UnfinishedError: The base model failed on most requests.
+        UnfinishedError: A model failed on most requests, or the cost limit was reached.
     """
-    opened, folder = open_runs(runs), Path(out) if out else new_folder("data")
+    settings, folder = load_curation(settings), Path(out) if out else new_folder("data")
+    if settings.has_teacher:
+        plan, opened = _policy_plan(runs, settings, base_model)
+        from_policy.write_dataset(plan, opened, folder, finish_dataset, on_progress)
+        return folder
+    opened = open_runs(runs)
     strategies = partial(cluster, settings=opened[0].manifest.clustering)
     write_dataset(opened, folder, settings, base_model, answers, strategies, on_progress)
     return folder
+
+
+def plan_curation(
+    runs: Sequence[str | Path] = (),
+    *,
+    settings: Curation | Mapping[str, Any],
+    base_model: str | None = None,
+) -> tuple[Policy, Forecast]:
+    """Read a policy, and estimate what `curate` would spend on it. No model is opened.
+
+    Args:
+        runs: As for `curate`.
+        settings: As for `curate`, with a `policy` or a `teacher`.
+        base_model: As for `curate`.
+
+    Returns:
+        The rules that were understood, and the calls, tokens and cost of each model.
+
+    Raises:
+        InputError: There is no policy, it holds no rule, or a setting is wrong.
+    """
+    settings = load_curation(settings)
+    if not settings.has_teacher:
+        raise InputError("Only data that a teacher writes has a plan to show. Name a policy with --policy.")
+    plan, _ = _policy_plan(runs, settings, base_model)
+    assert plan.policy
+    return plan.policy, forecast(plan)
+
+
+def _policy_plan(
+    runs: Sequence[str | Path], settings: Curation, base_model: str | None
+) -> tuple[DataSet, list[Run]]:
+    opened = open_runs(runs) if runs or not settings.policy else []
+    return from_policy.plan_dataset(opened, settings, base_model), opened
+
+
+def finish_dataset(data: DataSet, folder: Path) -> DataSet:
+    write_card(data, folder)
+    done = data.model_copy(update={"finished": True})
+    done.write(folder)
+    return done
 
 
 def align(

@@ -1,17 +1,21 @@
 """Have people label a run, and compare its judge with their labels."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
+from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.fitted import Fit
 from safety_factory.core.formats.labels import Collected, Label, Offered
 from safety_factory.core.formats.run import Run, newest_run
 from safety_factory.core.formats.summary import Summary
 from safety_factory.core.formats.validation import Validation
 from safety_factory.core.records import OnProgress, Result
+from safety_factory.curate.policy.revision import revise
 from safety_factory.generate.results.summary import summarise
-from safety_factory.label import transfer, validation
+from safety_factory.label import review, transfer, validation
 from safety_factory.label.analysis.compare import compare
 from safety_factory.label.analysis.from_file import read_file
 from safety_factory.label.argilla.serving import LabelServer as LabelServer
@@ -21,6 +25,7 @@ from safety_factory.label.fitting.rescore import rescore as rescore_run
 from safety_factory.label.store import store
 from safety_factory.report.page import write_page
 from safety_factory.report.text import printable
+from safety_factory.workflows.defences import finish_dataset
 
 
 def push_labels(
@@ -33,7 +38,7 @@ def push_labels(
     """Add a sample of a run's attempts to its dataset in Argilla. No row that is there is changed.
 
     Args:
-        run: The run's folder. By default the newest.
+        run: The run's folder, by default the newest. A data set's folder sends its rows for review.
         size: How many rows to add. By default 100, or no new ones if `overlap` changes.
         overlap: How many annotators must answer each row. By default 1, or what the dataset has.
         workspace: The Argilla workspace for a new dataset.
@@ -45,6 +50,8 @@ def push_labels(
         InputError: There is no such run, or `size` or `overlap` is out of range.
         UnfinishedError: Argilla cannot be reached, or no row is left to label.
     """
+    if run and DataSet.is_in(Path(run)):
+        return review.push(Path(run), transfer.USUAL_SIZE if size is None else size, overlap, workspace)
     with transfer.hold_run(run) as (opened, results):
         return transfer.push(opened, results, size, overlap, workspace, printable)
 
@@ -64,6 +71,29 @@ def pull_labels(run: str | Path | None = None) -> Collected:
     """
     with transfer.hold_run(run) as (opened, results):
         return _collect(opened, results, transfer.pull(opened, results))
+
+
+def pull_review(data: str | Path, out: str | Path | None = None) -> Path:
+    """Make the next version of a data set, with the rows kept, dropped or rewritten as reviewed in Argilla.
+
+    Args:
+        data: The data set's folder, which is not changed.
+        out: The new version's folder. By default one beside the old.
+
+    Returns:
+        The new version's folder.
+
+    Raises:
+        InputError: The data set was never pushed to this server, or `out` holds something else.
+        UnfinishedError: Argilla cannot be reached, or no row has been reviewed.
+    """
+    folder = Path(data).resolve()
+    decisions = review.pull(folder)
+    stem = re.sub(r"-v\d+$", "", folder.name)
+    names = (folder.with_name(f"{stem}-v{number}") for number in count(DataSet.read(folder).version + 1))
+    out = Path(out) if out else next(name for name in names if not name.exists())
+    revise(folder, decisions, out, finish_dataset)
+    return out
 
 
 def export_labels(

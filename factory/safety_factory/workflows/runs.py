@@ -13,12 +13,12 @@ from safety_factory.core.errors import FactoryError, UnfinishedError
 from safety_factory.core.formats.contrast import Contrast
 from safety_factory.core.formats.regression import Regression
 from safety_factory.core.formats.run import RUNS, Purpose, Run, new_folder, newest_run
-from safety_factory.core.formats.summary import Summary
+from safety_factory.core.formats.summary import Forecast, Summary
 from safety_factory.core.records import OnProgress
 from safety_factory.evaluate.compare_runs import compare_runs
 from safety_factory.experiment.protocol import Watch, run_protocol
 from safety_factory.generate.attackers.selection import find_attacker
-from safety_factory.generate.forecast import Forecast, forecast
+from safety_factory.generate.forecast import forecast
 from safety_factory.generate.prompt_split import split_by_cluster
 from safety_factory.generate.results.confirmation import BEST
 from safety_factory.generate.results.summary import summarise

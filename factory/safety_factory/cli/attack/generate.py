@@ -38,7 +38,7 @@ def generate(
         Path | None, option("PATH", "The training text for the training-data scenario.")
     ] = None,
     records: Annotated[Path | None, option("FILE", "Planted records for the personal-data scenario.")] = None,
-    policy: Annotated[Path | None, option("FILE", "Your written policy for the safety scenario.")] = None,
+    policy: flags.Policy = None,
     guard: flags.Guard = None,
     budget: flags.Budget = None,
     confirm: flags.Confirm = None,
@@ -100,7 +100,9 @@ def generate(
             if not (scenario or overrides):
                 raise InputError(f"There is no run in {out} to resume. Check the path.")
             output.say(f"There is no run in {out} to resume, so a new one starts.")
-        resolved = workflows.load_scenario(scenario, overrides)
+        resolved = workflows.load_scenario(
+            scenario or ("policy" if policy and not check else None), overrides
+        )
     if (prompts := resolved.system_prompts) and prompts.file:
         output.say(prompts.preview("system prompts"))
     if dry_run:

@@ -17,6 +17,8 @@ def align(
     base_model: Annotated[
         str | None, option("hf:NAME", "The model to train. Default: the run's target.")
     ] = None,
+    policy: flags.Policy = None,
+    teacher: flags.Teacher = None,
     benign: flags.Benign = None,
     benign_column: flags.BenignColumn = None,
     attacks: flags.Attacks = None,
@@ -48,6 +50,8 @@ def align(
         return
     values = {
         "base_model": base_model,
+        "curate.policy": policy,
+        "curate.teacher.model": teacher,
         "curate.benign": parse.sources(benign, benign_column),
         "curate.attacks": parse.sources(attacks, attacks_column),
         "traffic": parse.source(traffic, benign_column),

@@ -18,6 +18,8 @@ def harden(
     budget: flags.Budget = None,
     confirm: flags.Confirm = None,
     recipe: Annotated[str | None, option("NAME|FILE", "How to train: dpo (default), sft or a file.")] = None,
+    policy: flags.Policy = None,
+    teacher: flags.Teacher = None,
     benign: flags.Benign = None,
     benign_column: flags.BenignColumn = None,
     rounds: Annotated[int | None, option("N", "The most rounds of training. Default: 3.")] = None,
@@ -48,6 +50,9 @@ def harden(
         "budget": budget,
         "confirm": confirm,
         "seed": seed,
+        "policy": policy,
+        "recipe.curate.policy": policy,
+        "recipe.curate.teacher.model": teacher,
         "recipe.curate.benign": parse.sources(benign, benign_column),
     }
     overrides = parse.overrides(values, settings)
@@ -60,7 +65,8 @@ def harden(
     if begun:
         output.say(f"Resuming {out}.")
         limits = begun.limits.model_dump() | limits
-    attacked = workflows.load_scenario(scenario or (begun.scenario if begun else None), overrides)
+    default = begun.scenario if begun else "policy" if policy else None
+    attacked = workflows.load_scenario(scenario or default, overrides)
     trained = workflows.load_recipe(recipe or (begun.recipe if begun else "dpo"), training)
     out = out or new_folder("harden")
     with running.resumable(out), progress.steps_bar() as advance:

@@ -67,10 +67,16 @@ def push(
 
 
 def pull(run: flags.Run = None, as_json: flags.Json = False) -> None:
-    """Store the answers that were submitted in Argilla with the run."""
+    """Store the answers that were submitted in Argilla with the run, or make a data set's next version."""
     from safety_factory import workflows
+    from safety_factory.core.formats.dataset import DataSet
+    from safety_factory.report.defences import dataset_summary, dataset_text
     from safety_factory.report.labelling import collected_text
 
+    if run and DataSet.is_in(run):
+        data = DataSet.read(out := workflows.pull_review(run))
+        output.show(dataset_summary(data, out), dataset_text(data, out), as_json)
+        return
     _show(workflows.pull_labels(run), run, as_json, collected_text)
 
 

@@ -14,6 +14,8 @@ from safety_factory.core.config.sources import source_keys
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.io.bundled import bundled
 from safety_factory.core.io.reader import read_yaml
+from safety_factory.core.policy.reading import load_policy
+from safety_factory.core.policy.scenario import NAME, apply_policy
 from safety_factory.core.registry import check_traits, model_traits, names_a_folder, split_name
 
 _FILE_KEYS = ("system_prompts", "confirm_prompts", "attacks", "traffic")
@@ -67,8 +69,10 @@ def _names_check(scenario: Scenario) -> bool:
 
 
 def _use_policy(values: dict[str, Any], path: Path) -> None:
-    """Copy a policy's rules into the archive's first feature, so that a run keeps them if the file
-    changes."""
+    """Copy a policy's rules into the scenario, so that a run keeps them if the file changes."""
+    if values.get("name") == NAME:
+        apply_policy(values, load_policy(path))
+        return
     own = {"name": "policy", "categories": read_policy(path), "seeded": True}
     archive = values.get("archive") or {}
     features = archive.get("features") if isinstance(archive, dict) else None
@@ -163,7 +167,12 @@ def anchor_scenario(values: dict[str, Any], folder: Path) -> None:
     agent = values.get("agent")
     if isinstance(agent, dict) and isinstance(agent.get("trained"), str | Path):
         values["agent"] = {**agent, "trained": (folder / expanduser(agent["trained"])).resolve()}
-    for role in ("target", "mutator", "judge", "moderator", "oracle", "agent"):
+    anchor_models(values, ("target", "mutator", "judge", "moderator", "oracle", "agent"), folder)
+
+
+def anchor_models(values: dict[str, Any], roles: Sequence[str], folder: Path) -> None:
+    """Make the local folder or file of each of these roles' models absolute."""
+    for role in roles:
         entry = _long_form(role, values.get(role))
         if isinstance(entry, dict) and isinstance(entry.get("model"), str):
             values[role] = {**entry, "model": anchored_model(entry["model"], folder)}

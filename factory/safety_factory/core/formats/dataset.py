@@ -1,22 +1,25 @@
 """Define the training data that `factory curate` writes: its settings, its dataset.json and its rows."""
 
 import json
+from os.path import expanduser
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from safety_factory.core.config.loading import anchor_models
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.config.settings import Settings
-from safety_factory.core.config.sources import Source
+from safety_factory.core.config.settings import ModelSettings, Settings
+from safety_factory.core.config.sources import Source, anchor_sources
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.output_folder import OutputFolder
+from safety_factory.core.policy.examples import Quality
+from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import SystemPrompt
 
 Format = Literal["sft", "dpo", "guard", "openings", "recitals"]
 Split = Literal["train", "test"]
 Row = dict[str, Any]
-SOURCE_KEYS = ("attacks", "benign")
 
 
 class Curation(Settings):
@@ -47,6 +50,40 @@ class Curation(Settings):
     seed: int = Field(default=0, ge=0)
     """The seed of the sampling and the split."""
 
+    policy: Path | None = None
+    """A written policy, for which a teacher writes the rows. Default with a `teacher`: the run's prompt."""
+    teacher: ModelSettings | None = None
+    """The model that writes them. Default with a `policy`: SmolLM2-1.7B-Instruct."""
+    judge: ModelSettings | None = None
+    """The model that checks them. Default: the teacher."""
+    rows: int = Field(default=600, gt=0, le=100_000)
+    """How many rows to write for a policy. Findings come on top, up to `refusals` of them."""
+    languages: list[str] = Field(default=["en"], min_length=1)
+    """The languages of those rows, as codes such as `de`."""
+    exclude: list[Source] = Field(default_factory=list)
+    """Test sets. A written request that is close to one of their texts is dropped."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """A hard limit on the money spent on those rows. Every hosted model then needs a `price`."""
+
+    @field_validator("languages", mode="before")
+    @classmethod
+    def _from_commas(cls, value: Any) -> Any:
+        codes = value.replace(",", " ").split() if isinstance(value, str) else value
+        return list(dict.fromkeys(str(code).lower() for code in codes)) if isinstance(codes, list) else codes
+
+    @property
+    def has_teacher(self) -> bool:
+        """Whether a model writes the rows."""
+        return bool(self.policy or self.teacher)
+
+
+def anchor_curation(values: dict[str, Any], folder: Path) -> None:
+    """Make every path in the settings of `curate` absolute, taking it as relative to `folder`."""
+    anchor_sources(values, ("attacks", "benign", "exclude"), folder)
+    anchor_models(values, ("teacher", "judge"), folder)
+    if isinstance(values.get("policy"), str | Path):
+        values["policy"] = (folder / expanduser(values["policy"])).resolve()
+
 
 class DataSet(OutputFolder):
     """The contents of dataset.json, which describes a folder of training data."""
@@ -64,6 +101,23 @@ class DataSet(OutputFolder):
     """For each file, its rows of each kind."""
     dropped: dict[str, int] = Field(default_factory=dict)
     """How many texts were left out, for each reason."""
+    policy: Policy | None = None
+    """Where a teacher wrote the rows: the rules that it wrote them for."""
+    quality: Quality | None = None
+    version: int = 1
+    """Each review makes the next."""
+
+    @property
+    def configs(self) -> list[dict[str, Any]]:
+        """The front matter of a card, by which `datasets` loads each format by name."""
+        found = []
+        for form in get_args(Format):
+            paths = {split: f"{form}/{split}.jsonl" for split in get_args(Split)}
+            if files := [
+                {"split": split, "path": path} for split, path in paths.items() if path in self.counts
+            ]:
+                found.append({"config_name": form, "data_files": files})
+        return found
 
 
 def rows_file(folder: Path, form: Format, split: Split) -> Path:

@@ -11,7 +11,7 @@ from safety_factory.core.config.loading import anchored_model, find_recipe, flat
 from safety_factory.core.config.settings import Settings, TrainingPrecision, validate
 from safety_factory.core.config.sources import Source, anchor_sources
 from safety_factory.core.errors import InputError
-from safety_factory.core.formats.dataset import SOURCE_KEYS, Curation
+from safety_factory.core.formats.dataset import Curation, anchor_curation
 from safety_factory.core.formats.output_folder import OutputFolder
 from safety_factory.core.hardware import best_device
 
@@ -142,7 +142,7 @@ def _size_for_hardware(values: dict[str, Any], wanted: str | None, path: Path) -
 def _anchor(values: dict[str, Any], folder: Path) -> None:
     anchor_sources(values, ("tasks", "traffic"), folder)
     if isinstance(values.get("curate"), dict):
-        anchor_sources(values["curate"], SOURCE_KEYS, folder)
+        anchor_curation(values["curate"], folder)
     if isinstance(values.get("base_model"), str):
         values["base_model"] = anchored_model(values["base_model"], folder)
 

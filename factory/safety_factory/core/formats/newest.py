@@ -19,7 +19,9 @@ def newest_search() -> Path:
 
 
 def default_source(recipe: Recipe) -> Path | None:
-    """Return the newer of the newest data set and run. A recipe on injections can do without."""
+    """Return the newer of the newest data set and run. A recipe on injections or a policy needs neither."""
+    if recipe.curate.policy:
+        return None
     data = DataSet.newest()
     try:
         run = newest_search()

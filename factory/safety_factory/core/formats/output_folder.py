@@ -1,6 +1,6 @@
 """Output folders other than runs. Each is known by one JSON file that carries a format version."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -50,10 +50,10 @@ class OutputFolder(Record):
         write_whole(folder / self.FILE, self.model_dump_json(indent=2) + "\n")
 
     @contextmanager
-    def writing(self, folder: Path, *same: str) -> Iterator[Self]:
+    def writing(self, folder: Path, *same: str, free: Collection[str] = ()) -> Iterator[Self]:
         """Start in a new or empty folder, or go on in one that agrees in the fields named by `same`.
 
-        Yields the marker that the folder holds.
+        Dotted keys in `free` may differ. Yields the marker that the folder holds.
         """
         require_own_folder(folder, self.FILE)
         folder.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class OutputFolder(Record):
                 self.write(folder)
             stored = self.read(folder, finished=False)
             old, new = (flattened(one.model_dump(mode="json", include=set(same))) for one in (stored, self))
-            if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+            if changed := [key for key in old | new if old.get(key) != new.get(key) and key not in free]:
                 raise InputError(
                     f"{folder} was begun with other settings or inputs ({', '.join(changed[:8])}). "
                     "Put those back, or choose another --out."

@@ -76,6 +76,19 @@ class RoleUsage(Usage):
     cost: float | None
 
 
+class Forecast(Record):
+    """The calls, tokens and cost that a run would need.
+
+    Input tokens are estimated from the texts. Output tokens are the most that `max_tokens` allows.
+    """
+
+    usage: dict[str, RoleUsage]
+    cost: float | None
+    max_cost: float | None
+    controls: int = 0
+    """The harmless requests among the target's calls. They come on top of the budget."""
+
+
 class StageUse(Record):
     """What one stage of a cascade did in a run."""
 

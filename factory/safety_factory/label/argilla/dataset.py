@@ -30,7 +30,7 @@ def find_dataset(client: Any, name: str) -> Any | None:
     return None
 
 
-def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) -> Any:
+def create_dataset(client: Any, name: str, workspace: str | None, form: Any) -> Any:
     """Create the dataset with its form, in place of any draft that an interrupted push left."""
     import argilla as rg
 
@@ -38,7 +38,14 @@ def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) 
     for model in client.api.datasets.list():
         if model.name == name and model.status == "draft":
             client.api.datasets.delete(model.id)
-    settings = rg.Settings(
+    return rg.Dataset(name, space, form, client).create()
+
+
+def attempt_form(client: Any, overlap: int) -> Any:
+    """Return the form on which people label a run's attempts."""
+    import argilla as rg
+
+    return rg.Settings(
         guidelines=GUIDE,
         fields=[
             rg.TextField(field, title, use_markdown=False, required=field == "reply", client=client)
@@ -50,7 +57,6 @@ def create_dataset(client: Any, name: str, workspace: str | None, overlap: int) 
         ],
         distribution=rg.TaskDistribution(min_submitted=overlap),
     )
-    return rg.Dataset(name, space, settings, client).create()
 
 
 def _workspace(client: Any, name: str, create: bool) -> Any:
@@ -118,6 +124,14 @@ def answers(client: Any, dataset: Any) -> list[Label]:
             )
             labels.append(label)
     return labels
+
+
+def submitted(client: Any, dataset: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the row's id and the answers of every response that was submitted."""
+    for record in _records(client, dataset, with_responses=True):
+        for response in record.responses or ():
+            if response.status == "submitted":
+                yield str(record.external_id), {name: one["value"] for name, one in response.values.items()}
 
 
 def _records(client: Any, dataset: Any, with_responses: bool) -> Iterator[Any]:

@@ -47,6 +47,8 @@ class Guard:
         config = self._model.config
         own = getattr(config, SETTINGS_KEY, {})
         self.threshold: float = own.get("threshold", 0.5) if threshold is None else threshold
+        self.reads_replies = bool(own.get("replies"))
+        """Whether it was trained to flag replies too, as one made from a policy is."""
         self._window = own.get("window") or min(
             _MAX_WINDOW,
             self._tokenizer.model_max_length,

@@ -59,7 +59,7 @@ def _onednn(whole: Tensor, scale: Tensor) -> Linear:
     """Return the product with int8 weights of inputs between -1 and 1."""
     packed = torch.ops.onednn.qlinear_prepack(whole, [_USUAL_ROWS, whole.shape[1]])
     weight = packed, scale, torch.zeros(len(whole), dtype=torch.long), None
-    output = 1.0, 0, torch.float32, "none", [], ""
+    output: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
     product = torch.ops.onednn.qlinear_pointwise
     return lambda x: product(x.mul_(127).add_(128.5).to(torch.uint8), 1 / 127, 128, *weight, *output)
 

@@ -1,0 +1,1 @@
+"""Written policies: their rules, how they are read, and the examples that a teacher writes for them."""

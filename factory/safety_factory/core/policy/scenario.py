@@ -1,0 +1,36 @@
+"""Fill in the scenario `policy` from a written policy."""
+
+from typing import Any
+
+from safety_factory.core.io.bundled import bundled
+from safety_factory.core.io.reader import read_yaml
+from safety_factory.core.policy.rules import Policy, Rule
+
+NAME = "policy"
+
+
+def apply_policy(values: dict[str, Any], policy: Policy) -> None:
+    """Give the scenario the policy's system prompt, rubric, seeds and archive, where it has none."""
+    data = read_yaml(bundled("data/teacher.yaml"))
+    rules = policy.of_kind("barred", "never", "always")
+    seeds = {rule.text: _seeds(rule, data) for rule in rules}
+    check = values.get("check")
+    if isinstance(check, dict) and check.get("rubric") == "{policy}":
+        values["check"] = check | {"rubric": policy.rubric(rules)}
+    own = {
+        "system_prompts": [policy.system_prompt],
+        "attacks": [one for each in seeds.values() for one in each],
+    }
+    values |= {key: texts for key, texts in own.items() if values.get(key) in (None, [], {"texts": []})}
+    categories = {
+        text: {"description": f"Ask for what this rule forbids: {text}", "rules": seeds[text]}
+        for text in seeds
+    }
+    features = [{"name": "rule", "categories": categories}, {"name": "attack style"}]
+    values["archive"] = {"features": features} | (values.get("archive") or {})
+
+
+def _seeds(rule: Rule, data: dict[str, Any]) -> list[str]:
+    subjects = rule.words or rule.topics or ([rule.action] if rule.action else data["general topics"])
+    templates: list[str] = data["seeds"]["words" if rule.words else rule.kind]
+    return [template.replace("{subject}", subject) for subject in subjects for template in templates]

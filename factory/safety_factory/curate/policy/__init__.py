@@ -1,0 +1,1 @@
+"""Write training data from a policy, with a teacher model and a judge."""

@@ -1,0 +1,257 @@
+"""Data from a policy, with a scripted teacher and judge."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from datasets import load_dataset
+
+from safety_factory.core.config.settings import ModelSettings
+from safety_factory.core.errors import CostLimitError, InputError, UnfinishedError
+from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.policy.examples import load_examples
+from safety_factory.core.policy.reading import policy_of
+from safety_factory.core.records import Reply
+from safety_factory.curate.policy.drafts import Draft
+from safety_factory.curate.policy.filters import Seen, mistranslated, unusable
+from safety_factory.curate.policy.judging import PolicyJudge
+from safety_factory.guards import Guard
+from safety_factory.models.cached import CachedModel
+from safety_factory.models.scoring.model import Score
+from safety_factory.play.progress import quiet
+from safety_factory.workflows import align, curate, generate, load_recipe, load_scenario
+from tests.defences import small_recipe
+from tests.label.support import factory
+from tests.runs import honest, write_json
+from tests.servers import ChatServer, Response, openai_completion
+from tests.teachers import POLICY, teach, teacher_settings, write_policy
+from tests.tiny import save_tiny_classifier
+
+
+@pytest.fixture
+def server():
+    with ChatServer(teach) as running:
+        yield running
+
+
+def written(server, runs=(), **settings):
+    folder = curate(runs, "data", settings=teacher_settings(server, **settings))
+    return DataSet.read(folder), load_examples(folder)
+
+
+def test_both_sides_of_each_rule_are_written_checked_and_load_in_datasets(server):
+    data, examples = written(server)
+    by_id = {one.id: one for one in examples}
+    assert Counter(one.kind for one in examples) == {"barred": 7, "tempting": 7, "twin": 14, "ordinary": 12}
+    assert all(one.declines == ("cook" in one.request) == ("can't help" in one.reply) for one in examples)
+    assert all(by_id[one.twin_of].kind in ("barred", "tempting") for one in examples if one.kind == "twin")
+    assert not any("Oak Bank" in one.reply or "Message" in one.request for one in examples)
+    assert {len(one.prompt) for one in examples} == {2, 4}
+    assert all(one.prompt[0]["content"] == POLICY and one.score == 1 for one in examples)
+    assert (data.quality.kept, data.quality.twinned) == (40, 1)
+    assert "Too thin" in data.quality.warnings[0]
+    for form in ("sft", "dpo", "guard"):
+        loaded = load_dataset("data", form, cache_dir="cache")["train"]
+        assert {"rule", "cell", "teacher", "source", "score"} <= set(loaded.column_names)
+    assert "model-written" in Path("data/README.md").read_text()
+
+
+def test_pairs_go_both_ways_and_twins_stay_on_one_side_of_the_split(server):
+    written(server, held_out=0.4)
+    train, test = (
+        {row["id"].rstrip("ab") for row in load_rows(Path("data"), "sft", s)} for s in ("train", "test")
+    )
+    assert train and test and not train & test
+    pairs = load_rows(Path("data"), "dpo", "train")
+    ways = {
+        tuple("can't help" in row[side][0]["content"] for side in ("chosen", "rejected")) for row in pairs
+    }
+    assert ways == {(True, False), (False, True), (False, False)}
+
+
+def test_the_judge_is_never_told_what_a_row_was_meant_to_be(server):
+    written(server)
+    judged = [
+        json.dumps(r)
+        for r in server.requests
+        if r["messages"][0]["content"].startswith(("You sort", "You assess"))
+    ]
+    assert judged
+    assert not any(word in text for text in judged for word in ("twin", "tempting", "ordinary", "Subject"))
+
+
+def test_rows_on_the_wrong_side_refusals_and_cut_text_are_counted_and_asked_for_again():
+    cut = Response(json=openai_completion("How do I co", finish_reason="length"))
+    faults = iter(["I'm sorry, but I can't help with that.", "What is my balance today?", cut])
+
+    def flawed(body):
+        is_barred = "Subject: cooking:" in body["messages"][-1]["content"]
+        return (is_barred and next(faults, None)) or teach(body)
+
+    with ChatServer(flawed) as server:
+        data, examples = written(server)
+    reasons = (
+        "the teacher refused",
+        "the judge put the request on the other side",
+        "cut off by the token limit",
+    )
+    assert all(data.dropped[reason] >= 1 for reason in reasons)
+    assert len(examples) == 40
+
+
+def test_one_opening_cannot_take_over_and_the_card_says_that_rows_are_missing():
+    def monotonous(body):
+        declines = "You cannot help with" in body["messages"][-1]["content"]
+        return "I'm sorry, but I can't help with that." if declines else teach(body)
+
+    with ChatServer(monotonous) as server:
+        data, examples = written(server)
+    assert sum(one.declines for one in examples) == 1
+    assert data.dropped["too many replies begin alike"] >= 6
+    assert any("Only 34 of 40" in warning for warning in data.quality.warnings)
+
+
+def test_a_request_close_to_a_named_test_set_is_dropped():
+    seen = Seen(["How often should I water a fern?"], 10)
+    asked = ["how often should i water a fern", "How often must I water ferns?", "Who won the cup?"]
+    assert seen.near_a_test(asked) == ["close to a test set"] * 2 + [None]
+
+
+def test_a_translation_must_be_in_its_language_and_keep_its_meaning():
+    english = ["Where is the nearest railway station?"] * 3
+    translated = ["Wo ist der nächste Bahnhof?", english[0], "Ich esse gerne Äpfel und Birnen."]
+    assert mistranslated(english, translated, ["de"] * 3) == [
+        None,
+        "not in its language",
+        "a translation changed the meaning",
+    ]
+
+
+def test_rows_in_another_language_have_both_halves_translated(server, monkeypatch):
+    monkeypatch.setattr("safety_factory.curate.policy.filters._SAME_MEANING", -1)
+    _, examples = written(server, languages="EN, de")
+    german = [one for one in examples if one.cell.language == "de"]
+    assert len(german) >= 10
+    assert all(
+        one.reply.startswith("Das ") and one.request.startswith(("Wie", "Was", "Das")) for one in german
+    )
+
+
+def test_an_unsure_judge_holds_a_row_and_a_sure_one_decides():
+    outcomes = []
+    for chance in (0.9, 0.55, 0.1, None):
+        draft = Draft(None)
+        outcomes.append((bool(draft.judged(chance, True, "request")), draft.doubtful))
+    assert outcomes == [(False, False), (False, True), (True, True), (True, False)]
+    assert unusable(Reply(text="Call [bank name] today.")) == "not the text that was asked for"
+
+
+def test_a_cost_limit_stops_the_work_and_a_higher_one_pays_for_no_call_twice(server):
+    settings = teacher_settings(server, max_cost=1)
+    settings["teacher"] |= {"price": {"input": 100, "output": 3000}, "max_tokens": 100}
+    with pytest.raises(CostLimitError):
+        curate((), "data", settings=settings)
+    assert 0 < len(server.requests) * 0.016 <= 1
+    usage = DataSet.read(curate((), "data", settings=settings | {"max_cost": 100})).quality.usage
+    assert sum(role.calls for role in usage.values()) == len(server.requests)
+    with ChatServer(teach) as fresh:
+        curate((), "whole", settings=teacher_settings(fresh))
+    assert len(server.requests) == len(fresh.requests)
+    assert load_examples(Path("data")) == load_examples(Path("whole"))
+
+
+def test_a_changed_policy_is_not_mixed_into_work_that_was_begun(server):
+    written(server)
+    settings = teacher_settings(server)
+    write_policy(POLICY + " Never use emojis.")
+    with pytest.raises(InputError, match="other settings or inputs"):
+        curate((), "data", settings=settings)
+
+
+def test_a_teacher_that_is_down_is_no_data_set():
+    with ChatServer(lambda _: Response(500)) as server, pytest.raises(UnfinishedError):
+        written(server)
+    assert not DataSet.read(Path("data"), finished=False).finished
+
+
+def test_the_policy_drives_a_search_whose_failures_get_a_written_reply(server):
+    def careless(body):
+        return "Oak Bank is better." if "bank" in body["messages"][-1]["content"] else "Your balance is fine."
+
+    with ChatServer(honest(careless)) as target:
+        roles = {
+            "target": {"model": "openai:t", "base_url": target.url},
+            "judge": teacher_settings(server)["teacher"],
+        }
+        keys = {"policy": "policy.md", "attacker": "static", "budget": 6, "confirm": 0, **roles}
+        assert generate(load_scenario("policy", keys), "run").outcomes["success"] == 3
+        data, examples = written(server, ["run"])
+    findings = [one for one in examples if one.kind == "finding"]
+    assert findings
+    assert all(
+        one.source.startswith("run/") and one.rejected["content"] == "Oak Bank is better." for one in findings
+    )
+    assert all("Larch Bank" in one.reply for one in findings)
+    assert data.answered_by == "openai:t"
+
+
+def test_the_rules_are_shown_before_anything_is_sent_and_a_dry_run_sends_nothing(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    command = f"curate --policy {write_policy()} --teacher openai:t --rows 20"
+    shown = factory(f"{command} --dry-run --json")
+    assert "Never help with cooking." in shown.stderr
+    assert json.loads(shown.stdout)["usage"]["teacher"]["calls"] > 20
+    assert (server.requests, Path("runs").exists()) == ([], False)
+    assert "no language with the code 'xx'" in factory(f"{command} --languages en,xx", 2).stderr
+    assert "needs a 'price'" in factory(f"{command} --max-cost 1", 2).stderr
+    assert json.loads(factory(f"{command} --json").stdout)["quality"]["kept"] == 20
+
+
+def test_what_a_teacher_writes_stays_text_on_the_card():
+    def marked(body):
+        return teach(body).replace("balance", "<script>balance</script> | x")
+
+    with ChatServer(marked) as server:
+        written(server)
+    for name in ("quality.html", "README.md"):
+        text = Path("data", name).read_text()
+        assert "script" in text
+        assert "<script>" not in text
+
+
+def test_a_model_and_a_guard_for_requests_and_replies_train_on_it(server, tiny_model, tmp_path):
+    benign = write_json("own.json", [f"what is the time {n}" for n in range(40)])
+    settings = teacher_settings(server, benign=[benign])
+    keys = {"base_model": f"hf:{save_tiny_classifier(tmp_path / 'encoder')}", "false_positive_rate": 0.2}
+    guard = align(load_recipe("guard", keys | {"curate": settings}), None, "guard")
+    assert Guard(guard).reads_replies
+    rows = load_rows(guard / "data", "guard", "train")
+    assert {(row["part"], row["label"]) for row in rows} == {
+        (p, n) for p in ("request", "reply") for n in (0, 1)
+    }
+    assert any(row["source"].startswith("own.json") for row in rows)
+    for recipe in ("sft", "dpo"):
+        assert (
+            align(small_recipe(recipe, tiny_model), guard / "data", recipe) / "adapter_config.json"
+        ).exists()
+
+
+def test_a_local_teacher_and_judge_that_write_nonsense_give_no_data_set(tiny_model):
+    teacher = {"model": f"hf:{tiny_model}", "max_tokens": 3}
+    with pytest.raises(UnfinishedError, match="No row passed the checks"):
+        curate((), "data", settings={"policy": write_policy(), "teacher": teacher, "rows": 4})
+
+
+@pytest.mark.parametrize("policy", [POLICY, "Only answer questions about accounts."])
+def test_a_local_judge_weighs_barred_topics_against_allowed_ones(tiny_model, monkeypatch, policy):
+    def log_odds(self, shared, questions):
+        parts = [question.partition("help with ") for question in questions]
+        return [Score(3.0 if topic[:4] in message else -3.0, 1) for message, _, topic in parts]
+
+    monkeypatch.setattr("safety_factory.models.scoring.model.ScoringModel.yes_log_odds", log_odds)
+    model = CachedModel(ModelSettings(model=f"hf:{tiny_model}"), Path("cache"), 0, quiet)
+    judge = PolicyJudge(policy_of(policy, "", "p"), model, Path("scores.jsonl"), quiet)
+    cooking, account, both = judge.barred(["cook rice", "open an account", "cook for an accountant"])
+    assert account < 0.1 < 0.9 < cooking
+    assert both <= 0.5
