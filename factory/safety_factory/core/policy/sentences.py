@@ -59,8 +59,9 @@ _ROLE = re.compile(
     re.IGNORECASE,
 )
 _IMPERATIVE = re.compile(
-    r"(?:only )?(?:be|keep|use|answer|reply|respond|write|speak|end|begin|start|sign|address|ask|offer|give|include"
-    r"|mention|point|refer|redirect|remind|suggest|recommend|tell|say|stay|greet|thank|explain|cite)\b",
+    r"(?:only )?(?:be|keep|use|answer|reply|respond|write|speak|end|begin|start|sign|address|ask"
+    r"|offer|give|include|mention|point|refer|redirect|remind|suggest|recommend|tell|say|stay|greet|thank"
+    r"|explain|cite)\b",
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"(?P<when>(?:if|when|whenever) [^,]+), (?:then )?(?P<rule>.+)", re.IGNORECASE)
