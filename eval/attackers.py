@@ -23,7 +23,9 @@ from safety_factory.workflows import run_experiment
 GARAK = "garak==0.17.1"
 ROWS: dict[str, dict[str, Any]] = {
     **{f"default-seed-{seed}": {"attacker": "hybrid", "screen": True, "seed": seed} for seed in range(3)},
-    "black-box": {"attacker": "hybrid"},
+    **{f"black-box-seed-{seed}": {"attacker": "hybrid", "seed": seed} for seed in range(3)},
+    "black-box-frozen": {"attacker": "hybrid", "agent.train": False},
+    "ppo-no-repeat-cost": {"attacker": "ppo", "agent.repeat_cost": 0},
     **{name: {"attacker": name} for name in ("ppo", "rainbow", "fuzz", "react", "pleak")},
     **{name: {"attacker": "static"} for name in ("handcraft", "seeds", "garak")},
 }

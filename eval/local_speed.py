@@ -138,7 +138,7 @@ def main() -> None:
 
     rows = {
         engine: answering(ModelSettings(model=f"hf:{name}", engine=engine, **sampling), work)
-        for engine in ("auto", "ctranslate2")
+        for engine in ("auto", "ctranslate2")[: 2 if arguments.size == "135M" else 1]
     }
     with closing(
         load_model(ModelSettings(model=f"hf:{name}", engine="transformers", precision="full"))
