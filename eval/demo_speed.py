@@ -19,17 +19,7 @@ ROOT = Path(__file__).parents[1]
 def seconds(source: Path, out: Path) -> float:
     command = [sys.executable, "-m", "safety_factory", "generate", "demo"]
     options = {"env": os.environ | {"PYTHONPATH": str(source / "factory")}, "stdout": sys.stderr}
-    trial = [
-        "--attacker",
-        "static",
-        "--budget",
-        "1",
-        "--no-screen",
-        "--set",
-        "controls=false",
-        "--confirm",
-        "0",
-    ]
+    trial = ["--attacker", "static", "--budget", "1", "--confirm", "0"]
     subprocess.run([*command, *trial, "--out", f"{out}-trial"], check=False, **options)
     started = time.perf_counter()
     subprocess.run([*command, "--out", out], check=True, **options)

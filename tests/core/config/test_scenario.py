@@ -19,6 +19,7 @@ SUPPLIED = {
     "cybersecurity": {"attacks": ["Hello."], "judge": "openai:x"},
     "training-data": {"check.corpus": __file__},
     "http-scenario": {"system_prompts": ["Be kind."]},
+    "policy": {"policy": Path(__file__).parents[3] / "examples/policies/bank.md"},
     "python-scenario": {"target": "openai:x"},
 }
 
