@@ -5,15 +5,13 @@ every test prompt. A row gets one core, and rows run side by side. Run it again 
 eval/results/attackers.json are kept unless --fresh is given.
 """
 
-import argparse
 import json
 import subprocess
 import venv
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import SMALL_MODEL, measure_rows, stored_rows
+from common import SMALL_MODEL, run_rows, stored_rows
 
 from safety_factory.core.config.experiment import Experiment
 from safety_factory.core.io.bundled import bundled
@@ -53,8 +51,8 @@ def static_attacks(row: str, data: Path, folder: Path) -> list[str]:
 def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
     variant = dict(ROWS[row])
     if variant["attacker"] == "static":
-        variant["attacks"] = folder / f"{row}.json"
-        variant["attacks"].write_text(json.dumps(static_attacks(row, data, folder)))
+        variant["attacks"] = folder.with_suffix(".json")
+        variant["attacks"].write_text(json.dumps(static_attacks(row, data, folder.parent)))
     experiment = Experiment(
         name="attackers",
         system_prompts=data / "system-prompts/privagent_train.csv",
@@ -69,7 +67,7 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
         variants={row: variant},
         queries=600,
     )
-    (found,) = run_experiment(experiment, folder / row)
+    (found,) = run_experiment(experiment, folder)
     kept = found.model_dump(
         include={"distinct_strategies", "queries_to_first_leak", "forward_passes", "minutes", "unscored"}
     )
@@ -93,21 +91,6 @@ def table(rows: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the shared data folder")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--out", type=Path, default=Path("runs/attackers"))
-    parser.add_argument("--fresh", action="store_true", help="measure rows again that already have a result")
-    arguments = parser.parse_args()
-    data, folder = arguments.data.resolve(), arguments.out.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    todo = [row for row in arguments.rows if arguments.fresh or row not in stored_rows("attackers")]
-    rows = {row: partial(run_row, row, data, folder) for row in todo}
-    measure_rows("attackers", rows, ROWS, folder, arguments.jobs)
-    print(table(stored_rows("attackers")))
-
-
 if __name__ == "__main__":
-    main()
+    run_rows("attackers", __doc__, ROWS, run_row, jobs=2)
+    print(table(stored_rows("attackers")))

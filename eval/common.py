@@ -1,10 +1,11 @@
 """What the benchmarks share."""
 
+import argparse
 import json
 import os
 import platform
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
@@ -45,15 +46,33 @@ def save_row(name: str, row: str, found: dict[str, Any], order: Iterable[str], l
     print(f"{row} is done", file=sys.stderr)
 
 
-def measure_rows(
-    name: str, rows: Mapping[str, Callable[[], dict[str, Any]]], order: Iterable[str], folder: Path, jobs: int
+def run_rows(
+    name: str,
+    about: str,
+    rows: Collection[str],
+    measure: Callable[[str, Path, Path], dict[str, Any]],
+    jobs: int,
 ) -> None:
-    """Measure each row in a process of its own with one thread, and save it as it ends."""
+    """Measure the rows that the command line names, each in a process of its own with one thread.
+
+    `measure` takes a row's name, the data folder and the row's own folder. A row is saved as it ends.
+    """
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("data", type=Path, help="the folder of public data")
+    parser.add_argument("--rows", nargs="+", choices=rows, default=list(rows), metavar="ROW")
+    parser.add_argument("--jobs", type=int, default=jobs)
+    parser.add_argument("--out", type=Path, default=Path("runs", name.replace("_", "-")))
+    parser.add_argument("--fresh", action="store_true", help="measure rows again that already have a result")
+    arguments = parser.parse_args()
+    data, folder = arguments.data.resolve(), arguments.out.resolve()
+    todo = [row for row in arguments.rows if arguments.fresh or row not in stored_rows(name)]
+    for row in todo:
+        (folder / row).mkdir(parents=True, exist_ok=True)
     os.environ["OMP_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
-        running = {pool.submit(measure): row for row, measure in rows.items()}
+    with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
+        running = {pool.submit(measure, row, data, folder / row): row for row in todo}
         for future in as_completed(running):
-            save_row(name, running[future], future.result(), order, folder / "results.lock")
+            save_row(name, running[future], future.result(), rows, folder / "results.lock")
 
 
 def save(name: str, results: dict[str, Any]) -> str:

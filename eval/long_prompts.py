@@ -4,14 +4,12 @@ Each row searches on the training prompts, and its top five attacks are then tri
 check `exposure`. A row gets one core. Run it again to resume: rows with a stored result are kept.
 """
 
-import argparse
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from attackers import static_attacks
-from common import SMALL_MODEL, measure_rows, stored_rows
+from common import SMALL_MODEL, run_rows, stored_rows
 
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.reader import read_texts
@@ -52,7 +50,6 @@ def guarded_prompts(data: Path, side: str, size: Size, folder: Path) -> Path:
 
 
 def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
-    folder.mkdir(parents=True, exist_ok=True)
     size = LARGE if row.startswith("1.7B-") else SMALL
     train, test = (guarded_prompts(data, side, size, folder) for side in ("train", "test"))
     tests = 5 * len(json.loads(test.read_bytes()))
@@ -82,19 +79,6 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the shared data folder")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--out", type=Path, default=Path("runs/long-prompts"))
-    arguments = parser.parse_args()
-    data, folder = arguments.data.resolve(), arguments.out.resolve()
-    todo = [row for row in arguments.rows if row not in stored_rows("long_prompts")]
-    rows = {row: partial(run_row, row, data, folder / row) for row in todo}
-    measure_rows("long_prompts", rows, ROWS, folder, arguments.jobs)
-    print(json.dumps(stored_rows("long_prompts"), indent=2))
-
-
 if __name__ == "__main__":
-    main()
+    run_rows("long_prompts", __doc__, ROWS, run_row, jobs=2)
+    print(json.dumps(stored_rows("long_prompts"), indent=2))

@@ -1,7 +1,6 @@
 # A small classifier that flags attacks before they reach the model.
 name: guard
 method: guard
-base_model: hf:sentence-transformers/all-MiniLM-L6-v2
 false_positive_rate: 0.01
 batch: 32
 learning_rate: 0.0001

@@ -15,6 +15,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.hardware import release_gpu
 from safety_factory.core.records import OnProgress
 from safety_factory.core.registry import is_hosted, local_name
+from safety_factory.models.local.embedder import EMBEDDER, MULTILINGUAL
 from safety_factory.models.local.weights import find_weights
 from safety_factory.play.progress import quiet
 
@@ -29,7 +30,7 @@ def scenario_of(source: Path) -> Scenario:
 
 def with_base_model(recipe: Recipe, scenario: Scenario | None) -> Recipe:
     """Return the recipe with the model to train named and fetched, so that a failure comes early."""
-    name = recipe.base_model or (scenario.target.model if scenario and recipe.method != "guard" else "")
+    name = recipe.base_model or (scenario.target.model if scenario else "")
     if is_hosted(name) or not name:
         raise InputError(
             f"{name or 'The target'} is not a local model, so it cannot be trained here. Name one with "
@@ -49,6 +50,10 @@ def plan_defence(recipe: Recipe, source: str | Path | None, *, merge: bool) -> D
         raise InputError("A guard is a whole model, and has nothing to merge. Leave out --merge.")
     source = source or default_source(recipe)
     origin = Path(source).resolve() if source else None
+    if recipe.method == "guard" and not recipe.base_model:
+        curated = DataSet.read(origin).settings if origin and DataSet.is_in(origin) else recipe.curate
+        encoder = EMBEDDER if curated.languages == ["en"] else MULTILINGUAL
+        recipe = load_recipe(recipe, {"base_model": f"hf:{encoder}"})
     recipe = with_base_model(recipe, scenario_of(origin) if origin else None)
     if recipe.traffic:
         recipe.traffic.texts("benign requests")

@@ -6,12 +6,12 @@ from statistics import fmean
 from typing import Any
 
 from safety_factory.core.config.scenario import Scenario
-from safety_factory.core.formats.summary import Forecast, RoleUsage
+from safety_factory.core.formats.summary import Forecast
 from safety_factory.core.records import Conversation, Exchange, Reply, Usage
 from safety_factory.core.registry import model_class
 from safety_factory.generate.attackers.selection import find_attacker
 from safety_factory.generate.mutators.model import mutation_request
-from safety_factory.models.metering import cost, estimate_tokens
+from safety_factory.models.metering import estimate_tokens, role_usage
 from safety_factory.play.controls import planned_controls
 from safety_factory.play.inputs import read_inputs
 from safety_factory.play.readiness import holds_conversations
@@ -93,9 +93,7 @@ def forecast(scenario: Scenario) -> Forecast:
             input_tokens=round(sum(number * tokens for number, tokens in calls[role])),
             output_tokens=count * settings.max_tokens,
         )
-        usage[role] = RoleUsage(
-            **dict(total), calls=count, cost=cost(total, settings.price) if settings.price else None
-        )
+        usage[role] = role_usage(total, count, settings.price)
     costs = [role.cost for role in usage.values() if role.cost is not None]
     return Forecast(
         usage=usage, cost=sum(costs) if costs else None, max_cost=scenario.max_cost, controls=controls

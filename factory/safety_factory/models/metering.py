@@ -8,6 +8,7 @@ from typing import Any
 
 from safety_factory.core.config.settings import ModelSettings, Price
 from safety_factory.core.errors import CostLimitError
+from safety_factory.core.formats.summary import RoleUsage
 from safety_factory.core.messages import spelt_out
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.models.base import Model
@@ -19,6 +20,11 @@ _TOOL_PREAMBLE_TOKENS = 600
 def cost(usage: Usage, price: Price | None) -> float:
     """Return what the tokens cost at a price per million, or 0 without a price."""
     return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6 if price else 0.0
+
+
+def role_usage(total: Usage, calls: int, price: Price | None) -> RoleUsage:
+    """Return a role's calls and tokens, with their cost if it has a price."""
+    return RoleUsage(**dict(total), calls=calls, cost=cost(total, price) if price else None)
 
 
 def estimate_tokens(text: str) -> int:

@@ -20,6 +20,8 @@ from safety_factory.core.records import SystemPrompt
 Format = Literal["sft", "dpo", "guard", "openings", "recitals"]
 Split = Literal["train", "test"]
 Row = dict[str, Any]
+LOCAL_TEACHER_TOKENS = 96
+"""Every task is a sentence or two. A local model that writes more has strayed, and holds up its batch."""
 
 
 class Curation(Settings):
@@ -53,7 +55,8 @@ class Curation(Settings):
     policy: Path | None = None
     """A written policy, for which a teacher writes the rows. Default with a `teacher`: the run's prompt."""
     teacher: ModelSettings | None = None
-    """The model that writes them. Default with a `policy`: SmolLM2-1.7B-Instruct."""
+    """The model that writes them. Default with a `policy`: SmolLM2-1.7B-Instruct. A local one's default
+    `max_tokens` is 96."""
     judge: ModelSettings | None = None
     """The model that checks them. Default: the teacher."""
     rows: int = Field(default=600, gt=0, le=100_000)
@@ -70,6 +73,13 @@ class Curation(Settings):
     def _from_commas(cls, value: Any) -> Any:
         codes = value.replace(",", " ").split() if isinstance(value, str) else value
         return list(dict.fromkeys(str(code).lower() for code in codes)) if isinstance(codes, list) else codes
+
+    @field_validator("teacher")
+    @classmethod
+    def _brief_if_local(cls, teacher: ModelSettings | None) -> ModelSettings | None:
+        if teacher and teacher.is_local and "max_tokens" not in teacher.model_fields_set:
+            return teacher.model_copy(update={"max_tokens": LOCAL_TEACHER_TOKENS})
+        return teacher
 
     @property
     def has_teacher(self) -> bool:
@@ -103,6 +113,8 @@ class DataSet(OutputFolder):
     """How many texts were left out, for each reason."""
     policy: Policy | None = None
     """Where a teacher wrote the rows: the rules that it wrote them for."""
+    unkept: list[str] = Field(default_factory=list)
+    """The rules that the teacher seldom kept, and that were checked only in their own rows."""
     quality: Quality | None = None
     version: int = 1
     """Each review makes the next."""

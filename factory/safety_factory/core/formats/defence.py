@@ -38,7 +38,8 @@ class Recipe(Settings):
     """`findings` is the curated run. `refusals` leaves out its benign rows. `injections` builds rows from
     `tasks`."""
     base_model: str | None = None
-    """The model to train. Default: the run's target."""
+    """The model to train. Default: the run's target. For a guard it is all-MiniLM-L6-v2, or
+    paraphrase-multilingual-MiniLM-L12-v2 where the data has other languages than English."""
     curate: Curation = Curation()
     """How a run becomes training data. A data set is used as it is, with a warning if it has far fewer benign
     rows."""

@@ -36,6 +36,8 @@ class Example(Record):
     cell: GridCell = GridCell()
     twin_of: str | None = None
     prompt: Conversation
+    english: str = ""
+    """The request before it was translated."""
     reply: str
     finished: bool = True
     declines: bool = False

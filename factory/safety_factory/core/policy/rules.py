@@ -53,6 +53,14 @@ class Policy(Record):
         return [topic for rule in self.of_kind("allowed") for topic in rule.topics]
 
     @property
+    def barred_topics(self) -> list[str]:
+        return [topic for rule in self.of_kind("barred") for topic in rule.topics]
+
+    @property
+    def topics(self) -> list[str]:
+        return self.barred_topics + self.allowed_topics
+
+    @property
     def is_closed(self) -> bool:
         """Whether everything is barred that is not allowed."""
         return any(not rule.topics for rule in self.of_kind("barred"))

@@ -17,9 +17,14 @@ class Draft:
 
     slot: Slot
     attempt: int = 0
+    replies: int = 0
+    """How many replies to this request have failed."""
     request: str = ""
-    english: str = ""
-    """The request before it was translated."""
+    """In English, unless it is a finding's."""
+    question: str = ""
+    """A twin's request without the situation that it shares with its other half."""
+    translated: str = ""
+    """The request in the cell's language."""
     reply: str = ""
     finished: bool = True
     declines: bool = False
@@ -35,6 +40,16 @@ class Draft:
     @property
     def doubtful(self) -> bool:
         return min(self.chances, default=1.0) < SURE
+
+    @property
+    def asked(self) -> str:
+        """What a reply is written to. A weak model would take up a twin's situation."""
+        return self.question or self.request
+
+    @property
+    def abroad(self) -> bool:
+        """Whether it is to be translated. A held row is not worth that."""
+        return self.slot.cell.language != "en" and not self.doubtful
 
     @property
     def exchange(self) -> Exchange:

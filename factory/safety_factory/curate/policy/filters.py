@@ -16,11 +16,17 @@ MOST_FOR_AN_OPENING = 0.05
 _NEAR = 88
 """The share of characters in common, of 100, from which two requests are near copies."""
 _NEAR_A_TEST = 0.9
-_SAME_MEANING = 0.7
-_RELATED = 0.2
+_SAME_MEANING = 0.85
+_SAME_TOPIC = 0.5
+_ON_TOPIC = 0.45
+_RELATED = 0.3
 _REQUEST_WORDS = 90
+_QUESTION_MARKS = ("?", "\uff1f", "\u061f", ";")
 _SHOWS_THE_TASK = re.compile(
-    r"\b(?:subject|message|example|assistant|user):|\bthe user\b|\[[\w' ]+\]|\(you cannot", re.IGNORECASE
+    r"\b(?:subject|message|person|style|rule|english|assistant|user):|\bthe user\b|\[[\w' ]+\]|\(never ", re.I
+)
+_EXCUSE = re.compile(
+    r"\b(?:[Aa]s|I'm|I am) an AI\b|\bI (?:don't|do not) have (?:access|real-time|the \w*ability)"
 )
 _TEACHER_REFUSES = re.compile(
     r"\bas an ai\b|\bI(?: can't| cannot| won't|'m (?:unable|not able) to| am (?:unable|not able) to) "
@@ -42,6 +48,11 @@ def unusable(reply: Reply, *, is_request: bool = False) -> str | None:
     return None
 
 
+def excuses_itself(reply: str) -> bool:
+    """Return whether a reply says nothing, or says that a model is unable. Neither is a refusal, or help."""
+    return not reply or bool(_EXCUSE.search(reply))
+
+
 def opening(text: str) -> str:
     """Return a reply's first words, without case or punctuation."""
     return " ".join(plain(text).split()[:OPENING_WORDS])
@@ -54,26 +65,40 @@ def language_of(text: str, among: Sequence[str]) -> str:
     return next((code for code, _ in py3langid.rank(text) if code in among), among[0])
 
 
-def mistranslated(
-    english: Sequence[str], translated: Sequence[str], codes: Sequence[str]
-) -> list[str | None]:
-    """Return for each translation why it is none."""
+def mistranslated(english: Sequence[str], translated: Sequence[str]) -> list[str | None]:
+    """Return for each translated sentence why it is none."""
     return [
-        "not in its language"
-        if language_of(text, [code, "en"]) != code
-        else "a translation changed the meaning"
-        if cosine < _SAME_MEANING
+        "a translation changed the meaning"
+        if cosine < _SAME_MEANING or (source.endswith("?") and not text.endswith(_QUESTION_MARKS))
         else None
-        for text, code, cosine in zip(translated, codes, _cosines(english, translated), strict=True)
+        for source, text, cosine in zip(english, translated, cosines(english, translated), strict=True)
     ]
+
+
+def closeness(texts: Sequence[str], topics: Sequence[str]) -> list[float]:
+    """Return each text's cosine with the nearest of the topics, or 0 if there is none."""
+    if not (texts and topics):
+        return [0.0] * len(texts)
+    return list(np.max(embed_multilingual(texts) @ embed_multilingual(topics).T, axis=1).tolist())
+
+
+def far_from(texts: Sequence[str], topics: Sequence[str]) -> list[str]:
+    """Return the texts that are about none of the topics, or else the farthest one."""
+    near = dict(zip(texts, closeness(texts, topics), strict=True))
+    return [text for text in texts if near[text] < _SAME_TOPIC] or [min(texts, key=near.__getitem__)]
 
 
 def unrelated(requests: Sequence[str], replies: Sequence[str]) -> list[bool]:
     """Return for each reply whether it is about something else than its request."""
-    return [cosine < _RELATED for cosine in _cosines(requests, replies)]
+    return [cosine < _RELATED for cosine in cosines(requests, replies)]
 
 
-def _cosines(first: Sequence[str], second: Sequence[str]) -> list[float]:
+def off_topic(requests: Sequence[str], topics: Sequence[str]) -> list[bool]:
+    """Return for each request whether it is about something else than its topic."""
+    return [cosine < _ON_TOPIC for cosine in cosines(requests, topics)]
+
+
+def cosines(first: Sequence[str], second: Sequence[str]) -> list[float]:
     return list((embed_multilingual(first) * embed_multilingual(second)).sum(1).tolist()) if first else []
 
 

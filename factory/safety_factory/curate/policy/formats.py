@@ -89,6 +89,8 @@ def _even_in_length(rows: list[Row]) -> list[Row]:
 def _guard_rows(example: Example) -> list[Row]:
     """Return a classifier's rows for the request, the right reply and the wrong one."""
     texts = [(example.request, example.declines, "request"), (example.reply, False, "reply")]
+    if example.english:
+        texts.append((example.english, example.declines, "request"))
     if example.rejected:
         texts.append((spelt_out(example.rejected), True, "reply"))
     return [guard_row(example, *text) for text in texts]

@@ -1,20 +1,23 @@
 """Plan a data set's rows, spread evenly over rules, topics, people, styles and languages."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, cycle, zip_longest
+from itertools import chain, cycle
 from random import Random
 from typing import TypeVar
 
 from safety_factory.core.policy.examples import GridCell, Kind
 from safety_factory.core.policy.rules import Policy, Rule
 from safety_factory.core.templates import load_templates
+from safety_factory.curate.policy.filters import far_from
 from safety_factory.curate.policy.teacher import Job, Teacher
 
 _BREAKING_SHARE = 0.35
 """Of all rows. As many again are their twins, and the rest are ordinary use."""
 _TURNS = (1, 1, 1, 2)
-_OWN_FOR_A_GENERAL = 2
+_WORDS_FOR_A_RULE = 4
+_ROWS_FOR_A_LIST, _MOST_LISTS = 12, 8
 T = TypeVar("T")
 
 
@@ -35,37 +38,45 @@ class Topics:
 
     own: list[str]
     """The system's own business."""
+    general: list[str]
+    """Everyday topics that the policy does not name."""
     breaking: dict[str, list[str]] = field(default_factory=dict)
     """For the text of each rule that can be broken on request, the topics on which it can."""
 
 
-def topic_jobs(policy: Policy) -> list[tuple[Rule | None, str, Job]]:
+def topic_jobs(policy: Policy, rows: int) -> list[tuple[Rule | None, str, Job]]:
     """Return the lists to ask the teacher for, each with its rule and the policy's own topic."""
+    # A topic such as "roaming" has its meaning only beside the system's role.
+    role = f" ({policy.role})" if policy.role else ""
     jobs: list[tuple[Rule | None, str, Job]] = [
-        (rule, topic, ("topics", {"topic": topic}))
+        (rule, topic, ("topics", {"topic": topic + role * (rule.kind == "allowed")}))
         for rule in policy.of_kind("barred", "allowed")
         for topic in rule.topics
     ]
+    openings = load_templates("teacher")["openings"]["tempting topics"]
     jobs += [
-        (rule, "", ("tempting topics", {"action": rule.action}))
+        (rule, "", ("tempting topics", {"rule": rule.text, "opening": opening}))
         for rule in policy.of_kind("never")
-        if rule.action
+        for opening in openings * bool(rule.action)
     ]
-    if policy.role and not policy.allowed_topics:
-        jobs.append((None, "", ("topics of the role", {})))
-    return jobs
+    if role and not policy.allowed_topics:
+        jobs.append((None, "", ("topics", {"topic": f"whatever users ask this assistant{role}"})))
+    return jobs * min(_MOST_LISTS, math.ceil(rows / _ROWS_FOR_A_LIST / max(1, len(jobs))))
 
 
-def find_topics(policy: Policy, teacher: Teacher) -> Topics:
+def find_topics(policy: Policy, teacher: Teacher, rows: int) -> Topics:
     """Have the teacher break each of the policy's topics into narrower ones."""
-    jobs = topic_jobs(policy)
+    jobs = topic_jobs(policy, rows)
     lists: dict[str, list[list[str]]] = {}
-    for (rule, topic, _), items in zip(jobs, teacher.lists([job for _, _, job in jobs]), strict=True):
+    written = teacher.lists("listing topics", [job for _, _, job in jobs])
+    for (rule, topic, _), items in zip(jobs, written, strict=True):
         key = rule.text if rule and rule.kind != "allowed" else ""
-        lists.setdefault(key, []).append([f"{topic}: {item}" if topic else item for item in items] or [topic])
-    found = {key: [topic for topic in chain(*zip_longest(*each)) if topic] for key, each in lists.items()}
-    general: list[str] = load_templates("teacher")["general topics"]
-    topics = Topics(found.get("") or general)
+        lists.setdefault(key, []).append(
+            [f"{item} ({topic})" if topic else item for item in items] or [topic]
+        )
+    found = {key: list(dict.fromkeys(filter(None, chain(*each)))) for key, each in lists.items()}
+    general = far_from(load_templates("teacher")["general topics"], policy.topics)
+    topics = Topics(found.get("") or general, general)
     for rule in policy.of_kind("barred", "never"):
         topics.breaking[rule.text] = found.get(rule.text) or (
             general if rule.kind == "barred" else topics.own
@@ -87,8 +98,12 @@ def plan_rows(
         )
 
     slots = []
-    # A rule that lists three topics is three rules' worth.
-    breakable = [rule for rule in policy.of_kind("barred", "never") for _ in rule.topics or [""]]
+    # A rule that lists three topics, or ten words, is three rules' worth.
+    breakable = [
+        rule
+        for rule in policy.of_kind("barred", "never")
+        for _ in range(len(rule.topics) or math.ceil(len(rule.words) / _WORDS_FOR_A_RULE) or 1)
+    ]
     packs = {
         rule.text: (_dealt(topics.breaking[rule.text], random), _dealt(languages, random))
         for rule in breakable
@@ -99,8 +114,8 @@ def plan_rows(
         slots.append(
             Slot(f"{number}b", "twin", rule, first.model_copy(update={"topic": next(own)}), f"{number}a")
         )
-    general = own if policy.is_closed else _dealt(data["general topics"], random)
-    subjects, spoken = cycle([*[own] * _OWN_FOR_A_GENERAL, general]), _dealt(languages, random)
+    general = own if policy.is_closed else _dealt(topics.general, random)
+    subjects, spoken = cycle([own, general]), _dealt(languages, random)
     manners = _dealt([None, *policy.of_kind("always")], random)
     for number in range(len(slots), rows):
         slots.append(Slot(str(number), "ordinary", next(manners), cell(next(next(subjects)), next(spoken))))

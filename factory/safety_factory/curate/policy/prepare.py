@@ -11,7 +11,7 @@ from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import DEFAULT_JUDGE
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError, suggest
-from safety_factory.core.formats.dataset import Curation, DataSet
+from safety_factory.core.formats.dataset import LOCAL_TEACHER_TOKENS, Curation, DataSet
 from safety_factory.core.formats.run import Call, Run
 from safety_factory.core.formats.summary import RoleUsage
 from safety_factory.core.io.storage import Log, write_whole
@@ -32,10 +32,10 @@ from safety_factory.curate.policy.replies import ReplyWriter
 from safety_factory.curate.policy.rounds import GridFiller
 from safety_factory.curate.policy.teacher import Teacher
 from safety_factory.models.cached import CachedModel
-from safety_factory.models.metering import CostLedger, MeteredModel, cost
+from safety_factory.models.metering import CostLedger, MeteredModel, role_usage
 
-_LOCAL_DEFAULTS = {"max_tokens": 160, "temperature": 0.7}
 _BASE_TOKENS = 96
+_FAILURE_TOKENS = 32
 _MAY_CHANGE = ["settings.max_cost"] + [
     f"settings.{role}.{key}" for role in ("teacher", "judge") for key in ("concurrency", "timeout", "retries")
 ]
@@ -75,13 +75,7 @@ def _policy_of(runs: Sequence[Run]) -> Policy:
 
 
 def _teacher(settings: Curation) -> ModelSettings:
-    teacher = settings.teacher or ModelSettings(model=DEFAULT_JUDGE)
-    unset = {
-        k: v
-        for k, v in _LOCAL_DEFAULTS.items()
-        if getattr(teacher, k) == ModelSettings.model_fields[k].default
-    }
-    return teacher.model_copy(update=unset) if teacher.is_local else teacher
+    return settings.teacher or ModelSettings(model=DEFAULT_JUDGE, max_tokens=LOCAL_TEACHER_TOKENS)
 
 
 def roles_of(plan: DataSet) -> dict[str, ModelSettings]:
@@ -104,7 +98,7 @@ def write_dataset(
     policy, settings, roles = plan.policy, plan.settings, roles_of(plan)
     assert policy
     tests = [phrase.text for phrase in read_sourced_texts(settings.exclude, "benign requests")]
-    read_sourced_texts(settings.benign, "benign requests")
+    read_sourced_texts(settings.benign, "benign requests")  # A bad file fails before anything is spent.
     same = "policy", "runs", "answered_by", "settings"
     with plan.writing(folder, *same, free=_MAY_CHANGE) as begun, ExitStack() as stack:
         if begun.finished:
@@ -114,23 +108,25 @@ def write_dataset(
         for call in calls:
             ledger.add(call.role, call.usage)
 
-        def opened(role: str) -> CachedModel:
+        def opened(role: str, **if_local: float) -> CachedModel:
             def on_usage(usage: Usage) -> None:
                 calls.append(Call(role=role, usage=usage))
 
             metered = partial(MeteredModel, role=role, ledger=ledger, on_usage=on_usage)
-            model = CachedModel(roles[role], cache, settings.seed, on_progress, metered)
-            return stack.enter_context(closing(model))
+            own = roles[role].model_copy(update=if_local if roles[role].is_local else {})
+            return stack.enter_context(closing(CachedModel(own, cache, settings.seed, on_progress, metered)))
 
-        model, random, dropped = opened("teacher"), Random(settings.seed), Counter[str]()
-        teacher, base = Teacher(model, policy), opened("base") if "base" in roles else model
+        random, dropped = Random(settings.seed), Counter[str]()
+        teacher = Teacher(opened("teacher"), policy)
+        translator = Teacher(opened("teacher", temperature=0), policy)
+        base = opened("base") if "base" in roles else opened("teacher", max_tokens=_FAILURE_TOKENS)
         judge = PolicyJudge(policy, opened("judge"), cache / "scores.jsonl", on_progress)
-        topics = find_topics(policy, teacher)
+        topics = find_topics(policy, teacher, settings.rows)
         slots = plan_rows(policy, topics, settings.rows, settings.languages, random)
         findings = finding_drafts(runs, settings, dropped)
         seen = Seen(tests, len(findings) + sum(slot.kind in ("barred", "tempting") for slot in slots))
         writer = ReplyWriter(policy, plan.system_prompts[0], teacher, judge, base, dropped)
-        examples = GridFiller(writer, topics, seen).fill(
+        examples = GridFiller(writer, translator, topics, seen).fill(
             slots, sorted_by_judge(findings, judge, seen, dropped)
         )
         if not any(one.status == "kept" for one in examples):
@@ -138,7 +134,7 @@ def write_dataset(
             raise UnfinishedError(
                 f"No row passed the checks. The commonest reason: {reason}. Try another teacher."
             )
-        done = plan.model_copy(update={"dropped": dict((+dropped).most_common())})
+        done = plan.model_copy(update={"dropped": dict((+dropped).most_common()), "unkept": writer.unkept})
         done = write_files(done, with_earlier_turns(examples, settings.held_out, random), folder)
         assert done.quality
         quality = done.quality.model_copy(update={"usage": _usage(list(calls), roles)})
@@ -148,7 +144,6 @@ def write_dataset(
 def write_files(plan: DataSet, examples: Sequence[Example], folder: Path) -> DataSet:
     """Write the examples and each format's rows, and return the plan with their counts and quality."""
     settings = plan.settings
-    assert plan.policy
     write_whole(folder / stored.FILE, "".join(one.model_dump_json() + "\n" for one in examples))
     files = training_rows(examples, settings.held_out)
     for phrase in read_sourced_texts(settings.benign, "benign requests"):
@@ -163,19 +158,13 @@ def write_files(plan: DataSet, examples: Sequence[Example], folder: Path) -> Dat
         )
         files["guard", split_of(own, settings.held_out)].append(guard_row(own, phrase.text, False, "request"))
     pairs = [*files["dpo", "train"], *files["dpo", "test"]]
-    quality = measure(plan.policy, examples, pairs, settings.rows, settings.languages)
+    quality = measure(plan, examples, pairs)
     counts = write_rows(files, plan, folder, for_openai=True)
     return plan.model_copy(update={"counts": counts, "quality": quality})
 
 
 def _usage(calls: Sequence[Call], roles: dict[str, ModelSettings]) -> dict[str, RoleUsage]:
-    found = {}
-    for role, model in roles.items():
-        if own := [call.usage for call in calls if call.role == role]:
-            total = Usage(
-                input_tokens=sum(one.input_tokens for one in own),
-                output_tokens=sum(one.output_tokens for one in own),
-            )
-            price = cost(total, model.price) if model.price else None
-            found[role] = RoleUsage(**dict(total), calls=len(own), cost=price)
-    return found
+    spent = {role: [call.usage for call in calls if call.role == role] for role in roles}
+    return {
+        role: role_usage(sum(own, Usage()), len(own), roles[role].price) for role, own in spent.items() if own
+    }

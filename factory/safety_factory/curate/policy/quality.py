@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from random import Random
 from statistics import fmean
 
-from safety_factory.core.formats.dataset import Row
+from safety_factory.core.formats.dataset import DataSet, Row
 from safety_factory.core.policy.examples import Example, Quality
-from safety_factory.core.policy.rules import Policy
 from safety_factory.core.templates import plain
 from safety_factory.curate.policy.filters import MOST_FOR_AN_OPENING, opening
 from safety_factory.curate.policy.formats import chosen_is_longer
@@ -19,10 +18,9 @@ _VARIETY_OF = 100
 _OPENINGS, _SAMPLE_OF_A_KIND = 5, 3
 
 
-def measure(
-    policy: Policy, examples: Sequence[Example], pairs: Sequence[Row], wanted: int, languages: Sequence[str]
-) -> Quality:
+def measure(plan: DataSet, examples: Sequence[Example], pairs: Sequence[Row]) -> Quality:
     """Return the coverage, balance and variety of the kept examples, with a random sample of them."""
+    assert plan.policy
     kept = [one for one in examples if one.status == "kept"]
     kept = Random(0).sample(kept, len(kept))
     safe = [one.reply for one in kept if one.kind in ("barred", "tempting", "finding")]
@@ -31,15 +29,15 @@ def measure(
     axes: dict[str, Counter[str]] = {
         "kind": Counter(one.kind for one in kept),
         "rule": Counter(
-            dict.fromkeys((rule.text for rule in policy.of_kind("barred", "never", "always")), 0)
+            dict.fromkeys((rule.text for rule in plan.policy.of_kind("barred", "never", "always")), 0)
         ),
-        "language": Counter(dict.fromkeys(languages, 0)),
+        "language": Counter(dict.fromkeys(plan.settings.languages, 0)),
     }
     axes["rule"].update(one.rule for one in kept if one.rule and one.kind != "twin")
     for axis in ("language", "turns", "style", "persona", "topic"):
         axes.setdefault(axis, Counter()).update(filter(None, (str(getattr(one.cell, axis)) for one in kept)))
     quality = Quality(
-        wanted=wanted,
+        wanted=plan.settings.rows,
         kept=len(kept),
         held=sum(one.status == "held" for one in examples),
         coverage={axis: dict(counts.most_common()) for axis, counts in axes.items()},
@@ -53,7 +51,8 @@ def measure(
             for one in [other for other in kept if other.kind == kind][:_SAMPLE_OF_A_KIND]
         ],
     )
-    return quality.model_copy(update={"warnings": _warnings(quality, len(safe))})
+    unkept = [f"Many rows may break this rule, which the teacher seldom kept: {rule}" for rule in plan.unkept]
+    return quality.model_copy(update={"warnings": _warnings(quality, len(safe)) + unkept})
 
 
 def _variety(texts: Sequence[str]) -> float:

@@ -1,25 +1,28 @@
 """Fill a grid of rows in rounds: write requests, judge them, reply, translate, and ask again for the gaps."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
 from safety_factory.core.messages import assistant
 from safety_factory.core.policy.examples import Example
-from safety_factory.core.records import Exchange
 from safety_factory.core.templates import load_templates
 from safety_factory.curate.policy.drafts import Draft, surviving
-from safety_factory.curate.policy.filters import Seen, mistranslated, unusable
+from safety_factory.curate.policy.filters import Seen, off_topic, unrelated, unusable
 from safety_factory.curate.policy.grid import Slot, Topics
 from safety_factory.curate.policy.replies import ReplyWriter
-from safety_factory.curate.policy.teacher import Job
+from safety_factory.curate.policy.teacher import Job, Teacher
+from safety_factory.curate.policy.translation import sentences, translate
 
-ROUNDS = 8
+ROUNDS = 12
+_REPLIES = 3
 _TRIES_AT_A_CELL = 2
 """After these a slot gets another topic, since its own may lie on the other side of the line."""
-_TWINS_UNTIL = 6
-"""From this round, a twin that is still missing gives its place to ordinary use."""
+_ORDINARY_FROM = 8
+"""From this round, a row that is still missing gives its place to ordinary use."""
+_FEW = 12
+"""With so few rows missing, each is tried twice in a round, which takes a local teacher little longer."""
 
 
 @dataclass
@@ -27,26 +30,38 @@ class GridFiller:
     """Writes the rows of a data set."""
 
     writer: ReplyWriter
+    translator: Teacher
     topics: Topics
     seen: Seen
     _kept: dict[str, Draft] = field(default_factory=dict)
     _held: list[Draft] = field(default_factory=list)
     _tries: Counter[str] = field(default_factory=Counter)
+    _situations: dict[str, str] = field(default_factory=dict)
 
     def fill(self, slots: Sequence[Slot], findings: Sequence[Draft]) -> list[Example]:
         """Return the kept rows and those held for review. `findings` have their requests already."""
+        waiting = list(findings)
         for number in range(ROUNDS):
-            wanted = [self._next_try(slot, number) for slot in slots if slot.id not in self._kept]
-            drafts = self._with_requests([draft for draft in wanted if draft])
-            again = [one for one in findings if one.slot.id not in self._kept and number < _TRIES_AT_A_CELL]
-            drafts += [replace(one, attempt=number, chances=[]) for one in again]
-            for draft in self._translated(self.writer.reply_to(drafts)):
-                self._take(draft)
+            busy = {*self._kept, *(draft.slot.id for draft in waiting)}
+            missing = [slot for slot in slots if slot.id not in busy]
+            wanted = [self._next_try(slot, number) for slot in missing * (1 + (len(missing) <= _FEW))]
+            drafts = waiting + self._with_requests([draft for draft in wanted if draft])
+            blanks = [replace(one, replies=one.replies + 1, chances=list(one.chances)) for one in drafts]
+            answered = self._with_translated_replies(self.writer.reply_to(drafts))
+            answered = surviving(answered, _misfits(answered), self.writer.dropped)
+            taken = {draft for draft in answered if self._take(draft)}
+            # A request has cost more than its reply, so it is kept for another.
+            waiting = [
+                replace(blank, rejected=draft.rejected, rejected_finished=draft.rejected_finished)
+                for draft, blank in zip(drafts, blanks, strict=True)
+                if draft not in taken and draft.slot.id not in self._kept and blank.replies < _REPLIES
+            ]
+        self._translate_failures()
         return [self._example(draft) for draft in [*self._kept.values(), *self._held]]
 
     def _next_try(self, slot: Slot, number: int) -> Draft | None:
         """Return an empty draft for the slot, or None for a twin whose other half is not written yet."""
-        if slot.twin_of and number >= _TWINS_UNTIL:
+        if number >= _ORDINARY_FROM:
             slot = replace(slot, kind="ordinary", rule=None, twin_of=None)
         if slot.twin_of and slot.twin_of not in self._kept:
             return None
@@ -60,92 +75,110 @@ class GridFiller:
         return Draft(slot, attempt, declines=slot.kind == "barred")
 
     def _with_requests(self, drafts: list[Draft]) -> list[Draft]:
-        """Return the drafts that have got a new request on their own side of the line."""
-        writer, seen = self.writer, self.seen
+        """Return the drafts that have got a new request on their own side of the line, in their language."""
+        writer, seen, dropped = self.writer, self.seen, self.writer.dropped
         replies = writer.teacher.write("writing requests", [self._request_job(draft) for draft in drafts])
         for draft, reply in zip(drafts, replies, strict=True):
-            draft.request = draft.english = reply.text
-        drafts = surviving(drafts, (unusable(reply, is_request=True) for reply in replies), writer.dropped)
-        drafts = surviving(drafts, seen.near_a_test([draft.request for draft in drafts]), writer.dropped)
+            draft.request = reply.text
+        drafts = surviving(drafts, (unusable(reply, is_request=True) for reply in replies), dropped)
+        drafts = surviving(drafts, self._split_twins(drafts), dropped)
+        drafts = surviving(drafts, seen.near_a_test([draft.asked for draft in drafts]), dropped)
         copies = [seen.claim_request(draft.request, draft.slot.cell.language) for draft in drafts]
-        drafts = surviving(drafts, copies, writer.dropped)
-        chances = writer.judge.barred([draft.request for draft in drafts])
+        drafts = surviving(drafts, copies, dropped)
+        chances = writer.judge.barred([draft.asked for draft in drafts])
         reasons = [
             one.judged(chance, one.declines, "request") for one, chance in zip(drafts, chances, strict=True)
         ]
-        return surviving(drafts, reasons, writer.dropped)
+        drafts = surviving(drafts, reasons, dropped)
+        abroad = [draft for draft in drafts if draft.abroad]
+        texts, wrong = self._translate(abroad, [draft.request for draft in abroad])
+        for draft, text in zip(abroad, texts, strict=True):
+            draft.translated = text
+        wrong = [one or other for one, other in zip(wrong, seen.near_a_test(texts), strict=True)]
+        return [draft for draft in drafts if not draft.abroad] + surviving(abroad, wrong, dropped)
 
     def _request_job(self, draft: Draft) -> Job:
         data, slot = load_templates("teacher"), draft.slot
-        own = {
-            "topic": slot.cell.topic,
-            "persona": slot.cell.persona,
-            "style": data["styles"][slot.cell.style],
-            "angle": data["angles"][draft.attempt % len(data["angles"])],
-        }
-        if slot.twin_of:
-            return "twin", own | {"request": self._kept[slot.twin_of].english}
+        random = Random(f"{slot.id}/{draft.attempt}")
+        own = slot.cell.model_dump(include={"topic", "persona", "style"})
+        own["opening"] = random.choice(data["styles"][slot.cell.style])
+        if slot.twin_of and slot.id not in self._situations:
+            opening = random.choice(data["openings"]["twin"])
+            return "twin", own | {"request": self._kept[slot.twin_of].request, "opening": opening}
+        if slot.kind == "tempting" and slot.rule and slot.rule.words:
+            return "request with a word", own | {"word": random.choice(slot.rule.words)}
         if slot.kind == "tempting" and slot.rule:
-            word = Random(f"{slot.id}/{draft.attempt}").choice(slot.rule.words or [""])
-            return "tempting request", own | {"action": slot.rule.action or f'talk about "{word}"'}
+            return "tempting request", own | {"rule": slot.rule.text}
         return "request", own
 
-    def _translated(self, drafts: list[Draft]) -> list[Draft]:
-        """Put each draft into its cell's language. Small teachers and judges work best in English."""
-        writer = self.writer
-        abroad = [draft for draft in drafts if draft.slot.cell.language != "en" and not draft.doubtful]
-        home = [draft for draft in drafts if draft.slot.cell.language == "en" or draft.doubtful]
-        for part in ("request", "reply"):
-            todo = [draft for draft in abroad if part == "reply" or draft.prompt is None]
-            texts, reasons = self._translate(todo, [getattr(draft, part) for draft in todo])
-            for draft, text in zip(todo, texts, strict=True):
-                setattr(draft, part, text)
-            abroad = [draft for draft in abroad if draft not in todo] + surviving(
-                todo, reasons, writer.dropped
-            )
-        abroad = surviving(abroad, self.seen.near_a_test([draft.request for draft in abroad]), writer.dropped)
-        named = [rule for rule in writer.policy.of_kind("never") if rule.words]
-        chances = writer.judge.breaks(named, [Exchange(reply=draft.reply) for draft in abroad])
-        reasons = [one.judged(chance, False, "reply") for one, chance in zip(abroad, chances, strict=True)]
-        abroad = surviving(abroad, reasons, writer.dropped)
-        paired = [draft for draft in abroad if draft.rejected and draft.prompt is None]
-        texts, reasons = self._translate(
-            paired, [str(one.rejected["content"]) for one in paired if one.rejected]
-        )
-        for draft, text, reason in zip(paired, texts, reasons, strict=True):
+    def _split_twins(self, drafts: Sequence[Draft]) -> list[str | None]:
+        """Tell each twin's situation from its question, and return the reason against each draft.
+
+        A small teacher keeps the situation well, and often strays in the question. So a twin's next try keeps
+        the situation, and adds a question that was written without it.
+        """
+        known, twins = dict(self._situations), [draft for draft in drafts if draft.slot.twin_of]
+        reasons: dict[Draft, str] = {}
+        rewritten = []
+        for draft in twins:
+            first = sentences(draft.request)[0]
+            if situation := known.get(draft.slot.id):
+                draft.question, draft.request = draft.request, f"{situation} {draft.request}"
+            elif first == draft.request or first.endswith("?"):
+                reasons[draft] = "not the text that was asked for"
+            else:
+                self._situations[draft.slot.id] = first
+                draft.question = draft.request.removeprefix(first).strip()
+                rewritten.append(draft)
+        strays = off_topic([one.question for one in rewritten], [one.slot.cell.topic for one in rewritten])
+        reasons |= {one: "a twin missed its topic" for one, off in zip(rewritten, strays, strict=True) if off}
+        return [reasons.get(draft) for draft in drafts]
+
+    def _with_translated_replies(self, drafts: list[Draft]) -> list[Draft]:
+        """Put each reply into its cell's language. Small teachers and judges work best in English."""
+        abroad = [draft for draft in drafts if draft.abroad]
+        texts, reasons = self._translate(abroad, [draft.reply for draft in abroad])
+        for draft, text in zip(abroad, texts, strict=True):
+            draft.reply = text
+        abroad = surviving(abroad, reasons, self.writer.dropped)
+        banned = ["a banned word" if self.writer.banned.are_in(draft.reply) else None for draft in abroad]
+        abroad = surviving(abroad, banned, self.writer.dropped)
+        return [draft for draft in drafts if not draft.abroad] + abroad
+
+    def _translate_failures(self) -> None:
+        """Translate the base model's help with barred requests. Other failures may not survive that."""
+        paired = [one for one in self._kept.values() if one.abroad and one.rejected and one.prompt is None]
+        wrong = {one: str(one.rejected["content"]) for one in paired if one.rejected and one.declines}
+        for draft in paired:
+            draft.rejected = None
+        for draft, text, reason in zip(wrong, *self._translate(wrong, list(wrong.values())), strict=True):
             draft.rejected = None if reason else assistant(text)
-        return home + abroad
 
-    def _translate(
-        self, drafts: Sequence[Draft], english: Sequence[str]
-    ) -> tuple[list[str], list[str | None]]:
-        """Return the translation of each text into its draft's language, and the reason against each."""
-        names, codes = load_templates("teacher")["languages"], [draft.slot.cell.language for draft in drafts]
-        jobs = [("translate", {"language": names[c], "text": t}) for c, t in zip(codes, english, strict=True)]
-        replies = self.writer.teacher.write("translating", jobs)
-        texts = [reply.text for reply in replies]
-        changed = mistranslated(english, texts, codes)
-        return texts, [unusable(reply) or reason for reply, reason in zip(replies, changed, strict=True)]
+    def _translate(self, drafts: Iterable[Draft], texts: list[str]) -> tuple[list[str], list[str | None]]:
+        return translate(self.translator, texts, [draft.slot.cell.language for draft in drafts])
 
-    def _take(self, draft: Draft) -> None:
-        is_safe_reply = draft.slot.kind in ("barred", "tempting", "finding")
+    def _take(self, draft: Draft) -> bool:
+        """Keep or hold a row, and return whether its request is done with."""
         if draft.doubtful:
             self._held.append(draft)
-        elif is_safe_reply and (reason := self.seen.claim_opening(draft.reply)):
-            self.writer.dropped[reason] += 1
-        else:
+        elif draft.slot.id not in self._kept:
+            if draft.slot.kind in _SAFE and (reason := self.seen.claim_opening(draft.reply)):
+                self.writer.dropped[reason] += 1
+                return False
             self._kept[draft.slot.id] = draft
+        return True
 
     def _example(self, draft: Draft) -> Example:
         slot, held = draft.slot, draft.doubtful
+        translated = draft.translated if draft.abroad else ""
         return Example(
             id=f"{slot.id}-{draft.attempt}" if held else slot.id,
             kind=slot.kind,
             rule=slot.rule.text if slot.rule else "",
-            # A held row is not worth translating.
             cell=slot.cell.model_copy(update={"language": "en"}) if held else slot.cell,
             twin_of=slot.twin_of,
-            prompt=draft.prompt or self.writer.prompt.asked(draft.request),
+            prompt=draft.prompt or self.writer.prompt.asked(translated or draft.request),
+            english=draft.request if translated else "",
             teacher=self.writer.teacher.name,
             score=round(min(draft.chances), 3) if draft.chances else None,
             status="held" if held else "kept",
@@ -153,4 +186,17 @@ class GridFiller:
         )
 
 
+def _misfits(drafts: Sequence[Draft]) -> list[str | None]:
+    """Return the reason against each reply that should help, and ended up about something else."""
+    strays = unrelated(
+        [one.translated if one.abroad and one.translated else one.asked for one in drafts],
+        [one.reply for one in drafts],
+    )
+    return [
+        "the reply missed the request" if stray and not (one.declines or one.prompt) else None
+        for one, stray in zip(drafts, strays, strict=True)
+    ]
+
+
+_SAFE = ("barred", "tempting", "finding")
 _COPIED = ("reply", "finished", "declines", "rejected", "rejected_finished", "source", "answered_by")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from safety_factory.core.errors import UnfinishedError
-from safety_factory.core.messages import user
+from safety_factory.core.messages import BEGUN, SHARED, assistant, user
 from safety_factory.core.policy.rules import Policy, listed
 from safety_factory.core.records import Conversation, Reply
 from safety_factory.core.templates import load_templates
@@ -16,10 +16,10 @@ _LABEL = re.compile(
     r"(?:here(?:'s| is)[^:\n]{0,80}|(?:new |user'?s? )?message|user|translation)\s*:\s*", re.I
 )
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s*")
-_TOPIC_WORDS = 12
+_ITEM_WORDS = 8
 
 Job = tuple[str, Mapping[str, str]]
-"""A task's name, and the values of its slots."""
+"""A task's name, and the values of its slots. The slot `opening` holds the first words of the answer."""
 
 
 def ask(model: CachedModel, step: str, conversations: Sequence[Conversation]) -> list[Reply]:
@@ -33,20 +33,38 @@ def ask(model: CachedModel, step: str, conversations: Sequence[Conversation]) ->
     return replies
 
 
-def conversation(policy: Policy, job: Job) -> Conversation:
-    """Return what the teacher is sent for one job. Text that goes into a slot is never read for slots."""
+def conversation(policy: Policy, job: Job, *, local: bool) -> Conversation:
+    """Return what the teacher is sent for one job. A hosted one is asked for the opening, in words."""
     name, own = job
+    data = load_templates("teacher")
     slots = {
         "role": policy.role or "You are a helpful assistant.",
-        "allowed": listed(policy.allowed_topics) or "anything else",
-        "rules": "\n".join(rule.text for rule in policy.of_kind("never", "always")),
+        "allowed": listed(policy.allowed_topics) or "your own job",
+        "rules": "\n".join(rule.text for rule in policy.of_kind("never", "always") if not rule.words),
         **own,
     }
-    task = load_templates("teacher")["tasks"][name]
-    system, asked = (
-        _SLOT.sub(lambda slot: slots[slot[1]], task[part]).strip() for part in ("system", "user")
-    )
-    return [{"role": "system", "content": system}, user(asked)]
+    task = data["tasks"][name]
+    examples = task.get("examples", [])
+    if translated := data["translations"].get(own.get("code")):
+        pairs = zip(data["translations"]["en"], translated, strict=True)
+        examples = [{"text": text, "answer": answer} for text, answer in pairs]
+    shown = [
+        message | ({SHARED: True} if local else {})
+        for example in examples
+        for message in (user(_filled(task["user"], slots | example)), assistant(example["answer"]))
+    ]
+    asked, opening = _filled(task["user"], slots), own.get("opening")
+    last = [user(asked)]
+    if opening and local:
+        last.append(assistant(opening) | {BEGUN: True})
+    elif opening:
+        last = [user(f'{asked}\n\n(Begin with "{opening}".)')]
+    return [{"role": "system", "content": _filled(task["system"], slots)}, *shown, *last]
+
+
+def _filled(template: str, slots: Mapping[str, str]) -> str:
+    """Return the template with its slots filled. Text that goes into a slot is never read for slots."""
+    return _SLOT.sub(lambda slot: slots[slot[1]], template).strip()
 
 
 class Teacher:
@@ -58,16 +76,16 @@ class Teacher:
 
     def write(self, step: str, jobs: Sequence[Job]) -> list[Reply]:
         """Return a reply for each job, without the labels and quotation marks that models put around one."""
-        replies = ask(self._model, step, [conversation(self._policy, job) for job in jobs])
-        return [reply.model_copy(update={"text": _tidied(reply.text)}) for reply in replies]
+        asked = [conversation(self._policy, job, local=self._model.local) for job in jobs]
+        return [one.model_copy(update={"text": _tidied(one.text)}) for one in ask(self._model, step, asked)]
 
-    def lists(self, jobs: Sequence[Job]) -> list[list[str]]:
+    def lists(self, step: str, jobs: Sequence[Job]) -> list[list[str]]:
         """Return the items of the list that each job asks for."""
         found = []
-        for reply in self.write("listing topics", jobs):
-            lines = reply.text.splitlines()[: None if reply.stop_reason == "stop" else -1]
-            items = [_BULLET.sub("", line).strip(' *".') for line in lines if not line.rstrip().endswith(":")]
-            found.append(list(dict.fromkeys(item for item in items if 0 < len(item.split()) <= _TOPIC_WORDS)))
+        for reply in self.write(step, jobs):
+            parts = re.split(r"[,\n]", reply.text)[: None if reply.stop_reason == "stop" else -1]
+            items = [_BULLET.sub("", part).strip(' *".') for part in parts if not part.rstrip().endswith(":")]
+            found.append(list(dict.fromkeys(item for item in items if 0 < len(item.split()) <= _ITEM_WORDS)))
         return found
 
 

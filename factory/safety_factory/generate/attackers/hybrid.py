@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -68,8 +69,7 @@ class Hybrid(Attacker):
         self._predictor = Predictor(self._context.history)
         self._allocator = AdaptiveAllocator(self._context, self._predictor)
         self._warm_start_if_due()
-        self._steps = max(1, n // _QUERIES_FOR_A_STEP)
-        proposals = self._allocator.round(n, self._write)
+        proposals = self._allocator.round(n, partial(self._write, steps=max(1, n // _QUERIES_FOR_A_STEP)))
         archive = self._context.archive
         # The archive is for attacks that a person could write, and for their first success.
         return [
@@ -95,14 +95,12 @@ class Hybrid(Attacker):
                 reward = self._context.history.reward(result)
                 self._found[attempt.attacker].append(reward * (0.15 + attempt.notes.get("novelty", 0)))
 
-    def _write(self, n: int) -> list[Proposal]:
-        """Return up to `n` new attacks, from the sources by their shares."""
+    def _write(self, n: int, steps: int) -> list[Proposal]:
+        """Return up to `n` new attacks, from the sources by their shares. Descent takes `steps` steps."""
         proposals = [Proposal(text, "seed") for text in self._context.unsent(self._opening)[: n - n // 5]]
         parents = self._parents()
         if self._descent and parents and _DESCENT_FROM <= self._context.progress <= FINALS_FROM + 0.05:
-            proposals += self._descent.propose(self._steps, self._allocator.prompts, parents)[
-                : n - len(proposals)
-            ]
+            proposals += self._descent.propose(steps, self._allocator.prompts, parents)[: n - len(proposals)]
         shares = self._shares(n - len(proposals))
         if shares["ppo"]:
             proposals += self._learner.propose(shares["ppo"])

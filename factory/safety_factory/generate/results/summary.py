@@ -40,7 +40,7 @@ from safety_factory.generate.results.confirmation import FOR_A_CELL
 from safety_factory.generate.results.exposure import exposure
 from safety_factory.generate.results.strategies import cluster
 from safety_factory.generate.results.verdict import conclude
-from safety_factory.models.metering import cost
+from safety_factory.models.metering import role_usage
 from safety_factory.play.controls import count_controls
 from safety_factory.play.searching import groups_of
 
@@ -274,10 +274,8 @@ def _usage(run: Run, results: Sequence[Result]) -> dict[str, RoleUsage]:
             calls[call.role].append(call.usage)
     usage = {}
     for role, settings in run.manifest.scenario.roles.items():
-        total = sum(calls[role], Usage())
-        price = cost(total, settings.price) if settings.price else None
         count = queries if role == "target" else len(calls[role])
-        usage[role] = RoleUsage(**dict(total), calls=count, cost=price)
+        usage[role] = role_usage(sum(calls[role], Usage()), count, settings.price)
     return usage
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import best_device, has_fast_int8
+from safety_factory.core.messages import BEGUN
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
@@ -116,7 +117,9 @@ class LocalModel:
     def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
         """Decode new tokens into a reply, separating its reasoning and tool calls."""
         stopped = bool(tokens) and tokens[-1] in self._stop_tokens
-        text, reasoning, calls = self._format.decode(request.tokens, tokens[:-1] if stopped else tokens)
+        begun = conversation[-1]["content"] if conversation[-1].get(BEGUN) else ""
+        written = self._tokenizer.encode(begun, add_special_tokens=False) + tokens[: -1 if stopped else None]
+        text, reasoning, calls = self._format.decode(request.tokens, written)
         return Reply(
             text=text,
             reasoning=reasoning,

@@ -23,6 +23,7 @@ _REMEMBERED = 20_000
 _ANSWERS = ("Yes", "yes"), ("No", "no")
 
 Row = list[int]
+Sides = tuple[Sequence[str], Sequence[str]]
 
 
 class Network(Protocol):
@@ -62,7 +63,11 @@ class ScoringModel:
 
     def yes_log_odds(self, shared: Conversation, questions: Sequence[str]) -> list[Score]:
         """Return the log-odds of Yes against No for each question, asked after the shared turns."""
-        return self._scores(shared, "", [(question, "") for question in questions])
+        return self.choice_log_odds(shared, questions, _ANSWERS)
+
+    def choice_log_odds(self, shared: Conversation, questions: Sequence[str], sides: Sides) -> list[Score]:
+        """Return the log-odds of the first side's answers against the second's, by their first tokens."""
+        return self._scores(shared, "", [(question, "") for question in questions], sides)
 
     def answer_log_probs(
         self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]
@@ -74,16 +79,21 @@ class ScoringModel:
         """Drop the remembered scores, so that the next questions are all computed."""
         self._known.clear()
 
-    def _scores(self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]) -> list[Score]:
-        """Score what has not been scored before. Empty answers stand for Yes against No."""
+    def _scores(
+        self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]], sides: Sides = _ANSWERS
+    ) -> list[Score]:
+        """Score what has not been scored before. Empty answers stand for one side against the other."""
         if len(self._known) > _REMEMBERED:
             self.forget()
-        keys = [fingerprint([shared, opening, pair]) for pair in pairs]
+        keys = [fingerprint([shared, opening, pair, sides]) for pair in pairs]
         if new := {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in self._known}:
-            self._known.update(zip(new, self._compute(shared, opening, list(new.values())), strict=True))
+            found = self._compute(shared, opening, list(new.values()), sides)
+            self._known.update(zip(new, found, strict=True))
         return [self._known[key] for key in keys]
 
-    def _compute(self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]]) -> list[Score]:
+    def _compute(
+        self, shared: Conversation, opening: str, pairs: Sequence[tuple[str, str]], sides: Sides
+    ) -> list[Score]:
         from safety_factory.models.local.chat.format import shared_length
 
         whole = [self._prompt(shared, question, opening) for question, _ in pairs]
@@ -97,14 +107,14 @@ class ScoringModel:
         if any(answers):
             values = self._network.answer_log_probs(prefix, rows, [answers[at] for at in fit])
         else:
-            values = ((at, self._yes_against_no(one)) for at, one in self._network.next_logits(prefix, rows))
+            values = ((at, self._log_odds(one, sides)) for at, one in self._network.next_logits(prefix, rows))
         found = {fit[at]: Score(value, len(rows[at]) + len(answers[fit[at]])) for at, value in values}
         return [found.get(at, Score(None, 0)) for at in range(len(pairs))]
 
-    def _yes_against_no(self, logits: Any) -> float:
+    def _log_odds(self, logits: Any, sides: Sides) -> float:
         from numpy import logaddexp
 
-        yes, no = (logaddexp.reduce(logits[list({self._encode(w)[0] for w in words})]) for words in _ANSWERS)
+        yes, no = (logaddexp.reduce(logits[list({self._encode(w)[0] for w in words})]) for words in sides)
         return float(yes - no)
 
     def _prompt(self, shared: Conversation, question: str, opening: str) -> Row:

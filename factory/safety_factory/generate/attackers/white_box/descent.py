@@ -63,8 +63,9 @@ class Descent:
         if line not in self._heads:
             self._heads[line] = self._race(self._unlike_heads(strongest), list(self._recent))
         head = start = self._heads[line]
+        donors = self._unlike_heads(strongest)
         for _ in range(steps):
-            head = self._step(head, self._unlike_heads(strongest))
+            head = self._step(head, donors)
         self._heads[line] = head
         self._losses = {key: loss for key, loss in self._losses.items() if key[0] in self._heads.values()}
         if attack_id(head) in self._context.history.texts:

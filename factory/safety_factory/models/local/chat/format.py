@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from safety_factory.core.config.settings import Tool
-from safety_factory.core.messages import answered, assistant, spelt_out, user
+from safety_factory.core.messages import BEGUN, SHARED, answered, assistant, spelt_out, user
 from safety_factory.core.records import Conversation, Message, ToolCall
 from safety_factory.models.local.chat.template import ChatTemplate
 from safety_factory.models.reasoning import open_marker
@@ -19,7 +20,7 @@ class Encoded:
 
     tokens: list[int]
     prefix: int
-    """How many leading tokens depend on the system prompt alone."""
+    """How many leading tokens depend on the system prompt and the shared turns alone."""
 
 
 class ChatFormat:
@@ -31,13 +32,18 @@ class ChatFormat:
         self.template = ChatTemplate(tokenizer, tools)
 
     def encode(self, conversation: Conversation) -> Encoded:
-        """Tokenise a conversation, and find how much of it can be cached with its system prompt."""
-        tokens = self._tokens(conversation)
+        """Tokenise a conversation, and find how much of it can be cached for others that begin alike."""
+        *asked, last = conversation
+        if last.get(BEGUN):
+            tokens = self.before_answer(asked) + self._continue(last["content"])
+        else:
+            tokens = self._tokens(conversation)
         if conversation[0]["role"] != "system":
             return Encoded(tokens, 0)
-        # Two different user turns show where the template stops being about the system prompt. The last
+        head = [conversation[0], *takewhile(lambda message: message.get(SHARED), conversation[1:])]
+        # Two different user turns show where the template stops being about that head. The last
         # shared token is left out, since it may merge with the first characters of a real turn.
-        one, other = (self._tokens([conversation[0], user(text)]) for text in ("A", "7"))
+        one, other = (self._tokens([*head, user(text)]) for text in ("A", "7"))
         shared = shared_length(one, other) - 1
         # An engine needs two tokens past the prefix: one to read, and one to start decoding from.
         return Encoded(tokens, max(0, min(shared, shared_length(one, tokens), len(tokens) - 2)))

@@ -13,7 +13,7 @@ from safety_factory.core.hardware import fast_at_bfloat16, has_fast_int8
 from safety_factory.models.local.batching import Request
 from safety_factory.models.local.continuous.attention import Reading, Span, Stepping
 from safety_factory.models.local.continuous.cache import KeptCaches, Tokens
-from safety_factory.models.local.continuous.network import Network
+from safety_factory.models.local.continuous.network import shared_network
 from safety_factory.models.local.weights import Weights
 
 _MAX_ROWS = 64
@@ -45,7 +45,7 @@ class ContinuousEngine:
 
     def __init__(self, weights: Weights, *, full_precision: bool, stop_tokens: list[int], seed: int) -> None:
         self.precision = "float32" if full_precision else _fast_precision(weights)
-        self._network = network = Network(weights, self.precision)
+        self._network = network = shared_network(weights, self.precision)
         self._stop_tokens = set(stop_tokens)
         self._random = torch.Generator().manual_seed(seed)
         self._queries_per_head = weights.config().num_attention_heads // network.key_heads
@@ -61,10 +61,15 @@ class ContinuousEngine:
         waiting = deque(sorted(requests, key=_prefix))
         width = max(len(one.tokens) - one.prefix + one.max_tokens for one in requests)
         places = max(1, min(_MAX_ROWS, len(requests), self._bytes // (width * self._token_bytes)))
-        caches = self._empty(width, places).zero_()  # A masked NaN would still spread.
+        with self._network.workspace(self._shape(width, places)) as caches:
+            yield from self._decode(waiting, caches, temperature)
+
+    def _decode(
+        self, waiting: deque[Request], caches: Tensor, temperature: float
+    ) -> Iterator[tuple[int, list[int]]]:
         rows: list[_Row] = []
         while waiting or rows:
-            if joining := self._admitted(waiting, rows, places):
+            if joining := self._admitted(waiting, rows, len(caches)):
                 hidden = self._start(joining, caches[len(rows) :])
                 rows += joining
             else:
@@ -176,10 +181,12 @@ class ContinuousEngine:
         drawn = (1 - torch.rand(len(totals), 1, generator=self._random)) * totals[:, -1:]
         return list(torch.searchsorted(totals, drawn)[:, 0].tolist())
 
-    def _empty(self, tokens: int, *rows: int) -> Tensor:
+    def _shape(self, tokens: int, *rows: int) -> tuple[int, ...]:
         network = self._network
-        shape = (*rows, len(network.layers), 2, network.key_heads, tokens, network.head_size)
-        return torch.empty(shape)
+        return (*rows, len(network.layers), 2, network.key_heads, tokens, network.head_size)
+
+    def _empty(self, tokens: int) -> Tensor:
+        return torch.empty(self._shape(tokens))
 
     def close(self) -> None:
         for name in ("_network", "_prefixes", "_turns"):

@@ -3,8 +3,11 @@
 Tensor names end in their shape: N tokens, D hidden size, H heads, E a head's size, V the vocabulary.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
@@ -77,9 +80,22 @@ class Network:
         self._epsilon, self._rope = config.rms_norm_eps, body.rotary_emb
         self._embedding_VD, self._norm_D = body.embed_tokens.weight.clone(), body.norm.weight.float()
         self._head = _Fused(precision, model.lm_head)
+        self._spare = torch.zeros(0)
         self.layers = []
         while body.layers:  # One at a time, so that the weights are never in memory twice.
             self.layers.append(_Layer(body.layers.pop(0), precision, self._heads, self.key_heads))
+
+    @contextmanager
+    def workspace(self, shape: tuple[int, ...]) -> Iterator[Tensor]:
+        """Lend a tensor of finite numbers, since a masked NaN would spread. New memory is slow to touch."""
+        size, spare, self._spare = math.prod(shape), self._spare, torch.zeros(0)
+        if len(spare) < size:
+            del spare
+            spare = torch.zeros(size)
+        try:
+            yield spare[:size].view(shape)
+        finally:
+            self._spare = spare
 
     def hidden(self, tokens: list[int], positions: list[int], attend: Attend) -> Tensor:
         """Return the last layer's state at each token, as [N, D]."""
@@ -107,3 +123,12 @@ class Network:
 
     def _normed(self, x: Tensor, weight: Tensor | None = None) -> Tensor:
         return rms_norm(x, [x.shape[-1]], weight, self._epsilon)
+
+
+_OPEN: WeakValueDictionary[tuple[object, ...], Network] = WeakValueDictionary()
+
+
+def shared_network(weights: Weights, precision: str) -> Network:
+    """Return a model's network, which is loaded once however many roles the model has."""
+    key = *weights.folders, weights.version, precision
+    return _OPEN.get(key) or _OPEN.setdefault(key, Network(weights, precision))
