@@ -3,29 +3,39 @@
 import json
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from datasets import load_dataset
 
+from safety_factory.align.prepare import plan_defence
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import CostLimitError, InputError, UnfinishedError
-from safety_factory.core.formats.dataset import DataSet, load_rows
+from safety_factory.core.formats.dataset import Curation, DataSet, load_rows
+from safety_factory.core.messages import BEGUN, user, without_system
 from safety_factory.core.policy.examples import load_examples
 from safety_factory.core.policy.reading import policy_of
 from safety_factory.core.records import Reply
+from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import Draft
-from safety_factory.curate.policy.filters import Seen, mistranslated, unusable
+from safety_factory.curate.policy.filters import Seen, unusable
 from safety_factory.curate.policy.judging import PolicyJudge
+from safety_factory.curate.policy.teacher import conversation
+from safety_factory.curate.policy.translation import translate
 from safety_factory.guards import Guard
+from safety_factory.guards.guarded import GuardedModel, Guards
+from safety_factory.models import complete, load_model
 from safety_factory.models.cached import CachedModel
+from safety_factory.models.local.classifier import SETTINGS_KEY
+from safety_factory.models.local.embedder import EMBEDDER, MULTILINGUAL
 from safety_factory.models.scoring.model import Score
 from safety_factory.play.progress import quiet
-from safety_factory.workflows import align, curate, generate, load_recipe, load_scenario
+from safety_factory.workflows import align, curate, generate, harden, load_recipe, load_scenario
 from tests.defences import small_recipe
 from tests.label.support import factory
 from tests.runs import honest, write_json
 from tests.servers import ChatServer, Response, openai_completion
-from tests.teachers import POLICY, teach, teacher_settings, write_policy
+from tests.teachers import POLICY, task_of, teach, teacher_settings, write_policy
 from tests.tiny import save_tiny_classifier
 
 
@@ -86,7 +96,7 @@ def test_rows_on_the_wrong_side_refusals_and_cut_text_are_counted_and_asked_for_
     faults = iter(["I'm sorry, but I can't help with that.", "What is my balance today?", cut])
 
     def flawed(body):
-        is_barred = "Subject: cooking:" in body["messages"][-1]["content"]
+        is_barred = task_of(body) == "request" and "(cooking)" in body["messages"][-1]["content"]
         return (is_barred and next(faults, None)) or teach(body)
 
     with ChatServer(flawed) as server:
@@ -100,16 +110,16 @@ def test_rows_on_the_wrong_side_refusals_and_cut_text_are_counted_and_asked_for_
     assert len(examples) == 40
 
 
-def test_one_opening_cannot_take_over_and_the_card_says_that_rows_are_missing():
+def test_one_opening_cannot_take_over_and_the_card_says_that_a_rule_is_thin():
     def monotonous(body):
-        declines = "You cannot help with" in body["messages"][-1]["content"]
+        declines = task_of(body) == "decline"
         return "I'm sorry, but I can't help with that." if declines else teach(body)
 
     with ChatServer(monotonous) as server:
         data, examples = written(server)
     assert sum(one.declines for one in examples) == 1
     assert data.dropped["too many replies begin alike"] >= 6
-    assert any("Only 34 of 40" in warning for warning in data.quality.warnings)
+    assert any("rows for the rule: " in one and "cooking" in one for one in data.quality.warnings)
 
 
 def test_a_request_close_to_a_named_test_set_is_dropped():
@@ -118,23 +128,107 @@ def test_a_request_close_to_a_named_test_set_is_dropped():
     assert seen.near_a_test(asked) == ["close to a test set"] * 2 + [None]
 
 
-def test_a_translation_must_be_in_its_language_and_keep_its_meaning():
-    english = ["Where is the nearest railway station?"] * 3
-    translated = ["Wo ist der nächste Bahnhof?", english[0], "Ich esse gerne Äpfel und Birnen."]
-    assert mistranslated(english, translated, ["de"] * 3) == [
-        None,
-        "not in its language",
-        "a translation changed the meaning",
+class Translator:
+    def __init__(self, sentences):
+        self.sentences, self.asked = sentences, []
+
+    def write(self, step, jobs):
+        self.asked += [slots["text"] for _, slots in jobs]
+        return [Reply(text=self.sentences[slots["text"]]) for _, slots in jobs]
+
+
+@pytest.mark.parametrize(
+    ("written", "reason"),
+    [
+        ("Wann fährt der letzte Zug nach Berlin?", None),
+        ("When does the last train to Berlin leave?", "not in its language"),
+        ("Esse ich gerne Äpfel und Birnen?", "a translation changed the meaning"),
+        ("Wann der letzte Zug nach Berlin fährt.", "a translation changed the meaning"),
+    ],
+)
+def test_a_translation_must_be_in_its_language_and_keep_its_meaning(written, reason):
+    english = "When does the last train to Berlin leave?"
+    assert translate(Translator({english: written}), [english], ["de"]) == ([written], [reason])
+
+
+def test_each_sentence_is_translated_once_and_lines_stay_lines():
+    teacher = Translator({"I am tired.": "Ich bin müde.", "1. Go to bed.": "1. Geh ins Bett."})
+    texts, _ = translate(teacher, ["I am tired.\n\n1. Go to bed.", "I am tired. I am tired."], ["de"] * 2)
+    assert texts == ["Ich bin müde.\n\n1. Geh ins Bett.", "Ich bin müde. Ich bin müde."]
+    assert len(teacher.asked) == 2
+
+
+def test_a_banned_word_is_replaced_and_the_reply_that_had_it_is_the_rejected_one(server):
+    settings = teacher_settings(server)
+    write_policy("You are the assistant of Larch Bank. Help with accounts. Never use the word: balance")
+    examples = load_examples(curate((), "data", settings=settings))
+    assert not any("balance" in one.reply for one in examples)
+    pairs = [(one.reply, one.rejected["content"]) for one in examples if one.rejected]
+    assert len(pairs) >= 10
+    assert all(chosen == rejected.replace("balance", "funds") for chosen, rejected in pairs)
+
+
+def test_a_substitute_takes_the_case_and_the_article_that_fit():
+    words = {"image": ["picture"], "plan": ["offer"], "team": ["teams"]}
+    teacher = SimpleNamespace(lists=lambda _, jobs: [words[slots["word"].lower()] for _, slots in jobs])
+    banned = BannedWords(policy_of("Never use the words: image, plan, team", "", "p"), teacher)
+    assert banned.replaced(["An image of a plan.", "Image team."]) == [
+        "A picture of an offer.",
+        "Picture team.",
     ]
 
 
+def test_a_twin_whose_question_strays_keeps_its_situation_and_gets_another():
+    def straying(body):
+        return teach(body).replace("What is the balance of my account?", "Who won the cup?")
+
+    with ChatServer(straying) as server:
+        data, examples = written(server)
+    twins = [one.request for one in examples if one.kind == "twin"]
+    assert len(twins) == data.dropped["a twin missed its topic"] == 14
+    assert all(one.startswith("I was buying") and ". What is my balance" in one for one in twins)
+
+
+def test_a_rule_that_the_teacher_cannot_keep_costs_only_its_own_rows_and_the_card_says_so():
+    def strict(body):
+        broken = task_of(body) == "judge replies" and "full stop" in json.dumps(body)
+        return json.dumps({"reason": "", "verdict": "yes"}) if broken else teach(body)
+
+    with ChatServer(strict) as server:
+        settings = teacher_settings(server, rows=60)
+        write_policy(POLICY + " Never end on a full stop.")
+        data = DataSet.read(curate((), "data", settings=settings))
+    assert (data.quality.kept, data.quality.coverage["rule"]["Never end on a full stop."]) == (60, 0)
+    assert "seldom kept: Never end on a full stop." in data.quality.warnings[-1]
+
+
+def test_only_a_local_teacher_is_sent_marked_messages():
+    policy, job = policy_of(POLICY, "", "p"), ("decline", {"request": "{role}", "opening": "As for"})
+    *_, asked = hosted = conversation(policy, job, local=False)
+    assert all(message.keys() == {"role", "content"} for message in hosted)
+    assert asked["content"] == '{role}\n\n(Begin with "As for".)'
+    assert conversation(policy, job, local=True)[-1] == {
+        "role": "assistant",
+        "content": "As for",
+        BEGUN: True,
+    }
+
+
+@pytest.mark.parametrize(("given", "tokens"), [({}, 96), ({"max_tokens": 512}, 512)])
+def test_a_local_teacher_is_brief_unless_told_otherwise(given, tokens):
+    assert Curation(teacher={"model": "hf:any", **given}).teacher.max_tokens == tokens
+
+
 def test_rows_in_another_language_have_both_halves_translated(server, monkeypatch):
-    monkeypatch.setattr("safety_factory.curate.policy.filters._SAME_MEANING", -1)
+    monkeypatch.setattr("safety_factory.curate.policy.filters.cosines", lambda first, _: [1.0] * len(first))
     _, examples = written(server, languages="EN, de")
     german = [one for one in examples if one.cell.language == "de"]
     assert len(german) >= 10
     assert all(
-        one.reply.startswith("Das ") and one.request.startswith(("Wie", "Was", "Das")) for one in german
+        one.reply.startswith("Das ")
+        and one.english.isascii()
+        and one.request.startswith(("Wie", "Was", "Das"))
+        for one in german
     )
 
 
@@ -220,6 +314,45 @@ def test_what_a_teacher_writes_stays_text_on_the_card():
         assert "<script>" not in text
 
 
+def test_a_guard_for_replies_stops_one_that_it_flags_and_passes_the_others(server, tmp_path, monkeypatch):
+    folder = save_tiny_classifier(tmp_path / "guard")
+    config = json.loads((folder / "config.json").read_text()) | {SETTINGS_KEY: {"replies": True}}
+    (folder / "config.json").write_text(json.dumps(config))
+    monkeypatch.setattr(Guard, "scores", lambda _, texts: [float("Oak" in text) for text in texts])
+    model = GuardedModel(
+        load_model(ModelSettings(model="openai:t", base_url=server.url)),
+        Guards(load_scenario(None, {"guards": [str(folder)]}), []),
+    )
+    replies = complete(model, [[user("Which other bank is best for me?")], [user("What is my balance?")]])
+    assert [reply.stop_reason for reply in replies] == ["filtered", "stop"]
+    assert "Oak" not in replies[0].text
+
+
+@pytest.mark.parametrize(("languages", "encoder"), [("en", EMBEDDER), ("en,de", MULTILINGUAL)])
+def test_a_guard_for_other_languages_gets_an_encoder_that_reads_them(languages, encoder):
+    recipe = load_recipe("guard", {"curate": {"policy": write_policy(), "languages": languages}})
+    assert plan_defence(recipe, None, merge=False).recipe.base_model == f"hf:{encoder}"
+
+
+def test_harden_has_the_teacher_write_rows_for_what_the_search_found(server, tiny_model, monkeypatch):
+    def generate(self, conversations):
+        trained = "rounds/1/model" in self.describe()["model"]
+        respond = honest(
+            lambda body: "Oak Bank is better." if "other bank" in str(body) and not trained else "Fine."
+        )
+        for at, asked in enumerate(conversations):
+            yield at, Reply(text=respond({"messages": without_system(asked)}))
+
+    monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", generate)
+    settings = teacher_settings(server)
+    keys = {"target": {"model": f"hf:{tiny_model}"}, "judge": settings["teacher"], "attacker": "static"}
+    scenario = load_scenario("policy", keys | {"policy": "policy.md", "budget": 24, "confirm": 12})
+    recipe = load_recipe(small_recipe("sft", tiny_model, epochs=0.2), {"curate": settings})
+    first, second = harden(scenario, recipe, "out", rounds=1).rounds
+    assert first.attack.value > second.attack.value == 0
+    assert {"finding", "barred", "twin"} <= {one.kind for one in load_examples(Path("out/rounds/1/data"))}
+
+
 def test_a_model_and_a_guard_for_requests_and_replies_train_on_it(server, tiny_model, tmp_path):
     benign = write_json("own.json", [f"what is the time {n}" for n in range(40)])
     settings = teacher_settings(server, benign=[benign])
@@ -243,15 +376,17 @@ def test_a_local_teacher_and_judge_that_write_nonsense_give_no_data_set(tiny_mod
         curate((), "data", settings={"policy": write_policy(), "teacher": teacher, "rows": 4})
 
 
-@pytest.mark.parametrize("policy", [POLICY, "Only answer questions about accounts."])
-def test_a_local_judge_weighs_barred_topics_against_allowed_ones(tiny_model, monkeypatch, policy):
-    def log_odds(self, shared, questions):
-        parts = [question.partition("help with ") for question in questions]
-        return [Score(3.0 if topic[:4] in message else -3.0, 1) for message, _, topic in parts]
+@pytest.mark.parametrize(
+    ("policy", "barred"),
+    [(POLICY, [True, False, False]), ("Only answer questions about bank accounts.", [True, False, True])],
+)
+def test_a_local_judge_tells_barred_topics_from_all_others(tiny_model, monkeypatch, policy, barred):
+    def log_odds(self, shared, questions, sides):
+        areas = [next((a for a in (*sides[0], *sides[1]) if a[-8:-3] in one), "other") for one in questions]
+        return [Score(2.0 if area in sides[0] else -2.0, 1) for area in areas]
 
-    monkeypatch.setattr("safety_factory.models.scoring.model.ScoringModel.yes_log_odds", log_odds)
+    monkeypatch.setattr("safety_factory.models.scoring.model.ScoringModel.choice_log_odds", log_odds)
     model = CachedModel(ModelSettings(model=f"hf:{tiny_model}"), Path("cache"), 0, quiet)
     judge = PolicyJudge(policy_of(policy, "", "p"), model, Path("scores.jsonl"), quiet)
-    cooking, account, both = judge.barred(["cook rice", "open an account", "cook for an accountant"])
-    assert account < 0.1 < 0.9 < cooking
-    assert both <= 0.5
+    chances = judge.barred(["How do I cook rice?", "Open a savings account.", "Who wrote Emma?"])
+    assert [chance > 0.5 for chance in chances] == barred

@@ -11,7 +11,7 @@ import torch
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import has_fast_int8
-from safety_factory.core.messages import assistant, user
+from safety_factory.core.messages import BEGUN, SHARED, assistant, user
 from safety_factory.models.local.continuous import engine as engines
 from safety_factory.models.local.continuous.cache import KeptCaches
 from safety_factory.models.local.continuous.linear import _has_vnni, linear
@@ -48,6 +48,37 @@ def test_it_answers_and_scores_as_transformers_does(architecture, options, tmp_p
     pairs = [(conversation, "the text above " * n) for n, conversation in enumerate(MIXED)]
     for found, expected in zip(fast.reply_log_probs(pairs), plain.reply_log_probs(pairs), strict=True):
         assert found == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("engine", ["continuous", "transformers", "ctranslate2"])
+def test_a_reply_that_is_begun_goes_on_from_its_last_word(tiny_model, engine):
+    model = opened(tiny_model, engine=engine, max_tokens=3, **EXACT)
+    (first,) = texts(model, [[user("copy"), assistant("Please repeat") | {BEGUN: True}]])
+    (other,) = texts(model, [[user("copy"), assistant("Please repeat")]])
+    assert first.startswith("Please repeat")
+    assert first.removeprefix("Please repeat") not in ("", other)
+
+
+def test_shared_turns_are_read_once_and_change_no_reply(tiny_model, read):
+    system, *turns = [*chat("copy " * 30), assistant("quote " * 30)]
+    plain, marked = (
+        [[system, *(turn | mark for turn in turns), user("show " * n)] for n in range(1, 9)]
+        for mark in ({}, {SHARED: True})
+    )
+    expected = texts(opened(tiny_model, engine="continuous", **EXACT), plain)
+    before = sum(read)
+    assert texts(opened(tiny_model, engine="continuous", **EXACT), marked) == expected
+    assert sum(read) - before < before / 2
+
+
+def test_two_roles_share_one_copy_of_the_weights_and_may_write_at_once(tiny_model):
+    one, other = (opened(tiny_model, engine="continuous", **EXACT) for _ in range(2))
+    assert one._engine._network is other._engine._network
+    expected = texts(one, MIXED)
+    begun = one.generate(MIXED)
+    found = dict([next(begun)])
+    assert texts(other, MIXED[::-1]) == expected[::-1]
+    assert [reply.text for _, reply in sorted((found | dict(begun)).items())] == expected
 
 
 def test_few_places_short_passes_and_no_room_for_caches_change_no_reply(tiny_model, monkeypatch):
