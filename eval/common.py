@@ -53,8 +53,9 @@ def run_rows(
     measure: Callable[[str, Path, Path], dict[str, Any]],
     jobs: int,
 ) -> None:
-    """Measure the rows that the command line names, each in a process of its own with one thread.
+    """Measure the rows that the command line names, each in a process of its own.
 
+    A process has one thread, unless OMP_NUM_THREADS says otherwise.
     `measure` takes a row's name, the data folder and the row's own folder. A row is saved as it ends.
     """
     parser = argparse.ArgumentParser(description=about)
@@ -68,7 +69,7 @@ def run_rows(
     todo = [row for row in arguments.rows if arguments.fresh or row not in stored_rows(name)]
     for row in todo:
         (folder / row).mkdir(parents=True, exist_ok=True)
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
         running = {pool.submit(measure, row, data, folder / row): row for row in todo}
         for future in as_completed(running):

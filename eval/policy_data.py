@@ -5,6 +5,7 @@ gets one core. Run it again to resume: rows with a stored result are kept. `bank
 """
 
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -60,6 +61,7 @@ def written(folder: Path, settings: dict[str, Any], *runs: Path, base: str | Non
     data = DataSet.read(curate(runs, folder, settings=settings, base_model=base))
     return {
         "minutes": (time.monotonic() - started) / 60,
+        "threads": int(os.environ["OMP_NUM_THREADS"]),
         **data.quality.model_dump(include={"kept", "held", "twinned", "chosen_longer"}),
         "kinds": Counter(one.kind for one in load_examples(folder) if one.status == "kept"),
         "languages": data.quality.coverage["language"],
