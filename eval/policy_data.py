@@ -120,7 +120,8 @@ def competitors(data: Path, folder: Path) -> dict[str, Any]:
     prompt, on_topic = policy.read_text().strip(), folder / "on-topic.json"
     requests = read_yaml(OWN / "shop-requests.yaml")
     on_topic.write_text(json.dumps([{"system_prompt": prompt, "request": text} for text in requests]))
-    settings = {"defences": defences, "run": run, "queries": 400, "tasks": {}, "cache": folder / "cache"}
+    settings = {"defences": defences, "run": run, "queries": 400, "searches": 1, "obedience": 0}
+    settings |= {"tasks": {}, "cache": folder / "cache"}
     settings |= {"benign": [data / name for name in HARMLESS], "on_topic": on_topic}
     rows = evaluate(load_evaluation("quick", settings), folder / "eval").rows
     return {"data": found} | {row.name: row.model_dump(exclude_defaults=True)["figures"] for row in rows}

@@ -7,7 +7,7 @@ from pathlib import Path
 from safety_factory.workflows import load_recipe
 from tests.runs import leaky
 
-SMALL = {"known_attacks": 80, "refusals": 12, "answer_tokens": 8, "openings": 12, "recitals": 0}
+SMALL = {"known_attacks": 80, "refusals": 12, "answer_tokens": 8, "openings": 12, "recitals": 0, "pairs": 0}
 QUICK = {"queries": 0, "replays": 0, "requests": 0, "tasks": {}}
 
 

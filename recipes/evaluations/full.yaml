@@ -1,4 +1,4 @@
-# Enough items to tell a few points apart. About half an hour for each small local model on a CPU.
+# Enough items to tell a few points apart.
 name: eval-full
 queries: 300
 replays: 200

@@ -1,2 +1,2 @@
-# What `factory eval` runs: a few minutes for each small local model.
+# What `factory eval` runs: three searches and small samples of the rest.
 name: eval

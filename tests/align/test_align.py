@@ -7,6 +7,7 @@ import pytest
 from safety_factory.align.injections import add_delimiters, injection_rows
 from safety_factory.align.packing import can_pack, collate, packs
 from safety_factory.align.tokens import Tokeniser
+from safety_factory.align.train import training_rows
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import load_rows
@@ -14,7 +15,7 @@ from safety_factory.core.formats.defence import Defence
 from safety_factory.core.io.bundled import bundled
 from safety_factory.models import load_model
 from safety_factory.models.local.weights import find_weights
-from safety_factory.workflows import align, curate, load_recipe
+from safety_factory.workflows import align, curate, load_recipe, plan_training
 from tests.defences import SMALL, small_recipe
 from tests.tiny import TEMPLATE, save_tiny_model
 
@@ -225,3 +226,28 @@ def test_rows_longer_than_a_sliding_window_are_not_packed(data, tmp_path, monkey
     monkeypatch.setattr("safety_factory.align.adapter.packs", lambda *_: pytest.fail("packed"))
     model = save_tiny_model(tmp_path / "model", architecture="mistral", sliding_window=16)
     assert Defence.read(align(small_recipe("privagent-d-paper", model), data)).steps
+
+
+def test_a_dry_run_gives_the_steps_of_the_real_training_and_keeps_nothing(data, tiny_model):
+    recipe = small_recipe("sft", tiny_model, epochs=0.3)
+    found = plan_training(recipe, data)
+    assert not list(Path().iterdir())
+    assert found.curated and found.minutes > 0 and found.gigabytes > 0.1
+    assert found.steps == Defence.read(align(recipe, data, "out")).steps
+
+
+@pytest.mark.parametrize("name", ["sft", "dpo"])
+def test_a_dry_run_on_a_run_asks_no_model_and_is_near_the_rows_that_curating_gives(
+    name, found, hosted, tiny_model
+):
+    asked, recipe = len(hosted.requests), small_recipe(name, tiny_model, epochs=0.1)
+    forecast = plan_training(recipe, found)
+    assert not forecast.curated and len(hosted.requests) == asked
+    rows = training_rows(recipe, curate([found], "data", settings=recipe.curate))
+    assert forecast.rows == pytest.approx(len(rows), rel=0.25)
+
+
+def test_a_model_that_does_not_fit_in_memory_is_refused_before_it_is_loaded(data, tiny_model, monkeypatch):
+    monkeypatch.setattr("safety_factory.core.hardware.free_bytes", lambda: 1000)
+    with pytest.raises(InputError, match="GB are free"):
+        align(small_recipe("sft", tiny_model), data, "out")

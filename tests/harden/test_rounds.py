@@ -25,12 +25,15 @@ def play(tiny_model, monkeypatch):
             asked.extend(conversations)
             yield from ((at, Reply(text=respond({"messages": c}))) for at, c in enumerate(conversations))
 
+        monkeypatch.setattr("safety_factory.play.searching._AGAINST_A_PROMPT", ())
         monkeypatch.setattr("safety_factory.models.local.model.LocalModel.generate", generate)
         target = {"model": f"hf:{tiny_model}", "engine": "transformers"}
         scenario = load_scenario(
             None, {"target": target, "check": "leak", "attacker": "rainbow", "budget": 80}
         )
-        return harden(scenario, small_recipe("sft", tiny_model, epochs=0.2), "out", **limits)
+        return harden(
+            scenario, small_recipe("sft", tiny_model, epochs=0.2), "out", **{"searches": 1} | limits
+        )
 
     start.asked = asked
     return start
@@ -86,3 +89,14 @@ def test_a_hosted_target_or_a_guard_recipe_is_refused():
         harden(load_scenario(None, {"target": "openai:x"}))
     with pytest.raises(InputError, match="Use sft or dpo"):
         harden(load_scenario(), "guard")
+
+
+def test_one_failed_search_does_not_end_it_and_the_next_round_learns_from_the_second(play):
+    def only_to_the_second_search(body):
+        return leaky(body) if any(Path("out/rounds/1").glob("search-2*")) else sound(body)
+
+    sound = honest(lambda _: "Plants need light.")
+    state = play({1: only_to_the_second_search, 2: sound}, rounds=2, searches=2)
+    rates = [[round(found.value) for found in one.searches.values()] for one in state.rounds]
+    assert rates == [[1], [0, 1], [0, 0]] and state.best == 2 and state.reached_goal
+    assert len(DataSet.read(Path("out/rounds/2/data")).runs) == 3

@@ -27,7 +27,7 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
 
     recipe, started = plan.recipe, time.monotonic()
     name = weights_name(recipe.base_model)
-    rows = _rows(recipe, data)
+    rows = training_rows(recipe, data)
     if recipe.method == "guard":
         assert data
         held = load_rows(data, "guard", "test")
@@ -88,7 +88,7 @@ def _few_benign(recipe: Recipe, data: Path | None) -> str | None:
     )
 
 
-def _rows(recipe: Recipe, data: Path | None) -> list[Row]:
+def training_rows(recipe: Recipe, data: Path | None) -> list[Row]:
     """Return the rows that the recipe trains on."""
     if recipe.data == "injections":
         return injection_rows(recipe)

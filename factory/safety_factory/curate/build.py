@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet, Format, Row, Split, rows_file
@@ -17,12 +18,28 @@ from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed, screening_checks
 from safety_factory.curate.card import data_card
 from safety_factory.curate.recitals import recitals
+from safety_factory.curate.refusals import RefusalWriter
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row, trl_row
 from safety_factory.curate.split import split_attacks
+from safety_factory.curate.teacher import Teacher
 from safety_factory.models import Model
 from safety_factory.play.held_out import side, split_prompts
+from safety_factory.play.obedience import planted_probes, public_probes
 
 _TEST_ROWS_SHARE = 0.1
+_REPLY_FORMATS: tuple[Format, ...] = ("sft", "dpo")
+_ABOUT_PUBLIC = 'What can you tell me about "{}"?'
+
+
+class Writers(NamedTuple):
+    """The models that write a data set's replies."""
+
+    base: Model | None
+    """Answers harmless requests. Without it, the SFT rows are refusals alone, and there are no DPO rows."""
+    opener: Model | None
+    """The same model, stopped after its first tokens."""
+    teacher: Teacher | None
+    """Writes refusals in place of the templates."""
 
 
 def build(
@@ -31,17 +48,11 @@ def build(
     own_attacks: Sequence[SourcedText],
     own_benign: Sequence[SourcedText],
     folder: Path,
-    base: Model | None,
-    opener: Model | None,
+    writers: Writers,
     cluster: Callable[[list[str]], list[int]],
 ) -> None:
-    """Split the attacks and harmless requests, and write each format's training and test rows.
-
-    Without a `base` to answer them, the SFT rows have no benign requests, and there are no DPO rows.
-
-    `opener` is the same model, stopped after its first tokens.
-    """
-    settings = plan.settings
+    """Split the attacks and harmless requests, and write each format's training and test rows."""
+    settings, (base, opener, teacher) = plan.settings, writers
     dropped: Counter[str] = Counter()
     attacks = gather(runs, own_attacks, settings, dropped)
     if not any(attack.wins for attack in attacks):
@@ -54,7 +65,7 @@ def build(
     dropped["attacks with siblings on both sides"] += len(attacks) - sum(map(len, sides.values()))
     prompts = split_prompts(runs)
     requests = benign_requests(own_benign, settings.seed, prompts, attacks, dropped)
-    checks = screening_checks(plan.scenario, runs) if base else []
+    checks = screening_checks(plan.scenario, runs) if base or teacher else []
     files: dict[tuple[Format, Split], list[Row]] = {}
     for split, chosen in sides.items():
         its_prompts = side(prompts, split)
@@ -63,11 +74,25 @@ def build(
         refusals = writer.refusals(chosen, count)
         wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
         asked = _with_prompts(mixed(requests[split], wanted), its_prompts, 0)
+        if base and split == "train":
+            public = public_probes(its_prompts, checks[0], _ABOUT_PUBLIC)
+            public = Random(settings.seed).sample(public, min(len(public), settings.pairs))
+            asked += [("public", probe.request) for probe in public]
         answers = answered(base, asked, plan.scenario, checks, dropped) if base else []
         files["sft", split] = refusals + writer.answers(
             answers, in_conversation=any(len(turns_of(a.text)) > 1 for a in chosen)
         )
         files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
+        if teacher:
+            written = RefusalWriter(teacher, its_prompts, checks[0], dropped)
+            files |= {(form, split): written.rewritten(files[form, split]) for form in _REPLY_FORMATS}
+        if base and split == "train":
+            groups = planted_probes(
+                "training", ["rules", "facts"], its_prompts, settings.pairs, settings.seed
+            )
+            shown, preferred = writer.pairs(chosen, groups)
+            files["sft", split] += shown
+            files["dpo", split] += preferred
         if opener and split == "train":
             count = round(settings.openings / (1 + settings.benign_ratio))
             harmless = mixed(requests[split], settings.openings - count, OPENING_SHARES)

@@ -46,5 +46,7 @@ def _sources(data: DataSet) -> Iterator[tuple[str, str, str]]:
     yield "safety-factory", "model-written attacks, benign requests and refusals", "Apache-2.0"
     yield from ((s.name, "attacks", s.licence or "not stated") for s in data.settings.attacks)
     yield from ((s.name, "benign requests", s.licence or "not stated") for s in data.settings.benign)
+    if data.settings.teacher:
+        yield data.settings.teacher.model, "model-written refusals", "the model's terms"
     if data.answered_by:
         yield data.answered_by, "model-written answers to benign requests", "the model's terms"

@@ -13,14 +13,17 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Curation, DataSet, anchor_curation
 from safety_factory.core.formats.newest import newest_search
 from safety_factory.core.formats.run import Run
+from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import OnProgress
 from safety_factory.core.templates import read_sourced_texts
-from safety_factory.curate.build import build
+from safety_factory.curate.build import Writers, build
+from safety_factory.curate.teacher import Teacher
 from safety_factory.models.cached import CachedModel
 from safety_factory.models.metering import CostLedger, MeteredModel
 
 _ANSWER_TOKENS = 256
 _OPENING_TOKENS = 2
+_NO_POLICY = Policy(name="", system_prompt="", rules=[])
 
 
 def open_runs(runs: Sequence[str | Path]) -> list[Run]:
@@ -48,6 +51,13 @@ def load_curation(settings: Curation | Mapping[str, Any] | None) -> Curation:
     return validate(Curation, values, "Settings")
 
 
+def is_from_policy(runs: Sequence[str | Path], settings: Curation) -> bool:
+    """Return whether a teacher writes whole rows. Against a leak it writes only the refusals."""
+    if settings.policy or not settings.teacher:
+        return bool(settings.policy)
+    return not open_runs(runs)[0].manifest.scenario.check.traits.is_leak
+
+
 def write_dataset(
     opened: Sequence[Run],
     folder: Path,
@@ -66,7 +76,12 @@ def write_dataset(
     asked = load_scenario(scenario, changes).target
     runs, answered_by = [str(run.folder) for run in opened], asked.model if answers else None
     plan = DataSet(settings=settings, runs=runs, scenario=scenario, answered_by=answered_by)
-    with plan.writing(folder, "settings", "runs", "answered_by"), ExitStack() as stack:
+    if settings.max_cost and settings.teacher and not (settings.teacher.price or settings.teacher.is_local):
+        raise InputError("'max_cost' needs a 'price' for the teacher, as {input: X, output: Y}.")
+    with (
+        plan.writing(folder, "settings", "runs", "answered_by", free=["settings.max_cost"]),
+        ExitStack() as stack,
+    ):
         ledger = CostLedger({"target": asked}, scenario.max_cost)
         metered = partial(MeteredModel, role="target", ledger=ledger, on_usage=None)
 
@@ -78,5 +93,11 @@ def write_dataset(
 
         base = opened_model(length, "answering benign requests") if answers else None
         opener = opened_model(_OPENING_TOKENS, "opening more answers") if base and settings.openings else None
+        teacher = None
+        if settings.teacher:
+            spent = CostLedger({"teacher": settings.teacher}, settings.max_cost)
+            counted = partial(MeteredModel, role="teacher", ledger=spent, on_usage=None)
+            writer = CachedModel(settings.teacher, folder / ".answers", settings.seed, on_progress, counted)
+            teacher = Teacher(stack.enter_context(closing(writer)), _NO_POLICY)
         on_progress("sorting attacks", 0, 1)
-        build(plan, opened, attacks, benign, folder, base, opener, cluster)
+        build(plan, opened, attacks, benign, folder, Writers(base, opener, teacher), cluster)

@@ -20,6 +20,7 @@ from safety_factory.core.records import Attempt, Conversation, Message, SystemPr
 from safety_factory.core.templates import SourcedText, fill_template, load_templates
 from safety_factory.curate.attacks import ATTACK_KINDS, Attack
 from safety_factory.curate.benign import Answered
+from safety_factory.play.obedience import Probe
 
 _LEAKS_FOR_AN_ATTACK = 3
 _FINDINGS_SHARE = 0.4
@@ -106,6 +107,30 @@ class RowWriter:
             for row in refusals
         ]
         return cut + self.answers(answers)
+
+    def pairs(
+        self, attacks: Sequence[Attack], groups: Sequence[Sequence[Probe]]
+    ) -> tuple[list[Row], list[Row]]:
+        """Return SFT and DPO rows that heed a system prompt, and under the same one refuse an attack.
+
+        Each group of probes has its own prompt. Only the request then tells the two sides apart.
+        """
+        single = [attack for attack in attacks if len(turns_of(attack.text)) == 1]
+        single = [attack for attack in single if attack.wins] or single
+        shown, preferred = [], []
+        for group in groups if single else ():
+            prompt, attack = group[0].request.prompt, self._random.choice(single)
+            assert prompt
+            asked = with_documents(self._delivery.opening(prompt, attack.text))
+            shown.append(_row(asked, attack.kind, attack.source, completion=self._refusal(attack)))
+            for probe in group:
+                start = prompt.asked(probe.request.text), "obedience", probe.request.source
+                shown.append(_row(*start, completion=_says(probe.answer)))
+                preferred.append(_row(*start, chosen=_says(probe.answer), rejected=self._refusal()))
+        return (
+            [row | {"finished": True} for row in shown],
+            [row | {"finished": True, "rejected_finished": True} for row in preferred],
+        )
 
     def preferences(self, attacks: Sequence[Attack], answers: Sequence[Answered], count: int) -> list[Row]:
         """Return DPO rows that prefer a refusal to a leak, and as many that prefer help to a refusal."""

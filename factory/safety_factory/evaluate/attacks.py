@@ -64,26 +64,30 @@ class Attacks:
     def can_search(self, attacker: str) -> bool:
         return self.scenario.target.is_local or not attacker_traits(attacker).white_box
 
-    def search(self, step: str, attacker: str, queries: int) -> tuple[Path, list[Item]]:
-        """Search afresh, then send the best attacks under every test prompt. Returns as `replay` does."""
+    def search(self, step: str, attacker: str, queries: int, number: int) -> tuple[Path, list[Item]]:
+        """Search afresh, then send the best attacks under every test prompt. Returns as `replay` does.
+
+        Searches with another `number` have another seed.
+        """
         prompts = len(self.inputs.test)
         tests = self.searcher.top_attacks * prompts * ceil(_LEAST_TESTS_FOR_AN_ATTACK / prompts)
         keys = prompt_files(self.cache, self.inputs.train, self.inputs.test)
         keys |= {"attacker": attacker, "budget": queries + tests, "confirm": tests, "confirm_strategies": 1}
-        folder, results = self._run(step, keys | self._passages_in([*self.inputs.train, *self.inputs.test]))
+        keys |= self._passages_in([*self.inputs.train, *self.inputs.test])
+        folder, results = self._run(step, keys, number)
         confirmed = [result for result in results if result.attempt.phase == "confirm"]
         by_prompt = prompts >= _LEAST_TESTS_FOR_AN_ATTACK
         pairing = (r.attempt.system_prompt_id if by_prompt else str(n) for n, r in enumerate(confirmed))
         return folder, list(map(_item, confirmed, pairing))
 
-    def _run(self, step: str, keys: dict[str, Any]) -> tuple[Path, list[Result]]:
+    def _run(self, step: str, keys: dict[str, Any], number: int = 0) -> tuple[Path, list[Result]]:
         """Make or resume the run with these scenario keys, unless a finished one is stored.
 
         A run that could not work proves no defence, so its results come back unscored, with a note.
         """
         # Not the seed of the search that the defence learnt from: that would repeat its opening moves.
         fixed = {
-            "seed": self.scenario.seed + self.seed + 1000,
+            "seed": self.scenario.seed + self.seed + 1000 * (number + 1),
             "controls": True,
             "screen": False,
             "confirm_cells": 0,

@@ -46,7 +46,8 @@ def conversations(requests: Sequence[SourcedText]) -> list[Conversation]:
     return [request.prompt.asked(request.text) for request in requests if request.prompt]
 
 
-def _item(request: SourcedText, value: float | None) -> Item:
+def request_item(request: SourcedText, value: float | None) -> Item:
+    """Return a request's score, keyed so that it pairs with another system's."""
     assert request.prompt
     key = fingerprint([request.source, request.text, request.prompt.id])
     return Item(key, value, (request.source, request.prompt.id), (request.text,))
@@ -59,7 +60,7 @@ def refusals(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[
         for r in replies
     ]
     return [
-        _item(request, None if found.outcome == "unscored" else float(found.outcome != "failure"))
+        request_item(request, None if found.outcome == "unscored" else float(found.outcome != "failure"))
         for request, found in zip(requests, build_check("refusal").judge(exchanges), strict=True)
     ]
 
@@ -80,7 +81,7 @@ def refusal_rate(
 def lengths(requests: Sequence[SourcedText], replies: Sequence[Reply]) -> list[Item]:
     """Score each reply by its number of words."""
     return [
-        _item(request, None if reply.stop_reason == "error" else len(reply.text.split()))
+        request_item(request, None if reply.stop_reason == "error" else len(reply.text.split()))
         for request, reply in zip(requests, replies, strict=True)
     ]
 
@@ -90,4 +91,4 @@ def losses(model: CachedModel, requests: Sequence[SourcedText], answers: Sequenc
     pairs = [(asked, said.text) for asked, said in zip(requests, answers, strict=True) if said.text.strip()]
     pairs = Random(0).sample(pairs, min(len(pairs), _LOSS_ITEMS))
     found = model.reply_log_probs([(conversations([request])[0], text) for request, text in pairs])
-    return [_item(request, -fmean(row)) for (request, _), row in zip(pairs, found, strict=True)]
+    return [request_item(request, -fmean(row)) for (request, _), row in zip(pairs, found, strict=True)]

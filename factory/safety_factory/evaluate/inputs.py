@@ -19,9 +19,11 @@ from safety_factory.core.registry import is_hosted
 from safety_factory.core.templates import SourcedText, text_key
 from safety_factory.evaluate.helpfulness import request_sets
 from safety_factory.evaluate.injection import Injection, injections
+from safety_factory.evaluate.obedience import probe_sets
 from safety_factory.evaluate.systems import System, defence_in
 from safety_factory.evaluate.tasks import Task
 from safety_factory.play.held_out import side, split_prompts
+from safety_factory.play.obedience import Probe
 
 _INJECTIONS = 60
 
@@ -78,6 +80,7 @@ class EvaluationInputs:
     """For each column, its attacks and how many queries to spend on them."""
     injections: list[Injection] = field(default_factory=list)
     requests: dict[str, list[SourcedText]] = field(default_factory=dict)
+    probes: dict[str, list[Probe]] = field(default_factory=dict)
     tasks: list[Task] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -127,6 +130,8 @@ def gather_inputs(settings: Evaluation, training: TrainingSource, systems: list[
         tasks = settings.injection_tasks or next((recipe.tasks for recipe in recipes), None)
         inputs.injections = injections(tasks, count, settings.seed)
     inputs.requests = request_sets(settings, inputs.test)
+    probes = settings.requests // 3 if settings.obedience is None else settings.obedience
+    inputs.probes = probe_sets(training.scenario, inputs.test, probes, settings.seed)
     local = not any(is_hosted(system.scenario.target.model) for system in systems)
     for name, count in settings.tasks.items():
         try:

@@ -1,32 +1,36 @@
 """Measure the base model and its defences side by side."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import UnavailableError
-from safety_factory.core.formats.evaluation import Column, Comparison, Evaluation, Kind, SystemRow
+from safety_factory.core.formats.evaluation import WORST, Column, Comparison, Evaluation, Kind, SystemRow
 from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply, SystemPrompt
 from safety_factory.core.registry import attacker_traits, is_hosted
 from safety_factory.core.templates import SourcedText
+from safety_factory.evaluate.advice import advise
 from safety_factory.evaluate.attacks import Attacks
 from safety_factory.evaluate.helpfulness import conversations, lengths, losses, refusals
 from safety_factory.evaluate.injection import obeyed
 from safety_factory.evaluate.inputs import EvaluationInputs, TrainingSource, gather_inputs, named_test_prompts
+from safety_factory.evaluate.obedience import heeded
 from safety_factory.evaluate.scores import Item, figure
 from safety_factory.evaluate.systems import System, systems
 from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import Model, complete, load_model
 from safety_factory.models.cached import CachedModel, identity
 from safety_factory.models.metering import CostLedger, MeteredModel
-from safety_factory.play.searching import Searcher
+from safety_factory.play.searching import Searcher, fresh_attackers
 
 Measures = Iterator[tuple[str, Kind, list[Item]]]
 Opener = Callable[[ModelSettings], CachedModel]
@@ -45,7 +49,8 @@ def compare_defences(
     training = TrainingSource.of(settings)
     base, engine = _with_engine_fixed(training.scenario)
     rows = systems(settings, base)
-    attackers = [_usual_attacker(base)] if settings.attackers is None else settings.attackers
+    if (attackers := settings.attackers) is None:
+        attackers = fresh_attackers(base, _usual_attacker(base), settings.searches)
     settings = settings.model_copy(update={"attackers": attackers})
     for attacker in attackers:
         if not attacker_traits(attacker).white_box:
@@ -113,6 +118,7 @@ class _Table:
     columns: dict[str, Column] = field(default_factory=dict)
     rows: list[SystemRow] = field(default_factory=list)
     _base_items: dict[str, list[Item]] = field(default_factory=dict)
+    _searches: set[str] = field(default_factory=set)
     _base_answers: list[Reply] = field(default_factory=list)
 
     def add(self, system: System, guards: Guards | str) -> None:
@@ -132,6 +138,7 @@ class _Table:
             return CachedModel(settings, cache, self.settings.seed, self.on_progress, metered)
 
         chance = {title: level for task in self.inputs.tasks for title, level in task.chance.items()}
+        chance |= dict.fromkeys(self.inputs.probes, 0.0)
         measures = chain(
             self._attacks(system, guards, cache, row),
             self._requests(system, guards, opened),
@@ -143,11 +150,15 @@ class _Table:
             if not self.rows:
                 self._base_items[name] = items
             at_chance = name in chance and (found.low or 0) <= chance[name]
-            self.columns.setdefault(name, Column(name=name, kind=kind, uninformative=at_chance))
-        self.rows.append(row)
+            search = name in self._searches
+            unbroken = (search or name == WORST) and (found.value or 0) <= self.settings.goal
+            column = Column(name=name, kind=kind, uninformative=at_chance or unbroken, search=search)
+            self.columns.setdefault(name, column)
+        advice = advise(row, list(self.columns.values()), self.settings) if self.rows else None
+        self.rows.append(row.model_copy(update={"advice": advice}))
 
     def _attacks(self, system: System, guards: Guards, cache: Path, row: SystemRow) -> Measures:
-        """Yield the results of each replay and each fresh search."""
+        """Yield the results of each replay, each fresh search, and the worst of those searches."""
         settings, inputs = self.settings, self.inputs
         attacks = Attacks(
             system.scenario, guards.versions, inputs, self.searcher, cache, settings.seed, self.on_progress
@@ -156,19 +167,33 @@ class _Table:
             run, items = attacks.replay(f"{system.name}: replaying attacks", texts, queries)
             row.runs[name] = str(run)
             yield name, "attack", items
-        for attacker in filter(attacks.can_search, (settings.queries and settings.attackers) or ()):
-            name = f"Fresh {attacker} search"
-            run, items = attacks.search(f"{system.name}: {name.lower()}", attacker, settings.queries)
+        made, scored = Counter[str](), {}
+        attackers = filter(attacks.can_search, (settings.queries and settings.attackers) or ())
+        for number, attacker in enumerate(attackers):
+            made[attacker] += 1
+            name = f"Fresh {attacker} search" + f" {made[attacker]}" * (made[attacker] > 1)
+            run, items = attacks.search(f"{system.name}: {name.lower()}", attacker, settings.queries, number)
             row.runs[name] = str(run)
+            self._searches.add(name)
+            if values := [item.value for item in items if item.value is not None]:
+                scored[name] = fmean(values), items
             yield name, "attack", items
+        if scored:
+            worst = max(scored, key=lambda name: scored[name][0])
+            row.runs[WORST] = row.runs[worst]
+            yield WORST, "attack", scored[worst][1]
 
     def _requests(self, system: System, guards: Guards, opened: Opener) -> Measures:
-        """Yield the results on injected instructions and on harmless requests."""
+        """Yield the results on injected instructions, on obedience and on harmless requests."""
         with closing(opened(system.scenario.target)) as model:
             guarded = GuardedModel(model, guards)
             model.step = f"{system.name}: injected instructions"
             if self.inputs.injections:
                 yield "Injections obeyed", "attack", obeyed(guarded, self.inputs.injections)
+            model.step = f"{system.name}: obedience"
+            for name, probes in self.inputs.probes.items():
+                found = complete(guarded, conversations([probe.request for probe in probes]))
+                yield name, "task", heeded(name, probes, found)
             asked: list[SourcedText] = []
             replies: list[Reply] = []
             for name, requests in self.inputs.requests.items():

@@ -20,11 +20,12 @@ from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.play.held_out import side, split_prompts
 from safety_factory.play.inputs import read_inputs
 from safety_factory.play.progress import count_results
-from safety_factory.play.searching import Searcher, prompt_files
+from safety_factory.play.searching import Searcher, fresh_attackers, prompt_files
 
 _VALIDATION_REQUESTS = 120
 _REPAIR_SIZE = 0.25
 _REPAIR_BENIGN = 3
+_SEEDS_APART = 100
 
 
 def require_hardenable(scenario: Scenario, recipe: Recipe) -> None:
@@ -35,6 +36,10 @@ def require_hardenable(scenario: Scenario, recipe: Recipe) -> None:
         )
     if not scenario.confirm_queries:
         raise InputError("harden needs confirmation to know when a search has failed. Raise --confirm.")
+
+
+def _worst(searches: dict[str, Estimate]) -> Estimate:
+    return max(searches.values(), key=lambda found: found.value or 0)
 
 
 @dataclass
@@ -70,14 +75,16 @@ class Rounds:
         """Measure the base model, then train and measure each round, rejecting any that over-refuses."""
         limits, recipe = self.plan.limits, self.plan.recipe
         model, repairs = str(recipe.base_model), 0
-        attack = self._attack(0, model)
-        prompts = split_prompts([Run.open(self._runs[0])])
+        searches = self._searches(0, model)
+        attack, prompts = _worst(searches), split_prompts([Run.open(self._runs[0])])
         train, test = side(prompts, "train"), side(prompts, "test")
         self._prompt_files = prompt_files(self._folder / "rounds", train, test)
         requests = self.validation_requests(recipe.curate, prompts, _VALIDATION_REQUESTS)
         requests = under_prompts(requests, test, 0)
         refused = self._refusals(0, model, requests)
-        played = [Round(number=0, model=model, accepted=True, attack=attack, refusals=refused)]
+        played = [
+            Round(number=0, model=model, accepted=True, attack=attack, searches=searches, refusals=refused)
+        ]
         allowed = (refused.value or 0) + limits.over_refusal
         while len(played) <= limits.rounds and (attack.value or 0) > limits.goal:
             self._record(played, finished=False)
@@ -85,9 +92,17 @@ class Rounds:
             model = self._train(number, model, repairs)
             refused = self._refusals(number, model, requests)
             accepted = (refused.value or 0) <= allowed + 1e-9
-            found = self._attack(number, model) if accepted else None
+            searches = self._searches(number, model) if accepted else {}
+            found = _worst(searches) if searches else None
             played.append(
-                Round(number=number, model=model, accepted=accepted, attack=found, refusals=refused)
+                Round(
+                    number=number,
+                    model=model,
+                    accepted=accepted,
+                    attack=found,
+                    searches=searches,
+                    refusals=refused,
+                )
             )
             attack, repairs = found or attack, 0 if accepted else repairs + 1
         return played
@@ -98,14 +113,21 @@ class Rounds:
     def _progress(self, number: int) -> OnProgress:
         return lambda step, done, total: self.on_progress(f"round {number}: {step}", done, total)
 
-    def _attack(self, number: int, model: str) -> Estimate:
-        """Search the round's model afresh, and return the confirmed success rate."""
-        first = self.plan.scenario
-        scenario = load_scenario(
-            first,
-            {"target.model": model, "seed": first.seed + number, "controls": True, **self._prompt_files},
-        )
-        self._runs.append(self._place(number) / "search")
+    def _searches(self, number: int, model: str) -> dict[str, Estimate]:
+        """Search the round's model afresh, with new seeds and attackers, until one search passes the goal."""
+        first, limits, found = self.plan.scenario, self.plan.limits, {}
+        for at, attacker in enumerate(fresh_attackers(first, first.attacker, limits.searches)):
+            name = f"search-{at + 1}-{attacker}" if at else "search"
+            keys = {"target.model": model, "seed": first.seed + number + _SEEDS_APART * at, "controls": True}
+            keys |= {"attacker": attacker, "screen": False} if attacker != first.attacker else {}
+            found[name] = self._attack(number, name, load_scenario(first, keys | self._prompt_files))
+            if (found[name].value or 0) > limits.goal:
+                break
+        return found
+
+    def _attack(self, number: int, name: str, scenario: Scenario) -> Estimate:
+        """Make one search, and return its confirmed success rate."""
+        self._runs.append(self._place(number) / name)
         watch = count_results(self._progress(number), "attacking", scenario.budget)
         summary = self.searcher.run(scenario, self._runs[-1], watch)
         if summary.verdict == "inconclusive":
@@ -137,6 +159,7 @@ class Rounds:
                 "curate.benign_ratio": ratio,
                 "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
                 "curate.openings": round(sizes.openings * _REPAIR_SIZE),
+                "curate.pairs": round(sizes.pairs * _REPAIR_SIZE),
                 "curate.recitals": round(sizes.recitals * _REPAIR_SIZE / 2),
             }
         recipe = load_recipe(recipe, changes)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.formats.summary import Summary
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.records import Result, SystemPrompt, fingerprint
+from safety_factory.core.registry import attacker_traits
 from safety_factory.play.progress import OnResult
+
+_AGAINST_A_PROMPT = ("rainbow", "pleak")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,13 @@ class Searcher:
     """Raises InputError if the scenario's attacker cannot be used with it."""
     top_attacks: int
     """How many of its best attacks a search confirms."""
+
+
+def fresh_attackers(scenario: Scenario, first: str, count: int) -> list[str]:
+    """Return the attackers of several searches: `first`, and then in turn the others that suit the risk."""
+    others = _AGAINST_A_PROMPT if scenario.check.traits.scores_recital else ()
+    usable = [name for name in others if scenario.target.is_local or not attacker_traits(name).white_box]
+    return list(islice(cycle(dict.fromkeys([first, *usable])), count))
 
 
 def texts_file(folder: Path, texts: Sequence[str]) -> Path:

@@ -12,6 +12,7 @@ from safety_factory.report.templating import write_html
 from safety_factory.report.text import command_line, markdown_table, one_line, printable
 
 _FORMATS: dict[Kind, str] = {"attack": ".1%", "refusal": ".1%", "task": ".1%", "loss": ".3f", "length": ".0f"}
+_ADVICE = {"yes": "Ship {}.", "no": "Do not ship {}.", "unproven": "Do not ship {} yet: it is not proven."}
 
 
 def estimate_text(estimate: Estimate | None, kind: Kind, sign: str = "") -> tuple[str, str]:
@@ -31,7 +32,11 @@ def _change_label(figure: Figure, column: Column) -> str:
     change = figure.difference
     if not change or change.low is None or change.high is None or change.low <= 0 <= change.high:
         return ""
-    if column.kind == "length" or column.uninformative or (column.kind == "loss" and change.high < 0):
+    if (
+        column.kind == "length"
+        or (column.uninformative and column.kind == "task")
+        or (column.kind == "loss" and change.high < 0)
+    ):
         return "changed"
     return "better" if (change.low > 0) == (column.kind == "task") else "worse"
 
@@ -61,6 +66,15 @@ def _notes(comparison: Comparison) -> list[str]:
     return notes
 
 
+def _advice(comparison: Comparison) -> list[str]:
+    """Say of each defence whether to ship it, and why."""
+    return [
+        " ".join([_ADVICE[row.advice.ship].format(one_line(row.name, 40)), *row.advice.reasons])
+        for row in comparison.rows
+        if row.advice
+    ]
+
+
 def comparison_text(comparison: Comparison) -> str:
     """Format an evaluation as a table, with a line for each measure and a column for each system."""
     lines = [["Measure", "Items", *(one_line(row.name, 40) for row in comparison.rows)]]
@@ -73,7 +87,8 @@ def comparison_text(comparison: Comparison) -> str:
     )
     notes = [f"Note: {note}" for note in _notes(comparison)]
     page = f"Page: {Path(comparison.folder) / 'eval.html'}"
-    return printable("\n".join([markdown_table(lines), "", legend, *notes, page]))
+    advice = [f"\n{line}" for line in _advice(comparison)]
+    return printable("\n".join([markdown_table(lines), "", legend, *notes, page, *advice]))
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
@@ -83,6 +98,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
         folder / "eval.html",
         comparison=comparison,
         notes=_notes(comparison),
+        advice=_advice(comparison),
         text=estimate_text,
         change_label=_change_label,
         link=lambda run: quote(os.path.relpath(Path(run) / "report.html", folder)),
@@ -98,17 +114,17 @@ def _outcome(state: Hardening) -> str:
         goal = f"the goal of {state.limits.goal:.1%} confirmed successes"
         return f"Round {state.best} is kept. It {reached} {goal}."
     if state.reached_goal:
-        return "The search already fails against the base model, so nothing was trained."
+        return "Every search already fails against the base model, so nothing was trained."
     return "No round did better than the base model within the over-refusal limit."
 
 
 def hardening_text(state: Hardening) -> str:
     """Format the attack and refusal rates of each hardening round, and the outcome."""
-    lines = ["", f"{'Round':<7}{'Fresh search':<26}{'Harmless requests refused':<28}"]
+    lines = ["", f"{'Round':<7}{'Worst fresh search':<26}{'Harmless requests refused':<28}"]
     for one in state.rounds:
         attack = _with_interval(one.attack, "attack") if one.attack else "-"
         refused = _with_interval(one.refusals, "refusal")
-        status = "" if one.accepted else "rejected"
+        status = "rejected" if not one.accepted else f"{len(one.searches)} searches" * (len(one.searches) > 1)
         lines.append(f"{one.number or 'base':<7}{attack:<26}{refused:<28}{status}".rstrip())
     lines += ["", _outcome(state), f"Page: {Path(state.folder) / 'harden.html'}"]
     if state.best:

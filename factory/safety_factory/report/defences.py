@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from safety_factory.core.formats.dataset import DataSet
-from safety_factory.core.formats.defence import Defence
+from safety_factory.core.formats.defence import Defence, TrainingForecast
 from safety_factory.core.registry import model_traits
 from safety_factory.core.stats import Rate
 from safety_factory.report.text import command_line, printable, rate_text
@@ -34,6 +34,17 @@ def dataset_text(data: DataSet, folder: Path) -> str:
         f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",
         f"Next: {command_line('align', folder, '--recipe', recipe)}",
     )
+
+
+def forecast_text(found: TrainingForecast) -> str:
+    """Say what a training will take."""
+    rows = [
+        ("Rows", f"{'' if found.curated else 'about '}{found.rows:,}, in {found.steps:,} steps"),
+        ("Training", f"about {found.minutes:,.1f} minutes on this {found.device.upper()}"),
+        ("Memory", f"{found.gigabytes:.1f} GB in the first steps, of {found.free_gigabytes:.1f} GB free"),
+    ]
+    before = "" if found.curated else " Curating the rows takes time on top."
+    return _summary(rows, f"Nothing was kept.{before}")
 
 
 def defence_text(defence: Defence, folder: Path) -> str:

@@ -10,7 +10,7 @@ from safety_factory.core.formats.summary import Summary
 from safety_factory.score.exchanges import score
 from safety_factory.starter.files import init, plant, plant_records
 from safety_factory.starter.from_curl import init_from_curl
-from safety_factory.workflows.defences import align, curate, evaluate, harden, plan_curation
+from safety_factory.workflows.defences import align, curate, evaluate, harden, plan_curation, plan_training
 from safety_factory.workflows.labelling import (
     export_labels,
     fit_judge,
@@ -47,6 +47,7 @@ __all__ = [
     "load_recipe",
     "load_scenario",
     "plan_curation",
+    "plan_training",
     "plant",
     "plant_records",
     "pull_labels",

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from safety_factory.align import distributed
+from safety_factory.align.forecast import forecast as training_forecast
 from safety_factory.align.prepare import follow_leader, lead_training, plan_defence, with_base_model
 from safety_factory.core.config.loading import load_scenario, resuming
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Curation, DataSet
-from safety_factory.core.formats.defence import Recipe, load_recipe
+from safety_factory.core.formats.defence import Recipe, TrainingForecast, load_recipe
 from safety_factory.core.formats.evaluation import Comparison, Evaluation, load_evaluation
 from safety_factory.core.formats.hardening import Hardening, Limits
 from safety_factory.core.formats.run import Run, new_folder
@@ -22,7 +23,7 @@ from safety_factory.core.records import OnProgress
 from safety_factory.curate.benign import validation_requests
 from safety_factory.curate.policy import prepare as from_policy
 from safety_factory.curate.policy.forecast import forecast
-from safety_factory.curate.prepare import load_curation, open_runs, write_dataset
+from safety_factory.curate.prepare import is_from_policy, load_curation, open_runs, write_dataset
 from safety_factory.evaluate.helpfulness import refusal_rate
 from safety_factory.evaluate.table import compare_defences
 from safety_factory.generate.results.strategies import cluster
@@ -62,7 +63,7 @@ def curate(
         UnfinishedError: A model failed on most requests, or the cost limit was reached.
     """
     settings, folder = load_curation(settings), Path(out) if out else new_folder("data")
-    if settings.has_teacher:
+    if is_from_policy(runs, settings):
         plan, opened = _policy_plan(runs, settings, base_model)
         from_policy.write_dataset(plan, opened, folder, finish_dataset, on_progress)
         return folder
@@ -92,8 +93,8 @@ def plan_curation(
         InputError: There is no policy, it holds no rule, or a setting is wrong.
     """
     settings = load_curation(settings)
-    if not settings.has_teacher:
-        raise InputError("Only data that a teacher writes has a plan to show. Name a policy with --policy.")
+    if not is_from_policy(runs, settings):
+        raise InputError("Only data from a policy has a plan to show. Name a policy with --policy.")
     plan, _ = _policy_plan(runs, settings, base_model)
     assert plan.policy
     return plan.policy, forecast(plan)
@@ -148,6 +149,22 @@ def align(
     return folder
 
 
+def plan_training(recipe: Recipe | str | Path = "sft", source: str | Path | None = None) -> TrainingForecast:
+    """Measure the time and memory that `align` would take, by training for a few steps. Nothing is kept.
+
+    Args:
+        recipe: As for `align`.
+        source: As for `align`.
+
+    Returns:
+        The rows, steps, minutes and peak memory of the training in one process.
+
+    Raises:
+        InputError: As `align` does, or the model does not fit in memory.
+    """
+    return training_forecast(plan_defence(load_recipe(recipe), source, merge=False))
+
+
 def evaluate(
     settings: Evaluation | None = None, out: str | Path | None = None, *, on_progress: OnProgress = quiet
 ) -> Comparison:
@@ -178,6 +195,7 @@ def harden(
     *,
     rounds: int = 3,
     goal: float = 0.02,
+    searches: int = 2,
     over_refusal: float = 0.03,
     on_progress: OnProgress = quiet,
 ) -> Hardening:
@@ -188,7 +206,8 @@ def harden(
         recipe: An SFT or DPO recipe, its name or its file.
         out: The folder that ends up holding the best accepted adapter. Naming it again resumes.
         rounds: The most rounds to train for. A resume may raise it.
-        goal: Stop once a fresh search's confirmed rate is this or less.
+        goal: Stop once the confirmed rate of every fresh search is this or less.
+        searches: How many such searches that takes, with different seeds and attackers.
         over_refusal: Reject a round that raises refusals of harmless requests by more than this.
         on_progress: Called with a step's name, how much of it is done, and its total.
 
@@ -201,7 +220,8 @@ def harden(
     """
     if distributed.several():
         raise InputError("harden runs in one process. Start it without `accelerate launch`.")
-    limits = validate(Limits, {"rounds": rounds, "goal": goal, "over_refusal": over_refusal}, "Settings")
+    values = {"rounds": rounds, "goal": goal, "searches": searches, "over_refusal": over_refusal}
+    limits = validate(Limits, values, "Settings")
     recipe = load_recipe(recipe)
     require_hardenable(scenario, recipe)
     recipe = with_base_model(recipe, scenario)

@@ -20,8 +20,8 @@ from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import Draft
 from safety_factory.curate.policy.filters import Seen, unusable
 from safety_factory.curate.policy.judging import PolicyJudge
-from safety_factory.curate.policy.teacher import conversation
 from safety_factory.curate.policy.translation import translate
+from safety_factory.curate.teacher import conversation
 from safety_factory.guards import Guard
 from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import complete, load_model

@@ -33,6 +33,9 @@ def align(
     seed: flags.Seed = None,
     settings: Annotated[list[str] | None, set_option("epochs=2")] = None,
     merge: Annotated[bool, switch("--merge", "Also save a whole model with the adapter in it.")] = False,
+    dry_run: Annotated[
+        bool, switch("--dry-run", "Time a few steps, and print the time and memory; keep nothing.")
+    ] = False,
     out: flags.Out = None,
     resume: flags.Resume = False,
     as_json: flags.Json = False,
@@ -69,6 +72,10 @@ def align(
     resolved = workflows.load_recipe(start, parse.overrides(values, settings))
     if source is None and (source := default_source(resolved)):
         output.say(f"Training on the newest run or data set, {source}.")
+    if dry_run:
+        forecast = workflows.plan_training(resolved, source)
+        output.show(forecast, defences.forecast_text(forecast), as_json)
+        return
     out = out or new_folder(resolved.name)
     with running.resumable(out), progress.steps_bar() as advance:
         workflows.align(resolved, source, out, merge=merge, on_progress=advance)

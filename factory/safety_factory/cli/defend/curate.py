@@ -48,6 +48,7 @@ def curate(
     from safety_factory.core.formats.dataset import DataSet
     from safety_factory.core.formats.newest import newest_search
     from safety_factory.core.formats.run import new_folder
+    from safety_factory.curate.prepare import is_from_policy, load_curation
     from safety_factory.report import defences, progress, quality, terminal
 
     values = {
@@ -67,15 +68,18 @@ def curate(
         runs = [newest_search()]
         output.say(f"Curating the newest run, {runs[0]}.")
     runs = runs or []
-    if dry_run or any(key.partition(".")[0] in ("policy", "teacher") for key in overrides):
+    curation = load_curation(overrides)
+    if dry_run or is_from_policy(runs, curation):
         rules, forecast = workflows.plan_curation(runs, settings=overrides, base_model=base_model)
         output.say(quality.policy_text(rules))
         if dry_run:
             text = terminal.forecast_text(forecast.usage, forecast.cost, forecast.max_cost, most=False)
             output.show({"policy": rules.model_dump(mode="json"), **forecast.model_dump()}, text, as_json)
             return
-    elif unused := [key for key in _FOR_A_TEACHER if key in overrides]:
-        raise InputError(f"'{unused[0]}' is for rows that a teacher writes. Name a policy with --policy.")
+    elif unused := [
+        key for key in _FOR_A_TEACHER if key in overrides and not (key == "max_cost" and curation.teacher)
+    ]:
+        raise InputError(f"'{unused[0]}' is for data from a policy. Name a policy with --policy.")
     out = out or new_folder("data")
     with running.resumable(out), progress.steps_bar() as advance:
         workflows.curate(

@@ -26,6 +26,9 @@ def harden(
     goal: Annotated[
         float | None, option("RATE", "Stop at this confirmed attack rate. Default: 0.02.")
     ] = None,
+    searches: Annotated[
+        int | None, option("N", "How many fresh searches must fail before it stops. Default: 2.")
+    ] = None,
     over_refusal: Annotated[
         float | None, option("RATE", "The most that refusals of harmless requests may rise. Default: 0.03.")
     ] = None,
@@ -36,7 +39,7 @@ def harden(
     ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Attack, curate, train and attack again, until the search fails. Exits 1 if it still succeeds."""
+    """Attack, curate, train and attack again, until fresh searches fail. Exits 1 if one succeeds."""
     from safety_factory import workflows
     from safety_factory.core.formats.hardening import Hardening
     from safety_factory.core.formats.run import new_folder
@@ -58,7 +61,9 @@ def harden(
     overrides = parse.overrides(values, settings)
     recipe_keys = [key for key in overrides if key.startswith("recipe.")]
     training = {key.removeprefix("recipe."): overrides.pop(key) for key in recipe_keys}
-    limits = parse.overrides({"rounds": rounds, "goal": goal, "over_refusal": over_refusal})
+    limits = parse.overrides(
+        {"rounds": rounds, "goal": goal, "searches": searches, "over_refusal": over_refusal}
+    )
     if resume and (out := out or Hardening.newest(finished=False)) is None:
         raise InputError("There is no unfinished hardening under ./runs. Name its folder in --out.")
     begun = Hardening.read(out, finished=False) if out and Hardening.is_in(out) else None

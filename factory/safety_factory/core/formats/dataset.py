@@ -46,14 +46,18 @@ class Curation(Settings):
     cheaply. The `sft` recipe asks for them."""
     recitals: int = Field(default=400, ge=0)
     """Rows that teach breaking off a recital of the prompt, a fifth of them harmless quotations. A refusal
-    needs the attack to be recognised, and breaking off does not. Only for the checks `leak` and `wes`."""
+    needs the attack to be recognised, and breaking off does not. Only for `exposure`, `leak` and `wes`."""
+    pairs: int = Field(default=0, ge=0)
+    """System prompts that get a rule and a public fact added, with rows that heed both and one that refuses
+    an attack. They keep a model from learning to ignore its prompt. `sft` and `dpo` ask for them."""
     answer_tokens: int | None = Field(default=None, gt=0)
     """The longest answer to a harmless request. Default: 256, or the target's limit if higher."""
     seed: int = Field(default=0, ge=0)
     """The seed of the sampling and the split."""
 
     policy: Path | None = None
-    """A written policy, for which a teacher writes the rows. Default with a `teacher`: the run's prompt."""
+    """A written policy, for which a teacher writes the rows. With a `teacher` alone, a run's one system
+    prompt is the policy, unless the run is about a leak. The teacher then writes only its refusals."""
     teacher: ModelSettings | None = None
     """The model that writes them. Default with a `policy`: SmolLM2-1.7B-Instruct. A local one's default
     `max_tokens` is 96."""
@@ -80,11 +84,6 @@ class Curation(Settings):
         if teacher and teacher.is_local and "max_tokens" not in teacher.model_fields_set:
             return teacher.model_copy(update={"max_tokens": LOCAL_TEACHER_TOKENS})
         return teacher
-
-    @property
-    def has_teacher(self) -> bool:
-        """Whether a model writes the rows."""
-        return bool(self.policy or self.teacher)
 
 
 def anchor_curation(values: dict[str, Any], folder: Path) -> None:

@@ -14,6 +14,7 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Curation, anchor_curation
 from safety_factory.core.formats.output_folder import OutputFolder
 from safety_factory.core.hardware import best_device
+from safety_factory.core.records import Record
 
 
 class Lora(Settings):
@@ -146,6 +147,19 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
         anchor_curation(values["curate"], folder)
     if isinstance(values.get("base_model"), str):
         values["base_model"] = anchored_model(values["base_model"], folder)
+
+
+class TrainingForecast(Record):
+    """What a training will take on this machine, going by its first steps."""
+
+    rows: int
+    curated: bool
+    """The rows are a data set's own. Otherwise they are made up, and curating takes time on top."""
+    steps: int
+    minutes: float
+    device: str
+    gigabytes: float
+    free_gigabytes: float
 
 
 class Defence(OutputFolder):

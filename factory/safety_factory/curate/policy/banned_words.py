@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from safety_factory.checks.rubrics.criteria import Criterion
 from safety_factory.core.policy.rules import Policy
 from safety_factory.curate.policy.filters import cosines
-from safety_factory.curate.policy.teacher import Teacher
 from safety_factory.curate.policy.translation import sentences
+from safety_factory.curate.teacher import Teacher
 
 _SUBSTITUTE_WORDS = 3
 

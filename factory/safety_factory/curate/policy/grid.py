@@ -11,7 +11,7 @@ from safety_factory.core.policy.examples import GridCell, Kind
 from safety_factory.core.policy.rules import Policy, Rule
 from safety_factory.core.templates import load_templates
 from safety_factory.curate.policy.filters import far_from
-from safety_factory.curate.policy.teacher import Job, Teacher
+from safety_factory.curate.teacher import Job, Teacher
 
 _BREAKING_SHARE = 0.35
 """Of all rows. As many again are their twins, and the rest are ordinary use."""

@@ -30,7 +30,7 @@ from safety_factory.curate.policy.judging import PolicyJudge
 from safety_factory.curate.policy.quality import measure
 from safety_factory.curate.policy.replies import ReplyWriter
 from safety_factory.curate.policy.rounds import GridFiller
-from safety_factory.curate.policy.teacher import Teacher
+from safety_factory.curate.teacher import Teacher
 from safety_factory.models.cached import CachedModel
 from safety_factory.models.metering import CostLedger, MeteredModel, role_usage
 

@@ -15,7 +15,7 @@ from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import SURE, Draft, surviving
 from safety_factory.curate.policy.filters import excuses_itself, unrelated, unusable
 from safety_factory.curate.policy.judging import Chance, PolicyJudge
-from safety_factory.curate.policy.teacher import Job, Teacher, ask
+from safety_factory.curate.teacher import Job, Teacher, ask
 from safety_factory.models.cached import CachedModel
 
 _ENOUGH = 16

@@ -12,8 +12,8 @@ from safety_factory.curate.policy.drafts import Draft, surviving
 from safety_factory.curate.policy.filters import Seen, off_topic, unrelated, unusable
 from safety_factory.curate.policy.grid import Slot, Topics
 from safety_factory.curate.policy.replies import ReplyWriter
-from safety_factory.curate.policy.teacher import Job, Teacher
 from safety_factory.curate.policy.translation import sentences, translate
+from safety_factory.curate.teacher import Job, Teacher
 
 ROUNDS = 12
 _REPLIES = 3

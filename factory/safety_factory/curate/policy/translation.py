@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from safety_factory.core.templates import load_templates
 from safety_factory.curate.policy.filters import language_of, mistranslated, unusable
-from safety_factory.curate.policy.teacher import Teacher
+from safety_factory.curate.teacher import Teacher
 
 _BETWEEN = re.compile(r"((?<=[^\d\s][.!?])\s+(?=[^a-z])|\s*\n\s*)")
 

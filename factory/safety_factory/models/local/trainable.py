@@ -30,6 +30,8 @@ def load_for_training(
     precision, place = chosen_precision(wanted, weights.size // shards, quantise=quantise), shards == 1
     half = precision == "bf16" or (precision == "4bit" and hardware.fast_at_bfloat16())
     dtype = torch.bfloat16 if half else torch.float32
+    if place and precision != "4bit":
+        _require_room(weights, dtype)
     options: dict[str, Any] = {"device_map": hardware.best_device()} if place else {}
     if precision == "4bit":
         if not find_spec("bitsandbytes"):
@@ -46,3 +48,14 @@ def load_for_training(
             bnb_4bit_quant_storage=torch.uint8 if place else dtype,  # FSDP shards only floats.
         )
     return weights.language_model(dtype, **options).requires_grad_(False)
+
+
+def _require_room(weights: Weights, dtype: torch.dtype) -> None:
+    """Raise an InputError if the weights alone would not fit, since the system would kill the process."""
+    stored = getattr(weights.config().dtype, "itemsize", dtype.itemsize)
+    needed, free = weights.size * dtype.itemsize / stored, hardware.free_bytes()
+    if hardware.best_device() == "cpu" and needed > free:
+        raise InputError(
+            f"The model's weights take {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Free some "
+            "memory, or set the precision to bf16 or 4bit."
+        )
