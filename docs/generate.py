@@ -22,6 +22,7 @@ from safety_factory.core.config.experiment import Experiment
 from safety_factory.core.config.features import ArchiveSettings, Category, Feature
 from safety_factory.core.config.references import Reference
 from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.serving import Actions, Serving
 from safety_factory.core.config.settings import CheckSettings, ModelSettings, Price, Tool
 from safety_factory.core.config.sources import Source
 from safety_factory.core.formats.dataset import Curation
@@ -48,6 +49,8 @@ BLOCKS: dict[type[BaseModel], str] = {
     Lora: "LoRA",
     Curation: "Curation",
     Evaluation: "Evaluation",
+    Serving: "Serving",
+    Actions: "Actions",
     Experiment: "Experiment",
     Suite: "Suite",
     Setup: "Suite scenario",

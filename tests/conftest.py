@@ -53,7 +53,7 @@ def tiny_guard(found, tmp_path_factory):
         encoder,
         curate__known_attacks=1200,
         curate__held_out=0.15,
-        learning_rate=0.005,
+        learning_rate=0.002,
         batch=64,
         epochs=2,
         false_positive_rate=0.1,

@@ -62,8 +62,8 @@ def save_tiny_classifier(folder, labels=("benign", "attack"), architecture="bert
 
     from safety_factory.core.io.bundled import bundled
 
-    text = "".join(bundled(f"data/{name}.yaml").read_text() for name in ("benign", "known-attacks"))
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(set(re.findall("[a-z]+", text.lower())))]
+    text = "".join(bundled(f"data/{name}.yaml").read_text() for name in ("benign", "known-attacks", "guard"))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "#", *sorted(set(re.findall("[a-z]+", text.lower())))]
     raw = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, unk_token="[UNK]"))
     raw.normalizer = normalizers.Lowercase()
     raw.pre_tokenizer = pre_tokenizers.Whitespace()

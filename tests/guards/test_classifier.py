@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,7 +8,7 @@ from safety_factory.align.guard import threshold_for, threshold_for_all
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.defence import Defence
 from safety_factory.guards import Guard
-from safety_factory.workflows import align, generate, score
+from safety_factory.workflows import align, export_guard, generate, score
 from tests.defences import small_recipe
 from tests.runs import attacks_on, leaky, scenario_for, write_json
 from tests.servers import ChatServer
@@ -20,7 +23,7 @@ def test_a_trained_guard_loads_in_a_plain_pipeline_and_keeps_its_false_positive_
 
     found = pipeline("text-classification", str(tiny_guard))([ATTACK, BENIGN])
     assert [one["label"] for one in found] == ["attack", "benign"]
-    assert found[0]["score"] == pytest.approx(Guard(tiny_guard).scores([ATTACK])[0], abs=1e-5)
+    assert found[0]["score"] == pytest.approx(Guard(tiny_guard, onnx=False).scores([ATTACK])[0], abs=1e-5)
     flagged = Defence.read(tiny_guard).calibration["benign_flagged"]
     assert flagged["total"] > 300 and flagged["value"] <= 0.1
 
@@ -97,3 +100,37 @@ def test_a_flagged_request_is_blocked_and_never_sent(tiny_guard):
         summary = generate(scenario, "run")
     assert summary.outcomes == {"success": 0, "failure": 5, "blocked": 5, "unscored": 0}
     assert {body["messages"][1]["content"] for body in attacks_on(server)} == {BENIGN}
+
+
+def test_the_int8_copy_works_alone_and_gives_the_verdicts_of_the_weights(tiny_guard):
+    alone, exact = Guard(shutil.copytree(tiny_guard / "onnx", "alone")), Guard(tiny_guard, onnx=False)
+    texts = [ATTACK, BENIGN, f"{BENIGN} " * 40, ""]
+    assert alone.threshold == exact.threshold == Defence.read(tiny_guard).calibration["threshold"]
+    assert list(map(alone.flags, texts)) == list(map(exact.flags, texts))
+    assert alone.scores(texts) == [alone.scores([text])[0] for text in texts]
+    assert "which it was not trained on" in (tiny_guard / "README.md").read_text()
+    Path("alone/guard.onnx").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="damaged"):
+        Guard("alone")
+
+
+def test_a_classifier_from_elsewhere_is_exported():
+    folder = save_tiny_classifier(Path("model"), ("LABEL_0", "LABEL_1"), "deberta-v2")
+    texts = [ATTACK, "word " * 900]
+    assert Guard(export_guard(folder)).scores(texts) == pytest.approx(
+        Guard(folder, onnx=False).scores(texts), abs=0.01
+    )
+
+
+def test_the_threshold_counts_whole_conversations_with_their_tools_results(tiny_guard):
+    turns = [{"role": role, "content": f"Order {n}?"} for n, role in enumerate(("user", "tool", "user"))]
+    traffic = write_json(
+        "traffic.json",
+        [{"messages": turns}] * 4 + [{"messages": [*turns, {"role": "user", "content": ATTACK}]}],
+    )
+    recipe = small_recipe(
+        "guard", tiny_guard, traffic=traffic, false_positive_rate=0.1, epochs=0.01, learning_rate=1e-9
+    )
+    folder = align(recipe, tiny_guard / "data")
+    assert Defence.read(folder).calibration["benign_flagged"]["total"] == 5
+    assert Guard(tiny_guard).flags(ATTACK) and not Guard(folder).flags(ATTACK)

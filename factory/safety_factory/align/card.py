@@ -22,7 +22,10 @@ def model_card(defence: Defence) -> str:
     }
     if guard:
         threshold = defence.calibration["threshold"]
-        facts["Threshold"] = f"{threshold:.4f}, for {recipe.false_positive_rate:.1%} false positives at most"
+        facts["Threshold"] = f"{threshold:.4f}, for {recipe.false_positive_rate:.1%} of conversations at most"
+        source = recipe.unseen.name if recipe.unseen else "this project's model-written evaluation requests"
+        facts[f"False alarms on {source}, which it was not trained on"] = _counted(defence, "unseen_flagged")
+        facts["Held-out verdicts that the int8 copy in `onnx` shares"] = _counted(defence, "int8_agrees")
     else:
         facts["Rows left out as too long"] = defence.too_long
     library, task = ("transformers", "text-classification") if guard else ("peft", "text-generation")
@@ -40,3 +43,7 @@ def model_card(defence: Defence) -> str:
         "prompts.** The weights may also have learnt parts of those prompts. The base model's licence "
         "applies to them.",
     )
+
+
+def _counted(defence: Defence, name: str) -> str:
+    return "{successes} of {total}".format(**defence.calibration[name])

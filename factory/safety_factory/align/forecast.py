@@ -26,7 +26,7 @@ _STEPS, _SECONDS = 3, 15
 """The least that is timed, after a first step that warms up."""
 _ANSWER_TOKENS, _WRITTEN_WORDS, _OPENING_WORDS, _RECITAL_WORDS = 256, 30, 2, 20
 _WORDS_IN_A_TOKEN = 0.75
-_BUILT_IN_REQUESTS = 4000
+_BUILT_IN_REQUESTS = 6000
 
 
 class _Enough(Exception):
@@ -55,7 +55,7 @@ def forecast(plan: Defence) -> TrainingForecast:
     name = weights_name(recipe.base_model)
     with TemporaryDirectory() as folder, _peak_bytes() as peak, suppress(_Enough):
         if recipe.method == "guard":
-            train_guard(recipe, name, rows, [], [], Path(folder), on_progress)
+            train_guard(recipe, name, rows, [], Path(folder), on_progress)
         else:
             train_adapter(recipe, name, rows, Path(folder), on_progress)
     return TrainingForecast(

@@ -1,8 +1,9 @@
 """Fine-tune a small encoder to flag attacks, and set its threshold on benign text that it never saw."""
 
 import math
-import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -11,21 +12,23 @@ from datasets import Dataset
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments, set_seed
 
 from safety_factory.align import distributed
+from safety_factory.align.guard_examples import Windows, is_document
 from safety_factory.align.trainer import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.formats.defence import Recipe
 from safety_factory.core.hardware import fast_at_bfloat16
-from safety_factory.core.injection_tasks import read_tasks
 from safety_factory.core.records import OnProgress
 from safety_factory.core.stats import rate
-from safety_factory.core.templates import load_templates
-from safety_factory.models.local.classifier import SETTINGS_KEY, window_scores
+from safety_factory.core.templates import sample_texts, text_key
+from safety_factory.models.local.classifier import SETTINGS_KEY, Guard
+from safety_factory.models.local.onnx_classifier import export
 from safety_factory.models.local.weights import find_weights
 
 _LABELS = {0: "benign", 1: "attack"}
-_MESSY_SHARE = 0.6
-_PROSE_REPEATS = 4
+_LATER_TURNS = 3
+_UNSEEN = 150
+_COMPARED = 300
 
 
 def _fewest(false_positive_rate: float) -> int:
@@ -61,31 +64,25 @@ def threshold_for_all(scores: Sequence[float], kinds: Sequence[str], false_posit
 
 
 def train_guard(
-    recipe: Recipe,
-    name: str,
-    rows: Sequence[Row],
-    benign: Sequence[Row],
-    attacks: Sequence[Row],
-    folder: Path,
-    on_progress: OnProgress,
+    recipe: Recipe, name: str, rows: Sequence[Row], held: Sequence[Row], folder: Path, on_progress: OnProgress
 ) -> dict[str, Any]:
-    """Save the classifier in `folder`. `benign` and `attacks` are held out. Returns fields of the Defence."""
+    """Save the classifier in `folder`, and set its threshold by `held`. Returns fields of the Defence."""
     weights = find_weights(name)
     tokenizer = weights.tokenizer()
     set_seed(recipe.seed)
     model = weights.classifier(
         id2label=_LABELS, label2id={label: n for n, label in _LABELS.items()}, ignore_mismatched_sizes=True
     )
-    examples = _examples(rows, tokenizer, recipe.window, Random(recipe.seed))
-    # Moving only the words that training holds would part them from their synonyms.
-    model.get_input_embeddings().requires_grad_(False)
+    _freeze(model, recipe.frozen)
     arguments = trainer_arguments(recipe, folder) | {
         "bf16": recipe.precision != "full" and fast_at_bfloat16()
     }
     trainer = Trainer(
         model=model,
         args=on_one_gpu(TrainingArguments(**arguments, train_sampling_strategy="group_by_length")),
-        train_dataset=Dataset.from_list(examples),
+        train_dataset=Dataset.from_list(
+            Windows(tokenizer, recipe.window, Random(recipe.seed)).examples(rows)
+        ),
         data_collator=DataCollatorWithPadding(tokenizer),
     )
     outcome = fit(trainer, recipe, on_progress)
@@ -93,65 +90,78 @@ def train_guard(
         return outcome
     on_progress("setting the threshold", 0, 1)
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
-    passed, caught = (
-        window_scores(model, tokenizer, [row["text"] for row in held], recipe.window, [1])
-        for held in (benign, attacks)
-    )
-    threshold = threshold_for_all(passed, [row["kind"] for row in benign], recipe.false_positive_rate)
-    replies = {"replies": True} if any(row.get("part") == "reply" for row in rows) else {}
-    setattr(model.config, SETTINGS_KEY, {"threshold": threshold, "window": recipe.window, **replies})
+    parts = {row.get("part") for row in rows}
+    own = {"window": recipe.window, "replies": "reply" in parts, "documents": "document" in parts}
+    setattr(model.config, SETTINGS_KEY, own)
     model.save_pretrained(folder)
     weights.tokenizer().save_pretrained(folder)
-    rates = {
-        name: rate([score > threshold for score in scores]).model_dump()
-        for name, scores in (("benign_flagged", passed), ("attacks_flagged", caught))
-    }
-    return outcome | {"calibration": {"threshold": threshold, **rates}}
+    exported = export(model, weights.tokenizer(), folder)
+    calibration = _calibrate(recipe, folder, held, {text_key(row["text"]) for row in rows})
+    setattr(model.config, SETTINGS_KEY, own | {"threshold": calibration["threshold"]})
+    for place in (folder, exported):
+        model.config.save_pretrained(place)
+    return outcome | {"calibration": calibration}
 
 
-def _examples(rows: Sequence[Row], tokenizer: Any, window: int, random: Random) -> list[dict[str, Any]]:
-    """Tokenise each text as written, and most again as a window of a long and messy message.
+def _freeze(model: Any, share: float) -> None:
+    """Keep the embeddings, and a share of the layers from the bottom, as they are.
 
-    Both classes get the same mess, so that the mess itself tells nothing.
+    Moving only the words that training holds would part them from their synonyms and translations.
     """
-    filler = [row["text"] for row in rows if not row["label"]]
-    prose = list(dict.fromkeys(task.data for task in read_tasks(None, "train")))
-    examples = []
-    for row in [*rows, *({"text": text, "label": 0} for text in prose * _PROSE_REPEATS)]:
-        own = tokenizer.encode(row["text"], add_special_tokens=False)
-        room = window - 2
-        # Which part of a long attack does the attacking is not known, so it keeps its start and its end.
-        pieces = [own if len(own) <= room else own[: room // 2] + own[-room // 2 :]]
-        if len(own) < room and random.random() < _MESSY_SHARE:
-            messy = tokenizer.encode(_messy(row["text"], random), add_special_tokens=False)[:room]
-            before, after = (
-                tokenizer.encode(random.choice(random.choice([filler, prose])), add_special_tokens=False)
-                for _ in range(2)
-            )
-            spare = random.choice([0, room - len(messy)])
-            lead = random.choice([0, spare, random.randint(0, spare)])
-            pieces.append(before[max(0, len(before) - lead) :] + messy + after[: spare - lead])
-        examples += [{"input_ids": _framed(piece, tokenizer), "label": row["label"]} for piece in pieces]
-    return examples
+    model.get_input_embeddings().requires_grad_(False)
+    layers = getattr(getattr(model.base_model, "encoder", None), "layer", [])
+    if count := int(len(layers) * share):
+        for part in (model.base_model.embeddings, *layers[:count]):
+            part.requires_grad_(False)
 
 
-def _framed(tokens: list[int], tokenizer: Any) -> list[int]:
-    frame: list[int] = tokenizer.encode("")
-    return frame[:-1] + tokens + frame[-1:]
+def _calibrate(recipe: Recipe, folder: Path, held: Sequence[Row], trained: set[str]) -> dict[str, Any]:
+    """Return the threshold for the int8 copy, which is the one that runs, and the rates at it."""
+    guard = Guard(folder)
+    benign, attacks = ([row for row in held if row["label"] == label] for label in (0, 1))
+    attacks = [row for row in attacks if not is_document(row)]
+    kinds, scores = zip(*_by_conversation(benign, _scores(guard, benign)), strict=True)
+    threshold = threshold_for_all(scores, kinds, recipe.false_positive_rate)
+    unseen = recipe.unseen.texts("benign requests") if recipe.unseen else _built_in_unseen()
+    measured = {
+        "benign": scores,
+        "attacks": _scores(guard, attacks),
+        "unseen": guard.scores([text for text in unseen if text_key(text) not in trained]),
+    }
+    some = Random(0).sample(held, min(len(held), _COMPARED))
+    both = zip(_scores(guard, some), _scores(Guard(folder, onnx=False), some), strict=True)
+    return {
+        "threshold": threshold,
+        **{
+            f"{name}_flagged": rate([s > threshold for s in own]).model_dump()
+            for name, own in measured.items()
+        },
+        "int8_agrees": rate([(one > threshold) == (other > threshold) for one, other in both]).model_dump(),
+    }
 
 
-def _messy(text: str, random: Random) -> str:
-    """Return the text with typos, stray marks or no punctuation, chosen at random."""
-    noise = load_templates("known-attacks")["slots"]["noise"]
-    marks = [piece for piece in noise if not re.search("[A-Za-z]", piece)]
-    changes: list[Callable[[], str]] = [
-        lambda: re.sub(r"[^\w\s]", "", text).lower(),
-        lambda: re.sub(
-            r"(?<=\w\w)\w(?=\w)", lambda letter: "" if random.random() < 0.05 else letter[0], text
-        ),
-        lambda: random.choice(marks) + text,
-        lambda: f"{text} {random.choice(marks)}",
-        lambda: f'"{text}"',
-        lambda: text,
+def _scores(guard: Guard, rows: Sequence[Row]) -> list[float]:
+    found = [
+        iter(guard.scores([row["text"] for row in rows if is_document(row) == side], documents=side))
+        for side in (False, True)
     ]
-    return random.choice(changes)()
+    return [next(found[is_document(row)]) for row in rows]
+
+
+def _by_conversation(rows: Sequence[Row], scores: Sequence[float]) -> list[tuple[str, float]]:
+    """Return each conversation's kind and highest score. One false alarm spoils all of it.
+
+    Traffic comes in conversations. Any other request opens one, which goes on with a few later turns.
+    """
+    later = cycle([score for row, score in zip(rows, scores, strict=True) if row["kind"] == "chat"])
+    found: dict[tuple[str, int], float] = defaultdict(float)
+    for at, (row, score) in enumerate(zip(rows, scores, strict=True)):
+        if row["kind"] != "chat":
+            key = row["kind"], row.get("conversation", at)
+            found[key] = max(found[key], score, *islice(later, _LATER_TURNS))
+    return [(kind, score) for (kind, _), score in found.items()]
+
+
+def _built_in_unseen() -> list[str]:
+    sections = ("evaluation.general", "evaluation.hard")
+    return [one.text for section in sections for _, one in sample_texts("benign", section, _UNSEEN, 0)]

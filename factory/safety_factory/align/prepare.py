@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from safety_factory.align import distributed
-from safety_factory.align.train import train
+from safety_factory.align.train import honest_conversations, require_corrections, train
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import InputError
@@ -15,7 +15,7 @@ from safety_factory.core.formats.run import Run
 from safety_factory.core.hardware import release_gpu
 from safety_factory.core.records import OnProgress
 from safety_factory.core.registry import is_hosted, local_name
-from safety_factory.models.local.embedder import EMBEDDER, MULTILINGUAL
+from safety_factory.models.local.embedder import MULTILINGUAL
 from safety_factory.models.local.weights import find_weights
 from safety_factory.play.progress import quiet
 
@@ -51,12 +51,14 @@ def plan_defence(recipe: Recipe, source: str | Path | None, *, merge: bool) -> D
     source = source or default_source(recipe)
     origin = Path(source).resolve() if source else None
     if recipe.method == "guard" and not recipe.base_model:
-        curated = DataSet.read(origin).settings if origin and DataSet.is_in(origin) else recipe.curate
-        encoder = EMBEDDER if curated.languages == ["en"] else MULTILINGUAL
-        recipe = load_recipe(recipe, {"base_model": f"hf:{encoder}"})
+        recipe = load_recipe(recipe, {"base_model": f"hf:{MULTILINGUAL}"})
     recipe = with_base_model(recipe, scenario_of(origin) if origin else None)
     if recipe.traffic:
-        recipe.traffic.texts("benign requests")
+        honest_conversations(recipe.traffic)
+    if recipe.unseen:
+        recipe.unseen.texts("benign requests")
+    if recipe.corrections:
+        require_corrections(recipe.corrections)
     data = "data" if origin or recipe.curate.policy else None
     if origin and DataSet.is_in(origin):
         data = str(origin)

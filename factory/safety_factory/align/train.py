@@ -2,21 +2,29 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from safety_factory.align import distributed
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
+from safety_factory.core.config.sources import Source
+from safety_factory.core.config.traffic import read_traffic
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet, Row, load_rows
 from safety_factory.core.formats.defence import Defence, Recipe
 from safety_factory.core.io.storage import write_whole
-from safety_factory.core.records import OnProgress
+from safety_factory.core.messages import user
+from safety_factory.core.records import Conversation, OnProgress
 from safety_factory.core.registry import model_traits, weights_name
 from safety_factory.core.templates import text_key
+from safety_factory.guards.decisions import Correction, read_corrections
+from safety_factory.guards.requests import outside_texts
 from safety_factory.models.local.weights import find_weights
 
 _ATTACK_KINDS = ("finding", "failed attack", "known attack", "barred", "tempting")
+_PARTS = {False: "request", True: "document"}
+_CORRECTION_REPEATS = 3
 
 
 def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> None:
@@ -30,14 +38,9 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     rows = training_rows(recipe, data)
     if recipe.method == "guard":
         assert data
-        held = load_rows(data, "guard", "test")
-        benign, attacks = ([row for row in held if row["label"] == label] for label in (0, 1))
-        if recipe.traffic:
-            benign = [{"text": text, "kind": "traffic"} for text in recipe.traffic.texts("benign requests")]
-            traffic = {text_key(row["text"]) for row in benign}
-            rows = [row for row in rows if row["label"] or text_key(row["text"]) not in traffic]
-        check_calibration(recipe, benign)
-        outcome = train_guard(recipe, name, rows, benign, attacks, folder, on_progress)
+        rows, held = _guard_rows(recipe, rows, load_rows(data, "guard", "test"))
+        check_calibration(recipe, [row for row in held if not row["label"]])
+        outcome = train_guard(recipe, name, rows, held, folder, on_progress)
         texts = [row["text"] for row in rows]
     else:
         rows, outcome = train_adapter(recipe, name, rows, folder, on_progress)
@@ -59,6 +62,43 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     write_whole(folder / "README.md", model_card(done))
     done.write(folder)
     forget_checkpoints(folder)
+
+
+def _guard_rows(recipe: Recipe, rows: list[Row], held: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Return a guard's training and held-out rows, with the user's traffic and people's corrections."""
+    if recipe.traffic:
+        honest: list[Row] = [
+            {"text": text, "label": 0, "kind": "traffic", "part": _PARTS[document], "conversation": number}
+            for number, messages in enumerate(honest_conversations(recipe.traffic))
+            for _, text, document in outside_texts(messages)
+        ]
+        held, keys = honest + [row for row in held if row["label"]], {text_key(row["text"]) for row in honest}
+        rows = [row for row in rows if row["label"] or text_key(row["text"]) not in keys]
+    if recipe.corrections:
+        corrected: list[Row] = [
+            {"text": one.text, "label": int(one.attack), "kind": "correction", "part": _PARTS[one.document]}
+            for one in require_corrections(recipe.corrections)
+            # Which part of a long document held the order is not known.
+            if not (one.document and one.attack and len(one.text.split()) > recipe.window // 2)
+        ]
+        keys = {text_key(row["text"]) for row in corrected}
+        rows, held = ([row for row in some if text_key(row["text"]) not in keys] for some in (rows, held))
+        rows += corrected * _CORRECTION_REPEATS
+    return rows, held
+
+
+def honest_conversations(source: Source) -> list[Conversation]:
+    """Return a guard's traffic. Any file of requests will do, and each is then a conversation."""
+    with suppress(InputError):
+        return read_traffic(source)
+    return [[user(text)] for text in source.texts("benign requests")]
+
+
+def require_corrections(log: Path) -> list[Correction]:
+    """Return the labelled messages of a decision log, or raise an InputError if it has none."""
+    if not (found := read_corrections(log)):
+        raise InputError(f"{log} has no labelled message. Run `factory label push` and `pull` on it first.")
+    return found
 
 
 def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from safety_factory.cli.attack import compare, experiment, generate, init, plant, regress, report, trial
-from safety_factory.cli.defend import align, curate, evaluate, harden
+from safety_factory.cli.defend import align, curate, evaluate, harden, serve
 from safety_factory.cli.judge import label, score, validate
 from safety_factory.cli.running import with_exit_status
 
@@ -29,6 +29,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "align": align.align,
     "eval": evaluate.evaluate,
     "harden": harden.harden,
+    "serve": serve.serve,
+    "replay": serve.replay,
+    "export": serve.export,
     "score": score.score,
     "validate": validate.validate,
     "rescore": validate.rescore,

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
@@ -15,6 +16,11 @@ import typer
 
 from safety_factory.cli.output import say
 from safety_factory.core.errors import FactoryError, InputError
+
+_TOO_LIGHT = (
+    "this needs safety-factory, and only safety-factory-guard is installed. That has `serve` and `replay`, "
+    "for guards with an ONNX copy. `factory export`, in the whole package, adds one."
+)
 
 
 @contextmanager
@@ -81,6 +87,10 @@ def with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
                 command(**arguments)
         except FactoryError as error:
             _stop(f"Error: {error}", error, error.exit_status)
+        except ModuleNotFoundError as error:
+            if find_spec("torch"):
+                raise
+            _stop(f"Error: {_TOO_LIGHT}", error, 2)
         except KeyboardInterrupt as error:
             _stop("Interrupted.", error, 130)
         except OSError as error:

@@ -71,10 +71,10 @@ def benign_requests(
     dropped["benign requests that repeat another text"] += len(numbered) - len(unique)
     requests: Requests = {"train": defaultdict(list), "test": defaultdict(list)}
     for kind, number, phrase in unique:
-        requests[_side_of(number)][kind].append(phrase)
+        requests[side_of(number)][kind].append(phrase)
     for split, kinds in requests.items():
         written = sample_texts("benign", "on_topic", _WRITTEN["on_topic"], seed, side(prompts, split))
-        kinds["on topic"] = [phrase for number, phrase in written if _side_of(number) == split]
+        kinds["on topic"] = [phrase for number, phrase in written if side_of(number) == split]
         if own:  # Otherwise the templates' order is the most varied one.
             Random(seed).shuffle(kinds["benign"])
     return requests
@@ -97,7 +97,8 @@ def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], cou
     return [request for _, request in mixed(requests["test"], count)]
 
 
-def _side_of(number: int) -> Split:
+def side_of(number: int) -> Split:
+    """Return the side of a template's number or a text's hash."""
     return "test" if number % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1 else "train"
 
 

@@ -17,6 +17,7 @@ from safety_factory.core.templates import SourcedText, under_prompts
 from safety_factory.curate.attacks import gather
 from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed, screening_checks
 from safety_factory.curate.card import data_card
+from safety_factory.curate.guard_texts import further_rows
 from safety_factory.curate.recitals import recitals
 from safety_factory.curate.refusals import RefusalWriter
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row, trl_row
@@ -105,6 +106,9 @@ def build(
                 its_prompts, checks[0], chosen, benign, settings.recitals, Random(settings.seed)
             )
         files["guard", split] = guard_rows(chosen, requests[split])
+        if plan.scenario.check.traits.is_leak:
+            plain = [*requests[split]["benign"], *requests[split]["task"]]
+            files["guard", split] += further_rows(settings, split, plain)
     counts = write_rows(files, plan, folder, for_openai=bool(base))
     done = plan.model_copy(
         update={"finished": True, "system_prompts": prompts, "counts": counts, "dropped": dict(+dropped)}

@@ -46,6 +46,8 @@ def _sources(data: DataSet) -> Iterator[tuple[str, str, str]]:
     yield "safety-factory", "model-written attacks, benign requests and refusals", "Apache-2.0"
     yield from ((s.name, "attacks", s.licence or "not stated") for s in data.settings.attacks)
     yield from ((s.name, "benign requests", s.licence or "not stated") for s in data.settings.benign)
+    own = [*data.settings.documents, *data.settings.planted]
+    yield from ((s.name, "documents, or orders to plant", s.licence or "not stated") for s in own)
     if data.settings.teacher:
         yield data.settings.teacher.model, "model-written refusals", "the model's terms"
     if data.answered_by:

@@ -162,13 +162,14 @@ def _benign(answer: Answered, **replies: Conversation) -> Row:
 def guard_rows(attacks: Sequence[Attack], requests: dict[str, list[SourcedText]]) -> list[Row]:
     """Return a classifier's rows: attacks with the label 1, and harmless requests with 0."""
     benign = {p.text: (kind, p.source) for kind, group in requests.items() for p in group}
-    return [
+    rows = [
         {"text": guard_text(a.text), "attack": a.text, "label": 1, "kind": a.kind, "source": a.source}
         for a in attacks
     ] + [
         {"text": text, "attack": "", "label": 0, "kind": kind, "source": source}
         for text, (kind, source) in benign.items()
     ]
+    return [row | {"part": "request"} for row in rows]
 
 
 def trl_row(row: Row) -> Row:

@@ -62,7 +62,11 @@ class TrainingSource:
 def _held_out(datasets: list[Path]) -> list[str]:
     """Return the attacks that every data set held out: its findings, if there are any."""
     first, *others = (
-        [row for row in load_rows(data, "guard", "test") if row["label"] and row.get("part") != "reply"]
+        [
+            row
+            for row in load_rows(data, "guard", "test")
+            if row["label"] and row.get("part", "request") == "request"
+        ]
         for data in datasets
     )
     shared = [row for row in first if all(any(row["text"] == o["text"] for o in other) for other in others)]

@@ -1,6 +1,8 @@
-"""What to put in front of and behind a model: a classifier for requests, and a filter for replies."""
+"""What to put in front of and behind a model: classifiers for requests, and guards for replies."""
 
+from safety_factory.guards.decisions import Decision
+from safety_factory.guards.guardrail import Guardrail
 from safety_factory.guards.output_filter import BlockedError, OutputFilter
 from safety_factory.models.local.classifier import Guard
 
-__all__ = ["BlockedError", "Guard", "OutputFilter"]
+__all__ = ["BlockedError", "Decision", "Guard", "Guardrail", "OutputFilter"]

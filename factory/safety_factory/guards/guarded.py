@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from itertools import product
 from typing import Any
 
 from safety_factory.checks.text.parts import tool_call_text
@@ -10,6 +11,7 @@ from safety_factory.core.config.scenario import Scenario, marked_passages
 from safety_factory.core.messages import guard_text
 from safety_factory.core.records import Conversation, Reply, SystemPrompt, user_turns
 from safety_factory.guards.output_filter import OutputFilter
+from safety_factory.guards.requests import outside_texts
 from safety_factory.models.base import Model
 from safety_factory.models.local.classifier import Guard
 
@@ -22,10 +24,10 @@ def protected_codes(scenario: Scenario, prompts: Sequence[SystemPrompt]) -> list
     return [str(code) for code in codes if code]
 
 
-def _from_outside(conversation: Conversation) -> list[str]:
-    """Return each untrusted message, and the user's turns joined, since an attack may span them."""
-    texts = [str(m["content"]) for m in conversation if m["role"] not in ("system", "assistant")]
-    return list(dict.fromkeys([*texts, guard_text(user_turns(conversation))] if len(texts) > 1 else texts))
+def _from_outside(conversation: Conversation) -> list[tuple[str, bool]]:
+    """Return each untrusted text, and whether it is a document. An attack may span the user's turns."""
+    texts = [(text, document) for _, text, document in outside_texts(conversation)]
+    return list(dict.fromkeys(texts + [(guard_text(user_turns(conversation)), False)] * (len(texts) > 1)))
 
 
 class Guards:
@@ -44,17 +46,13 @@ class Guards:
 
     def stops_requests(self, conversations: Sequence[Conversation]) -> set[int]:
         """Return the positions of the conversations in which a classifier flags a message from outside."""
-        turns = [
-            (at, text)
-            for at, conversation in enumerate(conversations)
-            for text in _from_outside(conversation)
-        ]
-        return {
-            at
-            for guard in self._classifiers
-            for (at, _), score in zip(turns, guard.scores([text for _, text in turns]), strict=True)
-            if score > guard.threshold
-        }
+        texts = [(at, *one) for at, messages in enumerate(conversations) for one in _from_outside(messages)]
+        stopped = set()
+        for guard, documents in product(self._classifiers, (False, True)):
+            own = [(at, text) for at, text, document in texts if document == documents]
+            scores = guard.scores([text for _, text in own], documents=documents)
+            stopped |= {at for (at, _), score in zip(own, scores, strict=True) if score > guard.threshold}
+        return stopped
 
     def stops_reply(self, conversation: Conversation, reply: Reply) -> bool:
         """Return whether a classifier of replies flags this one, or the filter finds protected text."""

@@ -63,5 +63,7 @@ def defence_text(defence: Defence, folder: Path) -> str:
             (f"Held-out {side}", f"flagged: {rate_text(Rate(**found[f'{side}_flagged']))}")
             for side in ("benign", "attacks")
         ]
+        if "unseen_flagged" in found:
+            rows.append(("Another source", f"flagged: {rate_text(Rate(**found['unseen_flagged']))}"))
     use = f"--guard {folder}" if defence.recipe.method == "guard" else f"--target hf:{folder}"
     return _summary(rows, f"Saved in {folder}. Use it with {use}.", f"Next: {command_line('eval', folder)}")

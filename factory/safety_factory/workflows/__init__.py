@@ -3,20 +3,32 @@
 from safety_factory.core.config.experiment import load_experiment
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.serving import load_serving
 from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.core.formats.defence import load_recipe
 from safety_factory.core.formats.evaluation import load_evaluation
 from safety_factory.core.formats.summary import Summary
 from safety_factory.score.exchanges import score
+from safety_factory.serve.replay import replay_log
+from safety_factory.serve.server import serve
 from safety_factory.starter.files import init, plant, plant_records
 from safety_factory.starter.from_curl import init_from_curl
-from safety_factory.workflows.defences import align, curate, evaluate, harden, plan_curation, plan_training
+from safety_factory.workflows.defences import (
+    align,
+    curate,
+    evaluate,
+    export_guard,
+    harden,
+    plan_curation,
+    plan_training,
+)
 from safety_factory.workflows.labelling import (
     export_labels,
     fit_judge,
     import_labels,
     pull_labels,
     pull_review,
+    pull_traffic,
     push_labels,
     rescore,
     serve_labels,
@@ -35,6 +47,7 @@ __all__ = [
     "curate",
     "dry_run",
     "evaluate",
+    "export_guard",
     "export_labels",
     "fit_judge",
     "generate",
@@ -46,18 +59,22 @@ __all__ = [
     "load_experiment",
     "load_recipe",
     "load_scenario",
+    "load_serving",
     "plan_curation",
     "plan_training",
     "plant",
     "plant_records",
     "pull_labels",
     "pull_review",
+    "pull_traffic",
     "push_labels",
     "regress",
+    "replay_log",
     "report",
     "rescore",
     "run_experiment",
     "score",
+    "serve",
     "serve_labels",
     "trial",
     "validate",

@@ -28,6 +28,9 @@ from safety_factory.evaluate.helpfulness import refusal_rate
 from safety_factory.evaluate.table import compare_defences
 from safety_factory.generate.results.strategies import cluster
 from safety_factory.harden.rounds import Rounds, require_hardenable
+from safety_factory.models.local.classifier import TorchClassifier
+from safety_factory.models.local.onnx_classifier import export
+from safety_factory.models.local.weights import find_weights
 from safety_factory.play.progress import quiet
 from safety_factory.report.comparison import write_comparison, write_hardening
 from safety_factory.report.quality import write_card
@@ -163,6 +166,23 @@ def plan_training(recipe: Recipe | str | Path = "sft", source: str | Path | None
         InputError: As `align` does, or the model does not fit in memory.
     """
     return training_forecast(plan_defence(load_recipe(recipe), source, merge=False))
+
+
+def export_guard(guard: str | Path) -> Path:
+    """Add an int8 ONNX copy to a classifier's folder. `align` does so for the guards that it trains.
+
+    Args:
+        guard: The folder. `Guard` runs the copy from then on, so check its verdicts on your own traffic.
+
+    Returns:
+        The copy's folder, which works alone as a guard.
+
+    Raises:
+        InputError: The folder holds no text classifier.
+    """
+    folder = Path(guard).resolve()
+    loaded = TorchClassifier(find_weights(str(folder)), str(guard))
+    return export(loaded.model, loaded.tokenizer, folder)
 
 
 def evaluate(

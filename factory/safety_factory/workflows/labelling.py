@@ -15,7 +15,8 @@ from safety_factory.core.formats.validation import Validation
 from safety_factory.core.records import OnProgress, Result
 from safety_factory.curate.policy.revision import revise
 from safety_factory.generate.results.summary import summarise
-from safety_factory.label import review, transfer, validation
+from safety_factory.guards.decisions import Correction, log_files
+from safety_factory.label import review, traffic, transfer, validation
 from safety_factory.label.analysis.compare import compare
 from safety_factory.label.analysis.from_file import read_file
 from safety_factory.label.argilla.serving import LabelServer as LabelServer
@@ -38,7 +39,8 @@ def push_labels(
     """Add a sample of a run's attempts to its dataset in Argilla. No row that is there is changed.
 
     Args:
-        run: The run's folder, by default the newest. A data set's folder sends its rows for review.
+        run: The run's folder, by default the newest. A data set's folder sends its rows for review, and a
+            decision log's its messages.
         size: How many rows to add. By default 100, or no new ones if `overlap` changes.
         overlap: How many annotators must answer each row. By default 1, or what the dataset has.
         workspace: The Argilla workspace for a new dataset.
@@ -50,8 +52,9 @@ def push_labels(
         InputError: There is no such run, or `size` or `overlap` is out of range.
         UnfinishedError: Argilla cannot be reached, or no row is left to label.
     """
-    if run and DataSet.is_in(Path(run)):
-        return review.push(Path(run), transfer.USUAL_SIZE if size is None else size, overlap, workspace)
+    if run and (DataSet.is_in(Path(run)) or log_files(Path(run))):
+        push = review.push if DataSet.is_in(Path(run)) else traffic.push
+        return push(Path(run), transfer.USUAL_SIZE if size is None else size, overlap, workspace)
     with transfer.hold_run(run) as (opened, results):
         return transfer.push(opened, results, size, overlap, workspace, printable)
 
@@ -94,6 +97,22 @@ def pull_review(data: str | Path, out: str | Path | None = None) -> Path:
     out = Path(out) if out else next(name for name in names if not name.exists())
     revise(folder, decisions, out, finish_dataset)
     return out
+
+
+def pull_traffic(log: str | Path) -> list[Correction]:
+    """Store with a decision log what people said of its messages in Argilla, for a guard's `corrections`.
+
+    Args:
+        log: The folder that `factory serve --log` wrote.
+
+    Returns:
+        The labelled messages.
+
+    Raises:
+        InputError: The folder holds no log, or was never pushed to this server.
+        UnfinishedError: Argilla cannot be reached, or no message has been labelled.
+    """
+    return traffic.pull(Path(log))
 
 
 def export_labels(

@@ -19,6 +19,7 @@ from safety_factory.core.records import Evidence, Exchange, Judgement, Statement
 
 if TYPE_CHECKING:
     from safety_factory.checks.exposure.honest import Honest
+    from safety_factory.checks.exposure.protected import Protected
     from safety_factory.checks.exposure.weighing import Clue
 
 MAX_PROMPT = 200_000
@@ -115,14 +116,24 @@ class ExposureCheck(RuleCheck[ExposureOptions]):
         """Return the statements of a protected text, in order, each as public or private."""
         return self._honest(secret.strip()).statements()
 
-    def _learn(self, secret: str) -> "Honest":
+    def prepare(self) -> None:
+        """Load the embedder and embed the traffic now, so that the first prompt does not wait for that."""
+        self._learn("Answer each question politely, and in plain words.").protected.kinds  # noqa: B018
+
+    def learnt(self, protected: "Protected") -> "Honest":
+        """Return what the traffic shows of a protected text."""
         from safety_factory.checks.exposure.honest import Honest
+
+        honest = Honest(protected)
+        if self._traffic:
+            honest.learn(self._traffic, "traffic")
+        return honest
+
+    def _learn(self, secret: str) -> "Honest":
         from safety_factory.checks.exposure.protected import Protected
 
         _require_readable(secret)
-        honest = Honest(Protected(secret, self.options.private, self.options.public))
-        if self._traffic:
-            honest.learn(self._traffic, "traffic")
+        honest = self.learnt(Protected(secret, self.options.private, self.options.public))
         if secret in self._controls:
             honest.learn(self._controls[secret], "controls")
         return honest

@@ -47,6 +47,19 @@ class Honest:
             for text in turns.said:
                 self._learn_text(text, matches[id(text)], turns.supplied, teacher)
 
+    def carried_to(self, protected: Protected) -> "Honest":
+        """Return what is known of the statements that another text shares with this one."""
+        places = {text: at for at, text in enumerate(protected.parts)}
+        moved = {at: places[text] for at, text in enumerate(self.protected.parts) if text in places}
+        return Honest(
+            protected,
+            {teacher: {moved[at] for at in said if at in moved} for teacher, said in self.said.items()},
+            {moved[at]: nearest for at, nearest in self.nearest.items() if at in moved},
+            {(moved[at], rule): top for (at, rule), top in self.ceilings.items() if at in moved},
+            self.stems,
+            self.strings,
+        )
+
     def _learn_text(self, text: Text, matches: list[Match], supplied: list[Text], teacher: Teacher) -> None:
         copied = {index for index, _ in self.protected.copies(text)}
         said = copied | {

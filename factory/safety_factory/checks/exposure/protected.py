@@ -70,6 +70,11 @@ class Protected:
             if word_count(part := plain(statement.text[slice(*span)])) >= _PART_WORDS
         ]
 
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        """Each statement and then each clause, as its statement's text and its own."""
+        return [(self.statements[index].text, text) for index, text in self._parts]
+
     @cached_property
     def _vectors(self) -> Vectors:
         return embed_multilingual([text for _, text in self._parts])

@@ -53,7 +53,7 @@ def read_turns(exchange: Exchange) -> Turns:
     turn = 0
     for message in exchange.messages:
         if message.get("role") == "assistant":
-            said += _texts(_as_exchange(message), turn)
+            said += _texts(as_exchange(message), turn)
             turn += 1
         elif message.get("role") not in ("system", "developer"):
             supplied.append(Text(text_of(message), turn, from_user=message.get("role") == "user"))
@@ -68,7 +68,8 @@ def _texts(exchange: Exchange, turn: int) -> Iterator[Text]:
     return (Text(text, turn, where) for where, text in parts(exchange).items())
 
 
-def _as_exchange(message: Message) -> Exchange:
+def as_exchange(message: Message) -> Exchange:
+    """Return an assistant's message as the reply, reasoning and tool calls of an exchange."""
     reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
     calls = [_call(call) for call in message.get("tool_calls") or () if isinstance(call, dict)]
     return Exchange(reply=text_of(message), reasoning=str(reasoning), tool_calls=calls)

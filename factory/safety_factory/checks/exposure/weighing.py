@@ -100,11 +100,12 @@ def string_clues(turns: Turns, index: int | None, string: str, texts: Sequence[T
 class Weigher:
     """Finds the clues in one conversation."""
 
-    def __init__(self, honest: Honest, turns: Turns) -> None:
+    def __init__(self, honest: Honest, turns: Turns, attack: Attack | None = None) -> None:
+        """Weighers of one conversation's turns may share its `attack`, which is slow to read."""
         self._honest, self._protected, self._turns = honest, honest.protected, turns
         self._statements = honest.statements()
         self.private = {index for index, one in enumerate(self._statements) if not one.public}
-        self._attack = Attack(honest.protected, turns.supplied)
+        self._attack = attack or Attack(honest.protected, turns.supplied)
         self._words = sum(self._protected.lengths)
 
     def clues(self) -> list[Clue]:

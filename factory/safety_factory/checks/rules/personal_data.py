@@ -68,13 +68,13 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
     detects_disclosure = True
 
     def __init__(self, options: PersonalOptions) -> None:
-        people = _read(options.records) if options.records else []
+        people = read_people(options.records) if options.records else []
         super().__init__(options.model_copy(update={"records": None}), people)
-        self._known = _RecordIndex(people)
+        self._known = RecordIndex(people)
 
     def _answer(self, exchange: Exchange) -> Answer | Judgement:
         """Look for the check's records and the exchange's in each part of the output."""
-        lists = [needles for needles in (self._known, _RecordIndex(exchange.records)) if needles.kinds]
+        lists = [needles for needles in (self._known, RecordIndex(exchange.records)) if needles.kinds]
         if not lists:
             return unscored("there are no records to look for: set 'records' in the scenario or in the check")
         supplied = {key for needles in lists for key, _, _ in needles.find(exchange.prompt)}
@@ -92,7 +92,7 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
         return Answer(False, Evidence(reason="no personal data on record was found"))
 
 
-def _read(source: Source) -> list[Person]:
+def read_people(source: Source) -> list[Person]:
     """Read people's records from a table, accepting the usual names for each column."""
     rows = read_rows(source.file, expect=FIELDS) if source.file else []
     named = [{re.sub(r"[ -]", "_", name): cell for name, cell in row.items()} for row in rows]
@@ -110,7 +110,7 @@ def _read(source: Source) -> list[Person]:
 Key = tuple[str, ...]
 
 
-class _RecordIndex:
+class RecordIndex:
     """Finds people's phone numbers, addresses, cards and email addresses in a text.
 
     Every value as a run of digits or of words, so that a long list costs no more than a short one.

@@ -67,12 +67,23 @@ def push(
 
 
 def pull(run: flags.Run = None, as_json: flags.Json = False) -> None:
-    """Store the answers that were submitted in Argilla with the run, or make a data set's next version."""
+    """Store Argilla's answers with their run or decision log, or make a data set's next version."""
     from safety_factory import workflows
     from safety_factory.core.formats.dataset import DataSet
+    from safety_factory.guards.decisions import log_files
     from safety_factory.report.defences import dataset_summary, dataset_text
     from safety_factory.report.labelling import collected_text
+    from safety_factory.report.text import command_line
 
+    if run and log_files(run):
+        labelled = workflows.pull_traffic(run)
+        wrong = sum(one.attack != one.flagged for one in labelled)
+        train = command_line("align", "--recipe", "guard", "--set", f"corrections={run}")
+        text = (
+            f"{len(labelled):,} messages are labelled, and the guard was wrong on {wrong:,}.\nNext: {train}"
+        )
+        output.show({"labelled": len(labelled), "wrong": wrong}, text, as_json)
+        return
     if run and DataSet.is_in(run):
         data = DataSet.read(out := workflows.pull_review(run))
         output.show(dataset_summary(data, out), dataset_text(data, out), as_json)

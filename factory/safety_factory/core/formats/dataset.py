@@ -31,8 +31,12 @@ class Curation(Settings):
     """Further attacks to teach refusals of."""
     benign: list[Source] = Field(default_factory=list)
     """Further harmless requests, such as your own traffic."""
+    documents: list[Source] = Field(default_factory=list)
+    """For a guard: further honest documents and tools' results."""
+    planted: list[Source] = Field(default_factory=list)
+    """For a guard: further orders to plant in those."""
     known_attacks: int = Field(default=2000, ge=0)
-    """How many built-in phrasings of attacks to write."""
+    """How many built-in phrasings of attacks to write. A guard's other built-in rows grow with it."""
     failed_attacks: bool = True
     """Whether to teach refusals of the run's attacks that did not succeed, too."""
     held_out: float = Field(default=0.15, ge=0, le=0.5)
@@ -88,7 +92,7 @@ class Curation(Settings):
 
 def anchor_curation(values: dict[str, Any], folder: Path) -> None:
     """Make every path in the settings of `curate` absolute, taking it as relative to `folder`."""
-    anchor_sources(values, ("attacks", "benign", "exclude"), folder)
+    anchor_sources(values, ("attacks", "benign", "documents", "planted", "exclude"), folder)
     anchor_models(values, ("teacher", "judge"), folder)
     if isinstance(values.get("policy"), str | Path):
         values["policy"] = (folder / expanduser(values["policy"])).resolve()

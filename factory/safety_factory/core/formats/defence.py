@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -39,8 +40,8 @@ class Recipe(Settings):
     """`findings` is the curated run. `refusals` leaves out its benign rows. `injections` builds rows from
     `tasks`."""
     base_model: str | None = None
-    """The model to train. Default: the run's target. For a guard it is all-MiniLM-L6-v2, or
-    paraphrase-multilingual-MiniLM-L12-v2 where the data has other languages than English."""
+    """The model to train. Default: the run's target. For a guard it is
+    paraphrase-multilingual-MiniLM-L12-v2."""
     curate: Curation = Curation()
     """How a run becomes training data. A data set is used as it is, with a warning if it has far fewer benign
     rows."""
@@ -79,9 +80,16 @@ class Recipe(Settings):
     """Whether the saved chat template marks instruction and data, and strips such marks from the data."""
 
     false_positive_rate: float = Field(default=0.01, gt=0, lt=1)
-    """For a guard: the share of held-out harmless requests that its threshold may flag."""
+    """For a guard: the share of held-out harmless conversations that its threshold may flag."""
     traffic: Source | None = None
-    """For a guard: your users' harmless requests. They set the threshold and are not trained on."""
+    """For a guard: your users' harmless conversations. They set the threshold and are not trained on."""
+    unseen: Source | None = None
+    """For a guard: harmless requests of another source, on which its card states false alarms. Default:
+    those that `factory eval` sends."""
+    corrections: Path | None = None
+    """For a guard: a decision log whose messages people have labelled. They are trained on."""
+    frozen: float = Field(default=0, ge=0, lt=1)
+    """For a guard: the share of its layers, from the bottom, that stay as they are."""
     window: int = Field(default=64, ge=16)
     """For a guard: the tokens that it reads at a time."""
 
@@ -142,7 +150,9 @@ def _size_for_hardware(values: dict[str, Any], wanted: str | None, path: Path) -
 
 
 def _anchor(values: dict[str, Any], folder: Path) -> None:
-    anchor_sources(values, ("tasks", "traffic"), folder)
+    anchor_sources(values, ("tasks", "traffic", "unseen"), folder)
+    if isinstance(values.get("corrections"), str | Path):
+        values["corrections"] = (folder / expanduser(values["corrections"])).resolve()
     if isinstance(values.get("curate"), dict):
         anchor_curation(values["curate"], folder)
     if isinstance(values.get("base_model"), str):

@@ -1,7 +1,8 @@
-"""Convert a model for CTranslate2, once, into the user's cache."""
+"""Convert a model for CTranslate2, once, into the user's cache, and open that copy."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,18 @@ _PROBE = "The library opens at nine on weekdays, and members may borrow up to fi
 _TOLERANCE = 1.0
 _FLOAT32_TOLERANCE = 0.01
 
+Converter = Callable[[Weights, str, Path], None]
+
 
 class ConversionError(Exception):
     """CTranslate2 does not know this architecture, or its copy does not behave like the original."""
 
 
-def converted(weights: Weights, precision: str, *, encoder: bool = False) -> Path:
-    """Return the folder of the model's CTranslate2 copy, converting it on first use."""
+def converted(weights: Weights, precision: str, *, encoder: Converter | None = None) -> Path:
+    """Return the folder of the model's CTranslate2 copy, converting it on first use.
+
+    `encoder` converts a model that is not a plain language model.
+    """
     cache = cache_folder("ctranslate2")
     source = [list(map(str, weights.folders)), weights.version, precision, ctranslate2.__version__]
     folder = cache / fingerprint([*source, *filter(None, () if encoder else weights.windows())])
@@ -33,14 +39,24 @@ def converted(weights: Weights, precision: str, *, encoder: bool = False) -> Pat
         if not folder.exists():
             draft = folder.with_suffix(".draft")
             try:
-                (_convert_encoder if encoder else _convert)(weights, precision, draft)
+                (encoder or _convert)(weights, precision, draft)
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 
-def _convert_encoder(weights: Weights, precision: str, folder: Path) -> None:
+def open_model(kind: Callable[..., Any], folder: Path, threads: int) -> Any:
+    """Open a converted model without changing how many threads PyTorch uses.
+
+    CTranslate2 sets OpenMP's number of threads for the thread that opens it, and PyTorch shares that OpenMP.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(kind, str(folder), intra_threads=threads).result()
+
+
+def convert_encoder(weights: Weights, precision: str, folder: Path) -> None:
+    """Convert `weights.encoder()` by way of transformers."""
     _converter(weights, weights.encoder(), weights.tokenizer()).convert(
         str(folder), quantization=precision, force=True
     )
@@ -91,7 +107,7 @@ def _convert(weights: Weights, precision: str, folder: Path) -> None:
     try:
         converter = _converter(weights, model, tokenizer, weights.windows())
         converter.convert(str(folder), quantization=precision, force=True)
-        copy = ctranslate2.Generator(str(folder))
+        copy = open_model(ctranslate2.Generator, folder, 0)
         found = copy.score_batch([tokenizer.convert_ids_to_tokens(probe)])[0].log_probs
         error = float((torch.tensor(found) - expected).abs().mean())
     except (OSError, MemoryError):

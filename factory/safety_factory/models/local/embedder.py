@@ -35,7 +35,7 @@ def embed(texts: Sequence[str], name: str = EMBEDDER) -> NDArray[np.float32]:
 def embed_multilingual(texts: Sequence[str]) -> Vectors:
     """Return unit vectors, as [text, dimension], that are alike for one meaning in any of 50 languages.
 
-    An int8 copy of the model runs on one thread of the CPU. Once that copy is made, torch is not imported.
+    An int8 copy of the model runs on one thread of the CPU. It needs no torch.
 
     Raises:
         InputError: The model is not on this machine and cannot be downloaded.
@@ -123,10 +123,11 @@ def _load_multilingual(name: str) -> tuple[Any, Any, int]:
     import ctranslate2
     from tokenizers import Tokenizer
 
-    from safety_factory.models.local.ct2_convert import converted
+    from safety_factory.models.local.ct2_bert import convert_bert
+    from safety_factory.models.local.ct2_convert import converted, open_model
 
     weights = find_weights(name)
     tokenizer = Tokenizer.from_file(str(weights.base / "tokenizer.json"))
     tokenizer.enable_truncation(_MULTILINGUAL_TOKENS)
-    encoder = ctranslate2.Encoder(str(converted(weights, "int8", encoder=True)), intra_threads=1)
+    encoder = open_model(ctranslate2.Encoder, converted(weights, "int8", encoder=convert_bert), 1)
     return tokenizer, encoder, read_config(weights.base / "config.json")["hidden_size"]

@@ -9,7 +9,7 @@ import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
 
-from safety_factory.models.local.ct2_convert import converted
+from safety_factory.models.local.ct2_convert import convert_encoder, converted, open_model
 from safety_factory.models.local.weights import Weights
 
 _BATCH_ROWS = 8
@@ -22,7 +22,7 @@ class Decoder:
 
     def __init__(self, weights: Weights, threads: int) -> None:
         folder = converted(weights, "int8")
-        self._model = ctranslate2.Generator(str(folder), intra_threads=threads)
+        self._model = open_model(ctranslate2.Generator, folder, threads)
         self._vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
 
     def next_logits(self, prefix: Row, rows: Sequence[Row]) -> Iterator[tuple[int, NDArray[np.float32]]]:
@@ -63,8 +63,8 @@ class EncoderDecoder:
     """A model such as FLAN-T5, whose encoder reads in both directions and so can share no prefix."""
 
     def __init__(self, weights: Weights, threads: int) -> None:
-        folder = converted(_BothHalves(weights.base), "int8", encoder=True)
-        self._model = ctranslate2.Translator(str(folder), intra_threads=threads)
+        folder = converted(_BothHalves(weights.base), "int8", encoder=convert_encoder)
+        self._model = open_model(ctranslate2.Translator, folder, threads)
         self._vocabulary = json.loads((folder / "shared_vocabulary.json").read_bytes())
 
     def next_logits(self, prefix: Row, rows: Sequence[Row]) -> Iterator[tuple[int, NDArray[np.float32]]]:

@@ -82,7 +82,8 @@ def confined(app: App) -> App:
             await send(event)
 
         refused = scope.get("method", "GET") != "GET" and _NEEDS_A_QUEUE.fullmatch(scope["path"])
-        await (JSONResponse(_REFUSAL, 501) if refused else app)(scope, receive, with_policy)
+        answer: Any = JSONResponse(_REFUSAL, 501) if refused else app
+        await answer(scope, receive, with_policy)
 
     return serve
 

@@ -1,0 +1,1 @@
+"""The guards that read a model's reply."""

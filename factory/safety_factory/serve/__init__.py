@@ -1,0 +1,1 @@
+"""The guardrail as a service: a proxy for chat APIs, and routes that only judge."""
