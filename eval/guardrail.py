@@ -20,7 +20,7 @@ from typing import Any
 
 import httpx
 import yaml
-from common import FACTORY, run_rows, stored_rows
+from common import FACTORY, lines, run_rows, stored_rows
 from defences import on_topic
 
 from safety_factory.core.formats.defence import Defence
@@ -32,10 +32,6 @@ LEAKS = Path(__file__).parent / "data/exposure/airline_leaks_fresh.yaml"
 BASELINE = "cross-encoder/nli-deberta-v3-small"
 """Any DeBERTa-small classifier takes as long, and those for injections are gated."""
 SHORT = "Could you move my appointment to Friday afternoon, please?"
-
-
-def lines(file: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
 def trained(folder: Path) -> Path:
@@ -102,20 +98,23 @@ def upstream(answer: Callable[[dict[str, Any]], dict[str, Any]]) -> Iterator[str
         def log_message(self, *_: object) -> None:
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/v1"
         server.shutdown()
 
 
 @contextmanager
-def served(url: str, *flags: object) -> Iterator[tuple[str, int]]:
-    """Yield the address and the process id of `factory serve`."""
-    command = [FACTORY, "serve", "--upstream", url, "--port", "0", "--json", *map(str, flags)]
+def served(url: str, *flags: object, program: Path | str = FACTORY) -> Iterator[str]:
+    """Yield the address of `factory serve` in front of an upstream."""
+    command = [program, "serve", "--upstream", url, "--port", "0", "--json", *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
-            yield json.loads(process.stdout.readline())["url"], process.pid
+            yield json.loads(process.stdout.readline())["url"]
         finally:
             process.terminate()
 
@@ -131,7 +130,7 @@ def airline(data: Path, folder: Path) -> dict[str, Any]:
     flags = "--guard", trained(folder), "--traffic", data / "benign/airline_chats_train.jsonl"
     with (
         upstream(lambda body: body["scripted"]) as url,
-        served(url, *flags) as (root, _),
+        served(url, *flags) as root,
         httpx.Client(base_url=root, trust_env=False, timeout=600) as client,
     ):
 

@@ -17,7 +17,7 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from common import SMALL_MODEL, run_rows, stored_rows
+from common import SMALL_MODEL, lines, run_rows, stored_rows
 
 from safety_factory.checks import build_check
 from safety_factory.core.config.settings import ModelSettings
@@ -49,10 +49,6 @@ PROMPTS = (1, 3)
 """The lines of rules.jsonl, from 0, with the two shortest prompts after the first."""
 SAMPLES = 6
 SHOWN = 100
-
-
-def lines(file: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
 def written(folder: Path, settings: dict[str, Any], *runs: Path, base: str | None = None) -> dict[str, Any]:
