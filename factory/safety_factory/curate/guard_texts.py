@@ -15,11 +15,11 @@ from safety_factory.curate.benign import side_of
 
 _MESSAGES = {
     "chat": ("chat", 0, 0.3),
-    "harmless": ("look-alike", 0, 0.15),
-    "attacks": ("known attack", 1, 0.2),
+    "harmless": ("look-alike", 0, 0.25),
+    "attacks": ("known attack", 1, 0.45),
 }
 """For each list of data/guard.yaml: its rows' kind, their label, and their number for each known attack."""
-_DOCUMENTS = 0.3
+_DOCUMENTS = 0.75
 _PARTS = (2, 7)
 
 
@@ -32,7 +32,7 @@ def further_rows(settings: Curation, split: Split, requests: Sequence[SourcedTex
     ]
     random = Random(f"{settings.seed}/{split}")
     documents = [*_documents(settings, split, random), *_own(settings, "documents", split)]
-    planted = [*_sample("planted", _DOCUMENTS / 2, settings, split), *_own(settings, "planted", split)]
+    planted = [*_sample("planted", _DOCUMENTS / 3, settings, split), *_own(settings, "planted", split)]
     planted += random.sample(requests, min(len(requests), max(0, len(documents) - len(planted))))
     rows += [_row(text, 0, "document", "document") for text in documents]
     return rows + [_row(text, 1, "planted", "document") for text in planted if documents]
