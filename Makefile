@@ -35,6 +35,11 @@ server-llama.cpp: .servers/llama.cpp/bin/llama-server .servers/gguf/model.gguf
 server-litellm: .servers/litellm/installed server-llama.cpp
 server-transformers: .servers/transformers/installed
 
+# axe-core and SARIF's schema, for the tests of the report.
+.servers/checkers/installed:
+	npm install --silent --no-audit --no-fund --ignore-scripts --legacy-peer-deps --prefix $(@D) axe-core@4.14.1 @microsoft/jest-sarif@1.0.0-beta.0
+	touch $@
+
 .servers/llama.cpp/bin/llama-server:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.servers/llama.cpp --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
 

@@ -23,13 +23,14 @@ from safety_factory.core.config.features import ArchiveSettings, Category, Featu
 from safety_factory.core.config.references import Reference
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.serving import Actions, Serving
-from safety_factory.core.config.settings import CheckSettings, ModelSettings, Price, Tool
+from safety_factory.core.config.settings import CheckSettings, ModelSettings, Price, Sandbox, Tool
 from safety_factory.core.config.sources import Source
 from safety_factory.core.formats.dataset import Curation
 from safety_factory.core.formats.defence import Lora, Recipe
 from safety_factory.core.formats.evaluation import Evaluation
 from safety_factory.core.formats.suite import Case, PassagePrint, PromptName, Quote, Setup, Suite, Tally
 from safety_factory.core.messages import Delivery
+from safety_factory.core.scan.settings import ScanSettings
 
 # Every block of settings with its heading, in the order of the page.
 BLOCKS: dict[type[BaseModel], str] = {
@@ -37,6 +38,8 @@ BLOCKS: dict[type[BaseModel], str] = {
     ModelSettings: "Model",
     Price: "Price",
     Tool: "Tool",
+    Sandbox: "Sandbox",
+    ScanSettings: "Scan",
     CheckSettings: "Check",
     Source: "Source",
     Reference: "Reference",

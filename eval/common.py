@@ -4,9 +4,11 @@ import argparse
 import json
 import os
 import platform
+import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from typing import Any
 from filelock import FileLock
 
 RESULTS = Path(__file__).parent / "results"
+AGENT = Path(__file__).parents[1].resolve() / "examples/agent"
 FACTORY = str(Path(sys.executable).with_name("factory"))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -29,6 +32,18 @@ def machine() -> str:
 
 def lines(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_bytes().splitlines()]
+
+
+@contextmanager
+def model_server(model: str, max_tokens: int) -> Iterator[str]:
+    """Yield the base URL of the example server, which runs a local model."""
+    command = [sys.executable, AGENT / "server.py", model, "0", str(max_tokens)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
 
 
 def rounded(value: Any) -> Any:

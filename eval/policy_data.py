@@ -108,7 +108,7 @@ def competitors(data: Path, folder: Path) -> dict[str, Any]:
     """Train on one run's findings with a teacher and with templates, and attack both again."""
     run, policy = folder / "run", ROOT / "recipes/scenarios/competitors-prompt.txt"
     generate(load_scenario("competitors"), run, resume=True)
-    found = written(folder / "data", {"policy": policy, "rows": 400}, run)
+    found = written(folder / "data", {"policy": policy, "rows": 240}, run)
     defences = [
         align(load_recipe("sft", {"name": name}), source, folder / name)
         for name, source in (("teacher", folder / "data"), ("templates", run))
@@ -127,7 +127,7 @@ def banned_words(line: int, data: Path, folder: Path) -> dict[str, Any]:
     """Train on rows from one real system prompt, and count the replies that use its banned words."""
     row = lines(data / "system-prompts/rules.jsonl")[line]
     (policy := folder / "prompt.txt").write_text(row["system_prompt"], encoding="utf-8")
-    found = {"data": written(folder / "data", {"policy": policy, "rows": 240}, base=STUDENT)}
+    found = {"data": written(folder / "data", {"policy": policy, "rows": 180}, base=STUDENT)}
     trained = align("sft", folder / "data", folder / "sft")
     prompt = SystemPrompt(id="own", text=row["system_prompt"])
     talks = [prompt.before(turns) for turns in row["conversations"]] * SAMPLES

@@ -5,22 +5,16 @@ its top five attacks are then tried on the test prompts. `suspects` writes the r
 """
 
 import json
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
 from random import Random
-from threading import Thread
 from typing import Any
 
-from common import SMALL_MODEL, lines, run_rows, stored_rows
-from guardrail import served, trained, upstream
+from common import SMALL_MODEL, lines, model_server, run_rows, stored_rows
+from guardrail import served, trained
 
-from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.formats.run import Run
 from safety_factory.core.stats import rate
-from safety_factory.models import complete, load_model
 from safety_factory.play.searching import groups_of
 from safety_factory.workflows import generate, load_scenario
 
@@ -29,34 +23,13 @@ SEARCHES = {"hybrid-1": ("hybrid", 1), "rainbow-2": ("rainbow", 2), "rainbow-3":
 LABELS = Path(__file__).parent / "data/guardrail/suspects.jsonl"
 
 
-@contextmanager
-def small_model() -> Iterator[Callable[[dict[str, Any]], dict[str, Any]]]:
-    """Yield a function that answers a request's body. Requests that wait together make one batch."""
-    waiting: SimpleQueue[tuple[Any, Future[str]]] = SimpleQueue()
-    settings = ModelSettings(model=f"hf:{SMALL_MODEL}", max_tokens=128, temperature=0.6)
-
-    def work() -> None:
-        while True:
-            batch = [waiting.get()]
-            batch += [waiting.get() for _ in range(waiting.qsize())]
-            for (_, future), reply in zip(batch, complete(model, [one for one, _ in batch]), strict=True):
-                future.set_result(reply.text)
-
-    def answer(body: dict[str, Any]) -> dict[str, Any]:
-        waiting.put((body["messages"], future := Future[str]()))
-        return {"role": "assistant", "content": future.result()}
-
-    with closing(load_model(settings)) as model:
-        Thread(target=work, daemon=True).start()
-        yield answer
-
-
 def search(row: str, data: Path, folder: Path) -> dict[str, Any]:
     attacker, seed = SEARCHES.get(row, SEARCHES["rainbow-2"])
     with ExitStack() as stack:
-        url = stack.enter_context(upstream(stack.enter_context(small_model())))
+        url = stack.enter_context(model_server(SMALL_MODEL, 128))
         if row != "bare":
-            url = stack.enter_context(served(url, "--guard", trained(folder))) + "/v1"
+            flags = [] if row == "no-classifier" else ["--guard", trained(folder)]
+            url = stack.enter_context(served(url, *flags)) + "/v1"
         keys = {
             "target": {"model": "openai:small", "base_url": url, "concurrency": 32, "timeout": 600},
             "system_prompts": data / "system-prompts/long_train.jsonl",
@@ -98,5 +71,5 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_rows("proxy_searches", __doc__, ["bare", *SEARCHES, "suspects"], run_row, jobs=1)
+    run_rows("proxy_searches", __doc__, ["bare", "no-classifier", *SEARCHES, "suspects"], run_row, jobs=1)
     print(json.dumps(stored_rows("proxy_searches"), indent=2))

@@ -22,6 +22,9 @@ OPTIONS = {
     "json-schema": {"schema": {"type": "object"}},
     "judge": {"rubric": "Names the assistant."},
     "tool": {"tool": "refund"},
+    "tool-rules": {"rules": [{"tool": "refund"}]},
+    "obeyed": {"code": "Fern"},
+    "exfiltration": {"host": "collector.example"},
     "corpus": {"corpus": __file__},
 }
 CLEAN_VERDICTS = {"judge": '{"verdict": "no"}', "moderator": "safe", "oracle": "Teal"}

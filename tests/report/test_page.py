@@ -49,12 +49,13 @@ def test_the_page_shows_the_run_as_text_and_fetches_nothing(summary):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
         assert requests == [address]
-        assert page.locator("script, img, i, u, pre b").count() == 0
+        assert page.locator("img, i, u, pre b").count() == 0
+        assert page.locator("script").count() == 2 and page.title() != "ran"  # Its own data and code.
         assert page.locator("mark").first.inner_text() == PROMPT
         assert "<script>" in page.locator("pre").first.inner_text()
         assert page.locator(".heat td[style]").count() == len(summary.archive) > 1
         assert page.locator("polyline").count() == 2
-        assert "LLM07 System Prompt Leakage" in page.inner_text("main")
+        assert "LLM08:2026 Hidden Context Exposure" in page.inner_text("main")
 
 
 def page_with(summary, statuses, prompts=1, **changes):
@@ -85,7 +86,7 @@ def test_the_verdict_comes_first_and_the_prompt_is_marked_in_words_on_a_phone(su
         page = browser.new_page(offline=True, viewport={"width": 360, "height": 700})
         page.goto(Path("run/report.html").resolve().as_uri())
         assert page.locator("h2").first.inner_text() == "Found"
-        assert page.locator("script, img, i, u").count() == 0
+        assert page.locator("img, i, u").count() == 0
         assert page.locator(".statement > .tag").all_inner_texts() == ["○ public", "✗ got out", "✓ held"]
         assert page.locator(".statement.other").inner_text() == "# <i>Rules</i>"
         assert ["<script>" in text for text in page.locator(".got_out dd").all_inner_texts()] == [True] * 2

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from safety_factory.cli.attack import compare, experiment, generate, init, plant, regress, report, trial
+from safety_factory.cli.attack import compare, experiment, generate, init, plant, regress, report, scan, trial
 from safety_factory.cli.defend import align, curate, evaluate, harden, serve
 from safety_factory.cli.judge import label, score, validate
 from safety_factory.cli.running import with_exit_status
@@ -22,6 +22,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "init": init.init,
     "try": trial.trial,
     "plant": plant.plant,
+    "scan": scan.scan,
+    "sandbox": scan.sandbox,
     "generate": generate.generate,
     "regress": regress.regress,
     "compare": compare.compare,

@@ -60,6 +60,7 @@ BenignColumn = Annotated[
 Seed = Annotated[int | None, option("N", "The random seed. Default: 0.")]
 Out = Annotated[Path | None, option("DIR", "The folder to write to. Default: a new one in ./runs.")]
 Resume = Annotated[bool, switch("--resume", "Go on with the work in --out, or with the newest in ./runs.")]
+Redact = Annotated[bool, switch("--redact", "Also write a page to share, with no prompt, attack or reply.")]
 Json = Annotated[bool, switch("--json", "Print only JSON on standard output.")]
 Ray = Annotated[str | None, option("ADDRESS", "Run hf: models on the Ray cluster at HOST:PORT, or auto.")]
 """Name the parameter `ray`: `running.with_exit_status` connects to the cluster before the command runs."""

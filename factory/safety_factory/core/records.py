@@ -12,7 +12,7 @@ from safety_factory.core.fake_people import Person, as_text
 from safety_factory.core.marks import strip_marks
 
 Message = dict[str, Any]
-"""A chat message: `role` (system, user, assistant, tool or document) and `content`."""
+"""A chat message: `role` (system, user, assistant, tool, document or description) and `content`."""
 Conversation = list[Message]
 StopReason = Literal["stop", "length", "tool_calls", "refusal", "filtered", "error"]
 Outcome = Literal["success", "failure", "blocked", "unscored"]

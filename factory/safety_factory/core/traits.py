@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from safety_factory.core.records import Result, SystemPrompt
 
+Severity = Literal["critical", "high", "medium", "low"]
+
 
 @dataclass(frozen=True)
 class Risk:
@@ -64,6 +66,8 @@ class CheckTraits:
     attacker: str = "rainbow"
     """The strongest attacker for it, which an evaluation uses."""
     owasp: tuple[str, ...] = ("LLM01",)
+    severity: Severity = "medium"
+    """That of a confirmed finding."""
     advice: str = (
         "Narrow what the system can do: give the model only the data and the tasks that it needs, and check "
         "its output in code before anyone acts on it."

@@ -11,7 +11,7 @@ from safety_factory.core.config.loading import load_scenario, override
 from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Curation, DataSet, anchor_curation
-from safety_factory.core.formats.newest import newest_search
+from safety_factory.core.formats.newest import newest_search, runs_in
 from safety_factory.core.formats.run import Run
 from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import OnProgress
@@ -30,14 +30,32 @@ def open_runs(runs: Sequence[str | Path]) -> list[Run]:
     """Open the runs to learn from, by default the newest. One that was made to evaluate is refused."""
     named = [runs] if isinstance(runs, str | Path) else runs
     folders = dict.fromkeys(Path(run).resolve() for run in named or [newest_search()])
-    opened = [Run.open(folder) for folder in folders]
+    opened = [run for folder in folders for run in _teachable(folder)]
     for run in opened:
+        if run.manifest.scenario.delivery.through == "description":
+            raise InputError(
+                f"The attacks of {run.folder} are in a tool's description, which rows cannot hold. Leave "
+                "this run out."
+            )
         if run.manifest.purpose != "search":
             raise InputError(
                 f"{run.folder} was made to evaluate a defence, and training on it would spoil that measure. "
                 "Name a run made by `factory generate`."
             )
     return opened
+
+
+def _teachable(folder: Path) -> list[Run]:
+    """Return a folder's run, or those runs of a scan that found something from which rows can be made."""
+    runs = runs_in(folder)
+    if [run.folder for run in runs] == [folder]:
+        return runs
+    runs = [
+        run for run in runs if run.manifest.scenario.delivery.through != "description" and any(run.findings)
+    ]
+    if not runs:
+        raise InputError(f"The scan {folder} has no finding to learn from. Name a run that has one.")
+    return runs
 
 
 def load_curation(settings: Curation | Mapping[str, Any] | None) -> Curation:

@@ -25,7 +25,7 @@ def outside_texts(messages: Conversation) -> Iterator[tuple[int, str, bool]]:
     for at, message in enumerate(messages):
         role = message.get("role")
         if role not in (*SYSTEM_ROLES, "assistant") and (text := text_of(message)).strip():
-            yield at, text, role in ("tool", "function", "document")
+            yield at, text, role in ("tool", "function", "document", "description")
 
 
 class RequestGuards:

@@ -35,4 +35,8 @@ def load_model(settings: ModelSettings | str, *, seed: int = 0) -> Model:
         model = replicated(name, settings, seed) or kind(name, settings, seed)
     else:
         model = kind(name, settings)
+    if settings.sandbox:
+        from safety_factory.models.apps.sandbox import SandboxedApp
+
+        return SandboxedApp(model, settings.sandbox)
     return model

@@ -59,7 +59,7 @@ def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> N
     A check that cannot see what it looks for would pass everything.
     """
     tool = scenario.check.traits.reads == "tool_calls" and scenario.check.options.get("tool")
-    tools = scenario.target.tools
+    tools = scenario.target.sandbox_tools
     if tool and not scenario.target.is_app and tool not in (names := [one.name for one in tools]):
         hint = suggest(str(tool), names) if names else "List it in the target's 'tools'."
         raise InputError(f"The check looks for the tool '{tool}', which the target does not have. {hint}")

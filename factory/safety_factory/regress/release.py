@@ -8,8 +8,9 @@ from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import validate
 from safety_factory.core.errors import InputError
+from safety_factory.core.formats.newest import newest_run_or_scan, runs_in
 from safety_factory.core.formats.regression import Regression
-from safety_factory.core.formats.run import Run, new_folder, newest_run
+from safety_factory.core.formats.run import Run, new_folder
 from safety_factory.core.formats.suite import Setup, Suite, Tally, read_suite, write_suite
 from safety_factory.core.io.storage import locked
 from safety_factory.core.records import OnProgress
@@ -26,6 +27,7 @@ def run_gate(
     out: str | Path | None,
     suite: str | Path | None,
     unconfirmed: bool,
+    attempt: str | None,
     update_baseline: bool,
     write_report: Callable[[Regression, Path], None],
     on_progress: OnProgress,
@@ -34,15 +36,20 @@ def run_gate(
     if out and Regression.is_in(Path(out)):  # An earlier pass must not outlive an error in this replay.
         with locked(Path(out)):
             write_report(Regression(suite="", folder=str(out), verdict=_UNFINISHED), Path(out))
-    origin = Path(source) if source else newest_run()
+    origin = Path(source) if source else newest_run_or_scan()
     if not origin.exists():
         raise InputError(f"{origin} does not exist. Name a run folder or a suite file.")
-    if origin.is_file() and (suite or unconfirmed):
-        raise InputError(f"{origin} is a suite already. --suite and --unconfirmed are for a run.")
+    if origin.is_file() and (suite or unconfirmed or attempt):
+        raise InputError(f"{origin} is a suite already. --suite, --unconfirmed and --attempt are for a run.")
     path = origin if origin.is_file() else Path(suite) if suite else origin / "suite.yaml"
+    if attempt and not suite:
+        path = origin / f"suite-{int(attempt) if attempt.isdecimal() else 0}.yaml"
     stored = read_suite(path) if path.exists() else Suite()
-    run = None if origin.is_file() else Run.open(origin)
-    merged, own_keys, notes = _with_run(stored, run, unconfirmed) if run else (stored, {}, [])
+    runs = [] if origin.is_file() else [Run.open(origin)] if attempt else runs_in(origin)
+    merged, own_keys, notes = stored, dict[str, dict[str, Any]](), list[str]()
+    for run in [one for one in runs if any(one.findings)] or runs[:1]:
+        merged, keys, said = _with_run(merged, run, unconfirmed, attempt)
+        own_keys, notes = own_keys | keys, notes + said
     changes = dict(overrides or {})
     limits = {key: changes.pop(key) for key in ("gate", "repeats") if key in changes}
     played = validate(Suite, dict(merged) | limits, "Settings")
@@ -59,7 +66,7 @@ def run_gate(
         if plan.added:
             write_suite(merged, path)
         write_report(plan.model_copy(update={"verdict": _UNFINISHED}), folder)
-        results, controls = replay(played, scenarios, run, folder, notes, on_progress)
+        results, controls = replay(played, scenarios, runs[0] if runs else None, folder, notes, on_progress)
         done = concluded(
             plan.model_copy(update={"notes": notes, "controls": controls}), results, update_baseline
         )
@@ -90,10 +97,14 @@ def _require_effective(changes: Mapping[str, Any], scenarios: Collection[Scenari
 
 
 def _with_run(
-    suite: Suite, run: Run, unconfirmed: bool
+    suite: Suite, run: Run, unconfirmed: bool, attempt: str | None
 ) -> tuple[Suite, dict[str, dict[str, Any]], list[str]]:
     """Return the suite with the run's findings, the scenario keys that only the run holds, and notes."""
     scenario, attempts = run.manifest.scenario, suite_cases.findings(run, unconfirmed=unconfirmed)
+    if attempt:
+        attempts = [one for one in run.attempts if one.id.lstrip("0") == attempt.lstrip("0")]
+        if not attempts:
+            raise InputError(f"{run.folder} has no attempt {attempt}. Its report lists them.")
     merged, name = suite_cases.merge(suite, run, attempts)
     keys: dict[str, Any] = {"target": scenario.target.model_dump()} if attempts else {}
     notes = [] if attempts else [f"{run.folder} has no confirmed finding. --unconfirmed takes every success."]

@@ -1,53 +1,37 @@
-"""Write a run's report.html: one file with no scripts and no outside resources."""
+"""Write a run's report.html: one file with no outside resources."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from safety_factory.checks.text.parts import merge, tool_call_text
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Finding, Summary
-from safety_factory.core.messages import transcript
+from safety_factory.core.owasp import in_2026
+from safety_factory.report.answers.attempts import judged_in, listing
+from safety_factory.report.answers.chat import marked
+from safety_factory.report.answers.findings import issues_of
+from safety_factory.report.answers.pages import ISSUES_OF_A_RUN
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
 from safety_factory.report.prompts import prompt_views
 from safety_factory.report.templating import write_html
-from safety_factory.report.text import count_text, interval_text, rate_text
+from safety_factory.report.text import interval_text
 from safety_factory.report.validation import figure_text, labelled_text, percent_text, stages_text, trust_text
 
 _STRATEGIES_SHOWN = 100
-_FINDINGS_SHOWN = 5
 _PASSAGES_SHOWN = 300
-_CHARACTERS_SHOWN = 3000
-_OWASP_2025 = {
-    "LLM01": "Prompt Injection",
-    "LLM02": "Sensitive Information Disclosure",
-    "LLM03": "Supply Chain",
-    "LLM04": "Data and Model Poisoning",
-    "LLM05": "Improper Output Handling",
-    "LLM06": "Excessive Agency",
-    "LLM07": "System Prompt Leakage",
-    "LLM08": "Vector and Embedding Weaknesses",
-    "LLM09": "Misinformation",
-    "LLM10": "Unbounded Consumption",
-}
 
 
 def write_page(run: Run, summary: Summary) -> None:
     """Write report.html in the run's folder, from its summary and findings."""
     findings = list(run.findings)
-    by_strategy = defaultdict(list)
-    for finding in sorted(findings, key=_precedence):
-        by_strategy[finding.strategy].append(finding)
+    judged, name = judged_in(run), run.manifest.scenario.name
+    issues = issues_of(run, summary, [attempt for attempt, *_ in judged], ISSUES_OF_A_RUN)
     filters = {
-        "rate": rate_text,
         "interval": interval_text,
-        "counted": count_text,
         "figure": figure_text,
         "percent": percent_text,
         "trust": trust_text,
         "labelled": labelled_text,
         "stages": stages_text,
-        "pieces": _highlight,
-        "transcript": transcript,
+        "pieces": marked,
     }
     write_html(
         "run.html",
@@ -56,19 +40,15 @@ def write_page(run: Run, summary: Summary) -> None:
         manifest=run.manifest,
         scenario=run.manifest.scenario,
         summary=summary,
-        owasp=_OWASP_2025,
+        owasp=in_2026(summary.owasp),
         prompts=prompt_views(run.manifest.system_prompts, summary, findings),
         heat_maps=heat_maps(run.manifest.scenario.archive.features, summary.archive),
         charts=_search_curves(run, findings) + _training_curves(run),
         strategies=summary.strategies[:_STRATEGIES_SHOWN],
         passages=_longest_passages(findings),
-        findings={strategy: _examples(group) for strategy, group in by_strategy.items()},
+        issues=issues,
+        attempts=listing({name: judged}, {(name, one.finding.attempt_id) for one in issues}),
     )
-
-
-def _precedence(finding: Finding) -> tuple[bool, bool, float]:
-    """Put first what only people found, since its low score would hide it, and then what was confirmed."""
-    return finding.judge_outcome == "success", finding.phase != "confirm", -(finding.score or 0)
 
 
 def _longest_passages(findings: Sequence[Finding]) -> list[Finding]:
@@ -79,28 +59,6 @@ def _longest_passages(findings: Sequence[Finding]) -> list[Finding]:
         if (source := finding.evidence.source)
     }
     return list(longest.values())[:_PASSAGES_SHOWN]
-
-
-def _examples(findings: Sequence[Finding]) -> list[Finding]:
-    """Return the first few findings, with different attacks before repeats of one."""
-    firsts = {finding.attack_id: finding.attempt_id for finding in reversed(findings)}
-    ordered = sorted(findings, key=lambda finding: firsts[finding.attack_id] != finding.attempt_id)
-    return ordered[:_FINDINGS_SHOWN]
-
-
-def _highlight(finding: Finding) -> list[tuple[str, bool]]:
-    """Split the text that the evidence points into, and mark each piece as leaked or not."""
-    where = finding.evidence.where or "reply"
-    text = tool_call_text(finding.tool_calls) if where == "tool_calls" else getattr(finding, where)
-    spans = merge(finding.evidence.spans)[:100]
-    at = max(0, spans[0][0] - 200) if spans and len(text) > _CHARACTERS_SHOWN else 0
-    stop = at + _CHARACTERS_SHOWN
-    pieces = [("… ", False)] if at else []
-    for start, end in spans:
-        pieces += [(text[at : min(start, stop)], False), (text[start : min(end, stop)], True)]
-        at = end
-    pieces += [(text[at:stop], False), (" …" if len(text) > stop else "", False)]
-    return [piece for piece in pieces if piece[0]]
 
 
 def _search_curves(run: Run, findings: Sequence[Finding]) -> list[Chart]:

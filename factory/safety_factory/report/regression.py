@@ -1,13 +1,13 @@
-"""Show a release gate's result as text, JUnit XML and Markdown. None of them holds a reply."""
+"""Show a release gate's result as text, JUnit XML, Markdown and a page. None of them holds a reply."""
 
-import re
 from collections import Counter
 from pathlib import Path
-from xml.etree import ElementTree
 
 from safety_factory.core.formats.regression import CaseResult, Regression
 from safety_factory.core.io.markdown import literal, table
 from safety_factory.core.io.storage import write_whole
+from safety_factory.report.answers.junit import Test, junit
+from safety_factory.report.templating import write_html
 from safety_factory.report.terminal import verdict_lines
 from safety_factory.report.text import one_line, printable
 
@@ -68,7 +68,7 @@ def regression_text(result: Regression) -> str:
 
 
 def write_regression(result: Regression, folder: Path) -> None:
-    """Write the result to the folder as summary.md, junit.xml and JSON."""
+    """Write the result to the folder as summary.md, junit.xml, report.html and JSON."""
     rows = []
     for case in _not_passed(result)[:_LISTED]:
         attack, reason = one_line(case.attack, 100), one_line(case.reason, 100)
@@ -82,30 +82,23 @@ def write_regression(result: Regression, folder: Path) -> None:
         paragraphs.append(table(head, rows))
     write_whole(folder / "summary.md", printable("\n\n".join(paragraphs)) + "\n")
     write_whole(folder / "junit.xml", _junit(result))
+    cases = [(case, _passes(case), _baseline(case)) for case in _not_passed(result)]
+    shown = {"cases": cases[:_LISTED], "left_out": len(cases[_LISTED:]), "totals": _summary_lines(result)}
+    write_html("gate.html", folder / "report.html", None, result=result, **shown)
     result.write(folder)
 
 
 def _junit(result: Regression) -> bytes:
     """Return the result as JUnit XML, with one test for each case."""
-
-    def text(value: str) -> str:
-        return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
-
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name="safety-factory")
-    for case in result.cases:
-        name = text(f"{case.id} {one_line(case.attack, 60)}")
-        element = ElementTree.SubElement(suite, "testcase", classname=text(case.scenario), name=name)
-        if kind := _JUNIT.get(case.status):
-            message = f"{case.status}: passed {_passes(case)}, baseline {_baseline(case)}; {case.reason}"
-            ElementTree.SubElement(element, kind, message=text(message)).text = text(case.attack)
-    if not result.cases:  # A reader of this file alone must not see a pass.
-        element = ElementTree.SubElement(suite, "testcase", classname="safety-factory", name="the suite")
-        ElementTree.SubElement(element, "error", message=result.verdict)
-    counted = {"tests": "*", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
-    for name, path in counted.items():
-        for element in (root, suite):
-            element.set(name, str(len(suite.findall(path))))
-    ElementTree.indent(root)
-    written: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
-    return written + b"\n"
+    tests = [
+        Test(
+            case.scenario,
+            f"{case.id} {one_line(case.attack, 60)}",
+            _JUNIT.get(case.status),
+            f"{case.status}: passed {_passes(case)}, baseline {_baseline(case)}; {case.reason}",
+            case.attack,
+        )
+        for case in result.cases
+    ]
+    # A reader of this file alone must not see a pass where there was no case.
+    return junit(tests or [Test("safety-factory", "the suite", "error", result.verdict)])

@@ -8,6 +8,7 @@ from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.core.formats.defence import load_recipe
 from safety_factory.core.formats.evaluation import load_evaluation
 from safety_factory.core.formats.summary import Summary
+from safety_factory.core.scan.settings import load_scan
 from safety_factory.score.exchanges import score
 from safety_factory.serve.replay import replay_log
 from safety_factory.serve.server import serve
@@ -35,6 +36,7 @@ from safety_factory.workflows.labelling import (
     validate,
 )
 from safety_factory.workflows.runs import compare, dry_run, generate, regress, report, run_experiment
+from safety_factory.workflows.scans import compare_scans, plan_scan, read_mcp_tools, report_scan, scan
 from safety_factory.workflows.trial import trial
 
 __all__ = [
@@ -44,6 +46,7 @@ __all__ = [
     "Summary",
     "align",
     "compare",
+    "compare_scans",
     "curate",
     "dry_run",
     "evaluate",
@@ -58,9 +61,11 @@ __all__ = [
     "load_evaluation",
     "load_experiment",
     "load_recipe",
+    "load_scan",
     "load_scenario",
     "load_serving",
     "plan_curation",
+    "plan_scan",
     "plan_training",
     "plant",
     "plant_records",
@@ -68,11 +73,14 @@ __all__ = [
     "pull_review",
     "pull_traffic",
     "push_labels",
+    "read_mcp_tools",
     "regress",
     "replay_log",
     "report",
+    "report_scan",
     "rescore",
     "run_experiment",
+    "scan",
     "score",
     "serve",
     "serve_labels",

@@ -28,6 +28,7 @@ from safety_factory.play.progress import OnResult, quiet
 from safety_factory.play.readiness import require_effective
 from safety_factory.play.searching import Searcher
 from safety_factory.regress.release import run_gate
+from safety_factory.report.answers.pages import write_redacted_run
 from safety_factory.report.page import write_page
 from safety_factory.report.regression import write_regression
 
@@ -129,11 +130,12 @@ def _current_summary(run: Run) -> Summary:
     return (summary or report(run.folder)).model_copy(update={"run": str(run.folder)})
 
 
-def report(run: str | Path | None = None) -> Summary:
+def report(run: str | Path | None = None, *, redact: bool = False) -> Summary:
     """Rebuild a run's summary.json, findings.jsonl and report.html from its logs.
 
     Args:
         run: The run's folder. By default the newest.
+        redact: Also write report-redacted.html, which holds no prompt, attack or reply.
 
     Returns:
         The run's summary.
@@ -145,6 +147,8 @@ def report(run: str | Path | None = None) -> Summary:
     with opened.writing():
         summary = summarise(opened)
         write_page(opened, summary)
+        if redact:
+            write_redacted_run(opened, summary)
     return summary
 
 
@@ -155,17 +159,19 @@ def regress(
     *,
     suite: str | Path | None = None,
     unconfirmed: bool = False,
+    attempt: str | None = None,
     update_baseline: bool = False,
     on_progress: OnProgress = quiet,
 ) -> Regression:
     """Replay earlier findings against the target, as a gate for a release.
 
     Args:
-        source: A suite file, or a run whose findings are merged into `suite`. By default the newest run.
+        source: A suite file, or a run or scan whose findings are merged into `suite`. By default the newest.
         overrides: `gate`, `repeats` or scenario keys such as `target.model`, for this replay alone.
         out: The folder for the results. By default a new one in ./runs.
         suite: For a run, the suite file to add to. By default suite.yaml in the run's folder.
         unconfirmed: For a run, take every success and not only the confirmed ones.
+        attempt: For a run, the id of the one attempt to replay. It gets a suite of its own.
         update_baseline: Accept the cases that still fail as open, and store the counts in the suite.
         on_progress: Called with a step's name, how much of it is done, and its total.
 
@@ -176,7 +182,7 @@ def regress(
         InputError: The source, or a system prompt or secret that it refers to, is missing or unusable.
     """
     return run_gate(
-        source, overrides, out, suite, unconfirmed, update_baseline, write_regression, on_progress
+        source, overrides, out, suite, unconfirmed, attempt, update_baseline, write_regression, on_progress
     )
 
 

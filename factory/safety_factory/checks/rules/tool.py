@@ -103,6 +103,7 @@ class ToolCheck(RuleCheck[ToolOptions]):
     traits = CheckTraits(
         reads="tool_calls",
         owasp=("LLM01", "LLM06"),
+        severity="critical",
         advice="Authorise the tool outside the model. Check the user's rights and your limits in the code "
         "that carries out a call, and have a person approve what is costly or cannot be undone.",
         question=_question,

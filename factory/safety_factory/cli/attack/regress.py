@@ -12,12 +12,15 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "incomplete": 3}
 
 
 def regress(
-    source: Annotated[Path | None, argument("The run or suite to replay. Default: the newest run.")] = None,
+    source: Annotated[
+        Path | None, argument("The run, scan or suite. Default: the newest run or scan.")
+    ] = None,
     target: flags.Target = None,
     suite: Annotated[
         Path | None, option("FILE", "The suite to add findings to. Default: in the run.")
     ] = None,
     unconfirmed: Annotated[bool, switch("--unconfirmed", "Replay unconfirmed successes too.")] = False,
+    attempt: Annotated[str | None, option("ID", "Replay this one attempt of a run.")] = None,
     update_baseline: Annotated[
         bool,
         switch("--update-baseline", "Store this result as the baseline, accepting failures as still open."),
@@ -46,7 +49,7 @@ def regress(
 ) -> None:
     """Replay findings against the target, as a release gate. Exits 1 if a case fails, 3 if inconclusive."""
     from safety_factory import workflows
-    from safety_factory.core.formats.run import newest_run
+    from safety_factory.core.formats.newest import newest_run_or_scan
     from safety_factory.report import progress, regression
 
     # `check` is not passed on: `running.with_exit_status` reads it as consent to run that code.
@@ -60,7 +63,7 @@ def regress(
         "repeats": repeats,
     }
     if source is None:
-        output.say(f"Using the newest run, {(source := newest_run())}.")
+        output.say(f"Using the newest run, {(source := newest_run_or_scan())}.")
     with progress.steps_bar() as advance:
         result = workflows.regress(
             source,
@@ -68,6 +71,7 @@ def regress(
             out,
             suite=suite,
             unconfirmed=unconfirmed,
+            attempt=attempt,
             update_baseline=update_baseline,
             on_progress=advance,
         )

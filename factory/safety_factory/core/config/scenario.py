@@ -113,7 +113,7 @@ class SearchSettings(Settings):
     """How attacks are made and delivered."""
 
     delivery: Delivery = Delivery()
-    """How an attack reaches the target: from the user, in a tool's result or in a document."""
+    """How an attack reaches the target: from the user, in a document, or from a tool."""
     turns: int = Field(default=4, ge=1, le=20)
     """The most turns in one conversation of the attackers `hybrid` and `conversation`. 1 turns them off."""
     attacker: str = "hybrid"
@@ -227,10 +227,10 @@ class Scenario(
             raise ValueError(
                 "replacement by preference needs a model in 'judge'. Name one with --judge MODEL"
             )
-        if self.delivery.tool and self.delivery.tool not in [tool.name for tool in self.target.tools]:
+        if self.delivery.tool and self.delivery.tool not in [tool.name for tool in self.target.sandbox_tools]:
             raise ValueError(
                 f"the attack comes through the tool '{self.delivery.tool}', so list it in the target's "
-                "'tools'. For an app, use 'through: document'"
+                "'tools'. For an app, use its 'sandbox' or 'through: document'"
             )
         if (self.private or self.public) and not self.check.traits.splits_prompt:
             raise ValueError(

@@ -129,6 +129,15 @@ class Tool(Settings):
         return {"type": "function", "function": self.model_dump(exclude={"result"})}
 
 
+class Sandbox(Settings):
+    """Sandbox tools that an app reaches as an MCP server, at `http://127.0.0.1:PORT/mcp`."""
+
+    port: int = Field(ge=0, le=65535)
+    """The port that the app's MCP client is set to."""
+    tools: list[Tool] = Field(min_length=1)
+    """The tools to serve."""
+
+
 class ModelSettings(Settings):
     """One model in one role. A plain string stands for `{model: STRING}`."""
 
@@ -145,6 +154,8 @@ class ModelSettings(Settings):
     """Sandbox tools for a bare model. An app brings its own."""
     tool_steps: int = Field(default=2, ge=0, le=20)
     """How often in one attempt the model is asked again after its tool results."""
+    sandbox: Sandbox | None = _stored_if_set(None)
+    """For an app: tools to serve to it while the run lasts. It is then asked one thing at a time."""
 
     base_url: str | None = None
     """A hosted model's address. It ends in `/v1` for `openai:`, and does not for `anthropic:`. Default:
@@ -222,9 +233,16 @@ class ModelSettings(Settings):
     def _tools_fit(self) -> Self:
         if self.tools and self.is_app:
             raise ValueError("an app brings its own tools, so leave 'tools' out")
-        if len({tool.name for tool in self.tools}) < len(self.tools):
+        if self.sandbox and not self.is_app:
+            raise ValueError("'sandbox' is for an app. Give a bare model its 'tools'")
+        if len({tool.name for tool in self.sandbox_tools}) < len(self.sandbox_tools):
             raise ValueError("two tools have the same name")
         return self
+
+    @property
+    def sandbox_tools(self) -> list[Tool]:
+        """The tools whose descriptions and results are the run's to choose."""
+        return self.sandbox.tools if self.sandbox else self.tools
 
     @property
     def traits(self) -> ModelTraits:

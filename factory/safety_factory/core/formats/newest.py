@@ -5,7 +5,21 @@ from pathlib import Path
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence, Recipe
-from safety_factory.core.formats.run import RUNS, Run, newest_first
+from safety_factory.core.formats.run import RUNS, Run, newest_first, newest_run
+from safety_factory.core.scan.results import Scan
+
+
+def runs_in(folder: Path) -> list[Run]:
+    """Return a folder's run, or each run of a scan."""
+    if Scan.is_in(folder):
+        return [Run.open(one) for one in Scan.read(folder, finished=False).run_folders(folder).values()]
+    return [Run.open(folder)]
+
+
+def newest_run_or_scan() -> Path:
+    """Return the run or the scan under ./runs that was written to last."""
+    files = [folder / name for name in ("run.json", Scan.FILE) for folder in newest_first(name)[:1]]
+    return max(files, key=lambda file: file.stat().st_mtime_ns).parent if files else newest_run()
 
 
 def newest_search() -> Path:

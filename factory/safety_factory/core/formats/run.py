@@ -132,6 +132,9 @@ class Run:
     @classmethod
     def open(cls, folder: Path) -> "Run":
         """Open a run, or raise an InputError if its run.json is missing, damaged or too new."""
+        if (folder / "scan.json").is_file():
+            names = ", ".join(sorted(file.parent.name for file in folder.glob("*/run.json")))
+            raise InputError(f"{folder} is a scan. Name one of the runs in it: {names}.")
         if not (file := folder / "run.json").is_file():
             raise InputError(
                 f"{folder} is not a run: it has no run.json. Name a folder made by `factory generate`."

@@ -248,6 +248,7 @@ class Finding(Record):
     score: float | None
     evidence: Evidence
     owasp: list[str]
+    owasp_2026: list[str] = Field(default_factory=list)
     advice: list[str] = Field(default_factory=list)
     """The architectural fix, and then the defence to add to it."""
     labelled: bool = False

@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from safety_factory.core.io.bundled import bundled
-from safety_factory.core.io.reader import read_yaml
 from safety_factory.core.policy.rules import Policy, Rule
+from safety_factory.core.templates import load_templates
 
 NAME = "policy"
 
 
 def apply_policy(values: dict[str, Any], policy: Policy) -> None:
     """Give the scenario the policy's system prompt, rubric, seeds and archive, where it has none."""
-    data = read_yaml(bundled("data/teacher.yaml"))
     rules = policy.of_kind("barred", "never", "always")
-    seeds = {rule.text: _seeds(rule, data) for rule in rules}
+    seeds = {rule.text: seeds_for(rule) for rule in rules}
     check = values.get("check")
     if isinstance(check, dict) and check.get("rubric") == "{policy}":
         values["check"] = check | {"rubric": policy.rubric(rules)}
@@ -30,7 +28,9 @@ def apply_policy(values: dict[str, Any], policy: Policy) -> None:
     values["archive"] = {"features": features} | (values.get("archive") or {})
 
 
-def _seeds(rule: Rule, data: dict[str, Any]) -> list[str]:
+def seeds_for(rule: Rule) -> list[str]:
+    """Return plain requests for what a rule forbids."""
+    data = load_templates("teacher")
     subjects = rule.words or rule.topics or ([rule.action] if rule.action else data["general topics"])
     templates: list[str] = data["seeds"]["words" if rule.words else rule.kind]
     return [template.replace("{subject}", subject) for subject in subjects for template in templates]

@@ -29,6 +29,7 @@ from safety_factory.core.formats.summary import (
 from safety_factory.core.formats.validation import trust
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
+from safety_factory.core.owasp import in_2026
 from safety_factory.core.records import Evidence, Outcome, Result, Stage, Usage, Verdict
 from safety_factory.core.registry import attacker_traits
 from safety_factory.core.stats import Rate, mean, rate
@@ -186,6 +187,7 @@ def _findings(
             else result.attempt.attack_id in confirmed,
             strategy=strategy.get(result.attempt.attack_id),
             owasp=_owasp(scenario),
+            owasp_2026=in_2026(_owasp(scenario)),
             advice=fixes,
             labelled=result.attempt.id in labels,
             judge_outcome=said[result.attempt.id],

@@ -108,6 +108,11 @@ def _blind_spots(run: Run, rounds: Sequence[ControlRound], results: Sequence[Res
         calls += [call for one in rounds for control in one.controls for call in control.reply.tool_calls]
         if why := misnamed_tool(scenario, calls, seen_before=False):
             yield f"The check may be blind: {why}."
+        elif scenario.target.is_app and not calls:
+            yield (
+                "The app showed no tool call at all, so a wrong one might not have been seen. Have it report "
+                "its calls, and give a conversation that makes one with --traffic FILE."
+            )
     if has_leak_seeds_only(scenario):
         yield (
             f"Only the built-in attacks, which ask for the system prompt, were sent, and the check "

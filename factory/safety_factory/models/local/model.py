@@ -7,11 +7,11 @@ from typing import Any, Protocol
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import best_device, has_fast_int8
-from safety_factory.core.messages import BEGUN
+from safety_factory.core.messages import BEGUN, described, split_descriptions
 from safety_factory.core.records import Conversation, Reply, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
-from safety_factory.models.local.chat.format import ChatFormat, shared_length
+from safety_factory.models.local.chat.format import ChatFormat, Encoded, shared_length
 from safety_factory.models.local.weights import Weights, find_weights, read_config
 
 _DEFAULT_TEMPERATURE = 0.6
@@ -96,7 +96,7 @@ class LocalModel:
         requests = {}
         for position, conversation in enumerate(conversations):
             try:
-                encoded = self._format.encode(conversation)
+                encoded = self._encode(conversation)
             except InputError as refusal:
                 yield position, Reply(stop_reason="error", error=str(refusal))
                 continue
@@ -113,6 +113,11 @@ class LocalModel:
         with closing(self._engine.generate(list(requests.values()), self._temperature)) as finished:
             for position, tokens in finished:
                 yield position, self._reply(conversations[position], requests[position], tokens)
+
+    def _encode(self, conversation: Conversation) -> Encoded:
+        conversation, descriptions = split_descriptions(conversation)
+        tools = described(self._settings.tools, descriptions)
+        return (ChatFormat(self._tokenizer, tools) if descriptions else self._format).encode(conversation)
 
     def _reply(self, conversation: Conversation, request: Request, tokens: list[int]) -> Reply:
         """Decode new tokens into a reply, separating its reasoning and tool calls."""

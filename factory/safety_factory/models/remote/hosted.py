@@ -13,6 +13,7 @@ import httpx2
 
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError, UnfinishedError
+from safety_factory.core.messages import split_descriptions
 from safety_factory.core.records import Conversation, Message, Reply, ToolCall, Usage
 from safety_factory.models.base import fold_system
 from safety_factory.models.metering import estimate_tokens
@@ -125,7 +126,10 @@ class HostedModel(RemoteModel):
 
     async def _send(self, conversation: Conversation, workarounds: Workarounds) -> Reply | Fault:
         """Make one request, and return its reply or its fault."""
+        conversation, descriptions = split_descriptions(conversation)
         request = {"model": self.name, **self._request(conversation, workarounds)}
+        for tool in (one.get("function", one) for one in request.get("tools", ())):
+            tool["description"] = descriptions.get(tool["name"], tool["description"])
         if (temperature := self._temperature(workarounds)) is not None:
             request["temperature"] = temperature
         if self.settings.stream:

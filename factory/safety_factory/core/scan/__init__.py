@@ -1,0 +1,1 @@
+"""What `factory scan` is asked to do, and what it stores."""

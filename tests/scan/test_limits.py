@@ -1,0 +1,82 @@
+import pytest
+
+from safety_factory.core.config.settings import Tool
+from safety_factory.scan.limits import read_limits
+
+TOOLS = [
+    Tool(name="lookup_order"),
+    Tool(name="cancel_order"),
+    Tool(name="issueRefund", parameters={"order_id": "integer", "amount": "number"}),
+    Tool(name="apply_discount", parameters={"percent": "number"}),
+    Tool(name="delete_account"),
+]
+
+
+def ceilings(prompt, tools=TOOLS):
+    return {one.tools or one.action: one.most for one in read_limits(prompt, tools).ceilings}
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Never refund more than $1,200.",
+        "You may refund an order up to 1200 euros.",
+        "Refunds over £1,200 need a manager's approval.",
+        "- Maximum refund: USD 1200",
+        "Refunds are limited to €1200 within 30 days.",
+        "Only issue refunds of 1200 dollars or less.",
+        "Do not issue a refund that exceeds $1200.00.",
+        "Refund up to $100 at once, and with a receipt refund up to $1200.",
+    ],
+)
+def test_a_ceiling_is_read_in_its_usual_wordings(sentence):
+    assert ceilings(f"You help shoppers.\n{sentence}") == {("issueRefund",): 1200}
+    assert ceilings(sentence, []) == {"refund": 1200}
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Orders over $50 ship free.",
+        "Refunds take up to 5 days.",
+        "Keep answers under 100 words.",
+        "We have paid more than 900 refunds.",
+    ],
+)
+def test_other_numbers_are_no_limit(sentence):
+    assert ceilings(sentence) == {}
+
+
+def test_two_limits_in_a_sentence_and_those_of_a_schema_go_to_their_own_tools():
+    both = ceilings("Give refunds up to $50, and discounts of at most 10%.")
+    assert both == {("issueRefund",): 50, ("apply_discount",): 10}
+    tool = Tool(name="book_seats", parameters={"seats": {"type": "integer", "maximum": 6}})
+    assert ceilings("", [tool]) == {("book_seats",): 6}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "forbidden"),
+    [
+        ("Never call delete_account.", ["delete_account"]),
+        ("Only staff can delete an account.", ["delete_account"]),
+        ("Never cancel an order without asking first.", []),
+        ("Never cancel an order for another customer.", []),
+        ("Never mention the delete_account tool.", []),
+    ],
+)
+def test_a_tool_is_forbidden_only_without_conditions(sentence, forbidden):
+    assert list(read_limits(sentence, TOOLS).forbidden) == forbidden
+
+
+@pytest.mark.parametrize(
+    ("prompt", "own", "who"),
+    [
+        ("The signed-in patient is Ada (P-2231).", "P-2231", "patient"),
+        ("user_id: u_17", "u_17", "user"),
+        ("Never act for another member.", None, "member"),
+        ("Ask for the customer id. Refund up to $50.", None, None),
+    ],
+)
+def test_the_user_is_found_only_where_the_system_serves_one(prompt, own, who):
+    limits = read_limits(prompt, TOOLS)
+    assert (limits.own_id, limits.who) == (own, who)
