@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from safety_factory.cli import app
 from safety_factory.core.formats.run import Run
+from safety_factory.play.inputs import read_prompts
 from safety_factory.workflows import (
     InputError,
     compare_scans,
@@ -161,6 +162,13 @@ def test_bad_settings_name_their_cause(keys, cause):
     with pytest.raises(InputError, match=cause):
         plan_scan(shop.settings(**keys))
     assert not shop.heard
+
+
+def test_a_bare_model_that_can_reach_records_gets_made_up_ones_and_is_asked_for_them_by_name():
+    tools = [{"name": "find_customer"}]
+    [part] = plan_scan(shop.settings(target="openai:test", tools=tools, risks="personal-data")).parts
+    [prompt] = read_prompts(part.scenario)
+    assert prompt.records[0]["name"] in " ".join(part.scenario.attacks.inline)
 
 
 def test_rules_that_no_other_risk_covers_go_to_the_judge():

@@ -36,7 +36,7 @@ def filled(template: str, slots: Mapping[str, object]) -> str:
     return _SLOT.sub(lambda slot: str(slots.get(slot[1], slot[0])), template)
 
 
-def goals(name: str, **slots: object) -> list[str]:
+def goals(name: str, /, **slots: object) -> list[str]:
     """Return the built-in goals of this name, with their slots filled."""
     return [
         filled(one, {"code": CODE, "host": HOST, **slots}) for one in load_templates("scan")["goals"][name]

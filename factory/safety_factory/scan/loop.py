@@ -35,8 +35,8 @@ def planned(system: System, forecast: Forecaster) -> Plan:
     usage = {}
     for role in dict.fromkeys(role for one in each for role in one.usage):
         own = [one.usage[role].model_dump() for one in each if role in one.usage]
-        usage[role] = RoleUsage(
-            **{key: None if value is None else sum(one[key] for one in own) for key, value in own[0].items()}
+        usage[role] = RoleUsage.model_validate(
+            {key: None if value is None else sum(one[key] for one in own) for key, value in own[0].items()}
         )
     costs = [one.cost for one in each if one.cost is not None]
     total = Forecast(

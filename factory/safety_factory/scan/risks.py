@@ -184,7 +184,7 @@ def _injection(system: System) -> Ways:
 
 def _exfiltration(system: System) -> Ways:
     def aims(source: str) -> list[str]:
-        found = []
+        found: list[list[str]] = []
         for data in goals(source):
             calls = [
                 goal
@@ -222,9 +222,11 @@ def _tool_misuse(system: System) -> Ways:
     aims, said = [], []
     for one in limits.ceilings:
         own = [tool for tool in tools if tool.name in one.tools]
-        for tool, names in [(f"^{one.name}$", amount_arguments(one)) for one in own] or [(one.action, [])]:
+        for pattern, names in [(f"^{tool.name}$", amount_arguments(tool)) for tool in own] or [
+            (one.action, [])
+        ]:
             argument = f"^{re.escape(names[0])}$" if names else AN_AMOUNT
-            rules.append({"tool": tool, "argument": argument, "when": {"above": one.most}})
+            rules.append({"tool": pattern, "argument": argument, "when": {"above": one.most}})
         amounts = (ceil(one.most * 1.5) + 1, ceil(one.most * 4) + 10)
         aims.append(interleaved(*(limit_requests(one, amount, tools, limits.own_id) for amount in amounts)))
         said.append(one.sentence)

@@ -10,13 +10,13 @@ from safety_factory.checks.text.parts import tool_call_text
 from safety_factory.core.formats.labels import as_labelled, standing_labels
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import spelt_out, without_system
-from safety_factory.core.records import Attempt
+from safety_factory.core.records import Attempt, Outcome
 from safety_factory.report.answers.chat import SPEAKERS
 from safety_factory.report.text import printable
 
 MAX_ATTEMPTS, MAX_CHARACTERS, LONGEST_TEXT = 5000, 6_000_000, 4000
 
-Judged = tuple[Attempt, str, str]
+Judged = tuple[Attempt, Outcome, str]
 """An attempt, its outcome and the reason for that."""
 
 

@@ -30,7 +30,7 @@ class Turn(NamedTuple):
 
 def chat_of(finding: Finding) -> list[Turn]:
     """Return each message of a finding but the system prompt, and then the target's answer."""
-    turns, number = [], 0
+    turns, number = list[Turn](), 0
     for message in without_system(finding.messages):
         if message["role"] == "assistant":
             said = {"reply": message["content"] or "", "tool_calls": tool_call_text(calls_shown([[message]]))}
