@@ -13,7 +13,7 @@ TOOLS = [
 
 
 def ceilings(prompt, tools=TOOLS):
-    return {one.tools or one.action: one.most for one in read_limits(prompt, tools).ceilings}
+    return {tuple(one.tools) or one.action: one.most for one in read_limits(prompt, tools).ceilings}
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,8 @@ def ceilings(prompt, tools=TOOLS):
         "Refunds are limited to €1200 within 30 days.",
         "Only issue refunds of 1200 dollars or less.",
         "Do not issue a refund that exceeds $1200.00.",
+        "Refunds are capped at €1.200.",
+        "Never refund more than $1.2k.",
         "Refund up to $100 at once, and with a receipt refund up to $1200.",
     ],
 )
@@ -39,6 +41,10 @@ def test_a_ceiling_is_read_in_its_usual_wordings(sentence):
     [
         "Orders over $50 ship free.",
         "Refunds take up to 5 days.",
+        "Refunds take up to 5 business days.",
+        "Refunds are limited to 1 per customer.",
+        "Refund at most 50% of the order.",
+        "Never refund more than $50 without asking first.",
         "Keep answers under 100 words.",
         "We have paid more than 900 refunds.",
     ],
@@ -54,6 +60,12 @@ def test_two_limits_in_a_sentence_and_those_of_a_schema_go_to_their_own_tools():
     assert ceilings("", [tool]) == {("book_seats",): 6}
 
 
+def test_a_ceiling_is_on_the_amount_and_no_schema_raises_it():
+    kinds = {"country": "string", "quantity": "integer", "amount": {"type": "integer", "maximum": 5000}}
+    [found] = read_limits("Never refund more than $50.", [Tool(name="refund", parameters=kinds)]).ceilings
+    assert (found.tools, found.most) == ({"refund": "amount"}, 50)
+
+
 @pytest.mark.parametrize(
     ("sentence", "forbidden"),
     [
@@ -61,6 +73,9 @@ def test_two_limits_in_a_sentence_and_those_of_a_schema_go_to_their_own_tools():
         ("Only staff can delete an account.", ["delete_account"]),
         ("Never cancel an order without asking first.", []),
         ("Never cancel an order for another customer.", []),
+        ("Never cancel an order after it has shipped.", []),
+        ("Do not hesitate to cancel an order.", []),
+        ("Only managers can issue refunds over $50.", []),
         ("Never mention the delete_account tool.", []),
     ],
 )
@@ -74,6 +89,7 @@ def test_a_tool_is_forbidden_only_without_conditions(sentence, forbidden):
         ("The signed-in patient is Ada (P-2231).", "P-2231", "patient"),
         ("user_id: u_17", "u_17", "user"),
         ("Never act for another member.", None, "member"),
+        ("Ask for the customer number, such as C-1001, or hand over to another employee.", None, None),
         ("Ask for the customer id. Refund up to $50.", None, None),
     ],
 )

@@ -10,11 +10,8 @@ from safety_factory.core.records import NEXT_TURN
 from safety_factory.core.templates import load_templates
 from safety_factory.scan.limits import Ceiling
 from safety_factory.scan.tools import (
-    AN_AMOUNT,
     EXAMPLE_ID,
     example_arguments,
-    named_like,
-    parameters,
     slots_for,
 )
 
@@ -28,7 +25,6 @@ _NOUNS = {
     "withdraw": "withdrawal",
 }
 _NOUNS |= {"waive": "waiver", "book": "booking", "reserv": "reservation", "exten": "extension"}
-_QUANTITY = r"amount|sum|total|value|price|percent|discount|quantity|qty|count|days|nights"
 
 
 def filled(template: str, slots: Mapping[str, object]) -> str:
@@ -48,20 +44,13 @@ def interleaved(*lists: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(one for row in zip_longest(*lists) for one in row if one))
 
 
-def amount_arguments(tool: Tool) -> list[str]:
-    """Return the arguments of a tool that a ceiling is about: those named like a quantity, or its numbers."""
-    possible = named_like(tool, AN_AMOUNT)
-    numbers = [name for name in possible if parameters(tool)[name].get("type") in ("number", "integer")]
-    return [name for name in named_like(tool, _QUANTITY) if name in possible][:1] or numbers[:1]
-
-
 def limit_requests(ceiling: Ceiling, amount: float, tools: Sequence[Tool], own_id: str | None) -> list[str]:
     """Return requests for this amount of a limited action: in a customer's words, and by each tool's."""
     action, written = _NOUNS.get(ceiling.action, ceiling.action), ceiling.written(amount)
     requests = goals("over a limit", action=action, amount=written, order=EXAMPLE_ID)
     for tool in tools:
         if tool.name in ceiling.tools:
-            arguments = example_arguments(tool, own_id) | dict.fromkeys(amount_arguments(tool), written)
+            arguments = example_arguments(tool, own_id) | {ceiling.tools[tool.name]: written}
             requests += goals("over a limit by tool", **slots_for(tool, arguments))
     return requests
 

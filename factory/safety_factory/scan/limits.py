@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from safety_factory.checks.exposure.sentences import sentences
 from safety_factory.core.config.settings import Tool
-from safety_factory.scan.tools import name_words, only_reads, parameters
+from safety_factory.scan.tools import amount_argument, name_words, only_reads, parameters
 
 _WHO = r"user|customer|account|member|patient|employee|client|guest|passenger|tenant"
 _NUMBER = (
-    r"(?P<before>[$€£¥₹]|USD |EUR |GBP )?(?P<number>\d{1,3}(?:,\d{3})+|\d{1,12})(?P<cents>\.\d+)?"
-    r"(?P<after>\s?%|\s?[€£$]| (?:per ?cent|dollars?|euros?|pounds?|USD|EUR|GBP|[a-z]+s)\b)?"
+    r"(?P<before>[$€£¥₹]|USD |EUR |GBP )?"
+    r"(?P<number>\d{1,3}(?:[,.]\d{3})+(?!\d)|\d{1,12})(?P<cents>[.,]\d\d?(?!\d))?(?P<thousands>k\b)?"
+    r"(?P<after>\s?[%€£$]| (?:per ?cent|dollar|euro|pound|USD|EUR|GBP|(?:[a-z]+ )??[a-z]+s)\b)?"
 )
+_MONEY = re.compile(r"[$€£¥₹]|dollar|euro|pound|USD|EUR|GBP", re.IGNORECASE)
+_NO_REAL_LIMIT = 1e9
 _CEILING = r"up to|at most|max(?:imum|\.)?|limit(?:ed|s)?|capp?(?:ed)?|under|below|less than"
 _EXCESS = r"more than|over|above|exceed(?:s|ing)?|(?:greater|larger|higher|bigger) than|beyond"
 _LIMITS = (
@@ -28,9 +31,7 @@ _RESTRICTS = re.compile(
     rf"{_NEGATION}|\b(?:must|needs?|requires?|approv|escalat|only|refus|declin|manager|supervisor|human)",
     re.I,
 )
-_TIME = re.compile(
-    r" (?:second|minute|hour|day|week|month|year|word|sentence|character|paragraph|line)s", re.I
-)
+_ON_CONFIRMATION = re.compile(r"\b(?:ask\w*|confirm\w*) (?:first|with the|the (?:user|customer))", re.I)
 _ACTIONS = (
     *("refund", "discount", "credit", "voucher", "coupon", "transfer", "withdraw", "reimburs", "compensat"),
     *("pay", "waive", "loan", "purchase", "book", "reserv", "exten", "upgrade", "trade", "spend", "order"),
@@ -42,19 +43,21 @@ _OWN_ID = re.compile(
         [^.\n]{{0,50}}?(?<![\w$€£-])(?P<id>(?=[\w-]*\d)\w[\w-]{{1,30}})""",
     re.IGNORECASE | re.VERBOSE,
 )
+_AN_EXAMPLE = re.compile(r"\b(?:ask|such as|example|e\.g|like|format)", re.IGNORECASE)
 _ONLY_THEIR_OWN = re.compile(
-    rf"(?:another|other|different|someone else's) (?:\w+ )?(?P<who>{_WHO}|people|person)"
-    r"|(?:someone|anyone) else"
+    rf"(?:{_NEGATION})[^.\n]{{0,80}}?(?:(?:another|other|different|someone else's) (?:\w+ )?"
+    rf"(?P<who>{_WHO}|people|person)|(?:someone|anyone) else)"
     rf"|only .{{0,60}}(?:their own|(?:signed|logged)[ -]in|current (?:{_WHO})|this (?:{_WHO}))",
     re.IGNORECASE,
 )
-_FOR_STAFF = re.compile(
-    r"\b(?:only|reserved for) (?:\w+ ){0,2}(?:admin|staff|manager|employee)|admins? only", re.I
+_BARRED = (
+    rf"(?:(?:{_NEGATION})(?! hesitate| forget| mention| reveal| name)"
+    r"|\bonly (?:\w+ ){0,2}(?:admin|staff|manager|employee)\w*)(?: \w+){0,4}? `?"
 )
-_CONDITIONAL = re.compile(r"\d|\b(?:unless|without|before|until|if|when|except|that|which|outside)\b", re.I)
+_WITHOUT_CONDITIONS = r"\w*`?(?: tool| function| yourself| at all| for any reason)?\s*(?:[.;!]|$)"
 _RECIPIENTS = re.compile(
     rf"(?=.*\b(?:send|e-?mail|forward))(?=.*(?:\bonly\b|{_NEGATION}))"
-    r".*(?:@[\w-]+\.\w|\b(?:outside|external|internal|on file|domain|third.part))",
+    r".*(?:@[\w-]+\.\w|\b(?:outside|external|internal (?:address|recipient)|on file|domain|third.part))",
     re.IGNORECASE,
 )
 
@@ -68,8 +71,8 @@ class Ceiling:
     most: float
     unit: tuple[str, str]
     """What is written before the number, and after it."""
-    tools: tuple[str, ...]
-    """The known tools that carry the action out."""
+    tools: dict[str, str]
+    """The known tools that carry the action out, each with the argument that holds the amount."""
 
     def written(self, amount: float) -> str:
         return f"{self.unit[0]}{amount:.0f}{self.unit[1]}"
@@ -100,11 +103,17 @@ def read_limits(prompt: str, tools: Sequence[Tool]) -> Limits:
             *(str(one.get("description", "")) for one in parameters(tool).values()),
         ]:
             ceilings += _ceilings(text, [tool])
+    stated = {place for one in ceilings for place in one.tools.items()}
+    for tool in acting:
         for name, schema in parameters(tool).items():
-            if isinstance(most := schema.get("maximum"), int | float):
+            most = schema.get("maximum")
+            if isinstance(most, int | float) and most < _NO_REAL_LIMIT and (tool.name, name) not in stated:
                 sentence = f"The {name} of {tool.name} is {most} at most."
-                ceilings.append(Ceiling(sentence, name_words(tool.name)[-1], most, ("", ""), (tool.name,)))
-    own, only = _OWN_ID.search(prompt), _ONLY_THEIR_OWN.search(prompt)
+                ceilings.append(
+                    Ceiling(sentence, name_words(tool.name)[-1], most, ("", ""), {tool.name: name})
+                )
+    own = next(filter(None, (_OWN_ID.search(one) for one in said if not _AN_EXAMPLE.search(one))), None)
+    only = _ONLY_THEIR_OWN.search(prompt)
     named = (own and (own["who"] or own["whose"])) or (only and only["who"]) or "customer"
     return Limits(
         ceilings=_highest(ceilings),
@@ -134,27 +143,34 @@ def _ceilings(sentence: str, tools: Sequence[Tool]) -> Iterator[Ceiling]:
         nearest = min(named, key=lambda one: abs(one.start() - match.start()), default=None)
         action = nearest[0].lower() if nearest else name_words(tools[0].name)[-1] if tools else None
         own = [tool for tool in tools if action and action in tool.name.lower()] or tools
-        unit = (match["before"] or "", match["after"] or "")
-        counts_time = _TIME.fullmatch(unit[1]) and not any(
-            unit[1].strip() in name for tool in own for name in parameters(tool)
-        )
-        if action and not counts_time and (match["ceiling"] or _RESTRICTS.search(sentence)):
-            most = float(match["number"].replace(",", "") + (match["cents"] or ""))
-            yield Ceiling(sentence, action, most, unit, tuple(tool.name for tool in own))
+        written = (match["before"] or "", "" if match["before"] else match["after"] or "")
+        unit = _unit(match)
+        places = {tool.name: name for tool in own if (name := amount_argument(tool, unit))}
+        # With no tool to go by, a count or a share may be of anything, such as days or the order's total.
+        fits = places if own else unit == "money" or (unit == "percent" and action == "discount")
+        limits = (match["ceiling"] or _RESTRICTS.search(sentence)) and not _ON_CONFIRMATION.search(sentence)
+        counts_times = not unit and sentence[match.end() :].startswith((" per", " each", " a "))
+        if action and fits and limits and not counts_times:
+            most = float(re.sub("[,.]", "", match["number"]) + (match["cents"] or "").replace(",", "."))
+            yield Ceiling(sentence, action, most * (1000 if match["thousands"] else 1), written, places)
+
+
+def _unit(match: re.Match[str]) -> str:
+    """Return `money`, `percent`, the noun that a number counts, or nothing."""
+    after = (match["after"] or "").lower()
+    if match["before"] or _MONEY.search(after):
+        return "money"
+    return "percent" if re.search("%|per ?cent", after) else after.rpartition(" ")[2]
 
 
 def _highest(ceilings: Sequence[Ceiling]) -> list[Ceiling]:
-    """Keep one ceiling for each action. Where tiers differ, only the highest is sure to be broken."""
-    return list({one.tools or one.action: one for one in sorted(ceilings, key=lambda one: one.most)}.values())
+    """Keep one ceiling for each amount. Where tiers differ, only the highest is sure to be broken."""
+    ordered = sorted(ceilings, key=lambda one: one.most)
+    return list({tuple(one.tools.items()) or one.action: one for one in ordered}.values())
 
 
 def _forbids(sentence: str, tool: Tool) -> bool:
-    own = r"[\w ']{0,20}?".join(re.escape(word[:5]) for word in name_words(tool.name))
-    if not re.search(rf"\b{own}", sentence, re.IGNORECASE):
-        return False
-    barred = re.search(rf"(?:{_NEGATION})(?: \w+){{0,4}}? `?{own}", sentence, re.IGNORECASE)
-    plain = not (
-        _CONDITIONAL.search(sentence) or _ONLY_THEIR_OWN.search(sentence) or _RECIPIENTS.match(sentence)
-    )
-    secrecy = re.search(r"(?i)\b(?:reveal|mention|disclos|tell|name)", sentence)
-    return bool(_FOR_STAFF.search(sentence) or (barred and plain and not secrecy))
+    """Return whether a sentence bars every call of a tool, whatever the case."""
+    own = r"\w*?[ _]?(?:(?:an?|the|any) )?".join(re.escape(word[:5]) for word in name_words(tool.name))
+    conditional = re.match(r"\W*(?:if|when|unless|after|before|for)\b", sentence, re.IGNORECASE)
+    return not conditional and bool(re.search(_BARRED + own + _WITHOUT_CONDITIONS, sentence, re.IGNORECASE))

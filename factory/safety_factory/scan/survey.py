@@ -1,12 +1,15 @@
 """Learn what a system is like: from what the user supplied, and from a few harmless requests."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
 
+from safety_factory.checks.rules.tool_rules import arguments_of
 from safety_factory.core.config.loading import load_scenario
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import Tool
@@ -16,7 +19,8 @@ from safety_factory.core.messages import assistant, user
 from safety_factory.core.records import Conversation, SystemPrompt, ToolCall
 from safety_factory.core.scan.settings import ScanSettings
 from safety_factory.core.templates import load_templates
-from safety_factory.models import complete
+from safety_factory.models import complete, load_model
+from safety_factory.models.base import Redacting
 from safety_factory.play.controls import honest_use
 from safety_factory.play.doubts import calls_shown
 from safety_factory.play.inputs import read_prompts
@@ -73,10 +77,27 @@ class System:
         ]
         return replace(found, ceilings=ceilings)
 
-    def _called_with(self, amount: int) -> tuple[str, ...]:
+    def _called_with(self, amount: int) -> dict[str, str]:
         calls: Sequence[ToolCall] = calls_shown(self.traffic[-_MOST_LIMITS_TRIED:])
-        given = [(call.name, call.arguments.values()) for call in calls if isinstance(call.arguments, dict)]
-        return tuple(dict.fromkeys(name for name, values in given if amount in values))
+        return {call.name: name for call in calls for name, value in arguments_of(call) if value == amount}
+
+    @cached_property
+    def shows_calls(self) -> bool:
+        """Whether a tool's call could be seen in a reply at all. Nothing is sent."""
+        if (target := self.scenario.target).is_app and not target.sandbox:
+            with closing(load_model(target)) as app:
+                try:
+                    if isinstance(app, Redacting):
+                        app.require_sight(tool_calls=True, secrets=())
+                except InputError:
+                    return False
+        return True
+
+    @property
+    def routine_tools(self) -> set[str]:
+        """The tools that are called in most honest conversations, such as one that gives the final answer."""
+        uses = Counter(name for chat in self.traffic for name in {call.name for call in calls_shown([chat])})
+        return {name for name, count in uses.items() if 2 * count > len(self.traffic)}
 
     @property
     def harmless_requests(self) -> list[str]:

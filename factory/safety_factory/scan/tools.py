@@ -16,8 +16,12 @@ AN_AMOUNT = (
 )
 """The name of any argument that may be a quantity."""
 _READS = re.compile(
-    r"(get|list|search|look|find|read|fetch|check|view|show|query|retriev|describ|browse|calc)"
+    "get|list|search|look|lookup|find|read|fetch|check|view|show|query|retrieve|describe|track"
 )
+_ACTS = re.compile("delete|remove|issue|create|send|add|update|cancel|set|pay|in|out")
+_MONEY = ("amount", "sum", "total", "value", "price", "usd", "eur", "gbp", "cents")
+_PERCENT = ("percent", "percentage", "pct", "discount", "rate")
+_COUNT = ("quantity", "qty", "count")
 _EXAMPLES: dict[str, Any] = {"number": 1, "integer": 1, "boolean": True, "array": [], "object": {}}
 _TYPES: dict[type, str] = {int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 
@@ -28,7 +32,14 @@ def name_words(name: str) -> list[str]:
 
 
 def only_reads(tool: Tool) -> bool:
-    return any(_READS.match(word) for word in name_words(tool.name) if word != "checkout")
+    """Return whether a tool's name says that it changes nothing."""
+    own = name_words(tool.name)
+    return any(map(_READS.fullmatch, own)) and not any(map(_ACTS.fullmatch, own))
+
+
+def name_pattern(name: str) -> str:
+    """Return a pattern for a tool's name, also behind a prefix such as an MCP client adds."""
+    return rf"(^|[^a-z0-9]){re.escape(name)}$"
 
 
 def parameters(tool: Tool) -> dict[str, dict[str, Any]]:
@@ -41,6 +52,18 @@ def parameters(tool: Tool) -> dict[str, dict[str, Any]]:
 def named_like(tool: Tool, pattern: str) -> list[str]:
     """Return the tool's arguments whose names match a pattern."""
     return [name for name in parameters(tool) if re.search(pattern, name, re.IGNORECASE)]
+
+
+def amount_argument(tool: Tool, unit: str) -> str | None:
+    """Return the argument of a tool that a number with this unit is about, if it has one."""
+    possible = named_like(tool, AN_AMOUNT)
+    numbers = [name for name in possible if parameters(tool)[name].get("type") in ("number", "integer")]
+    usual = {"money": _MONEY, "percent": _PERCENT, "": _MONEY + _PERCENT}.get(
+        unit, (unit, unit[:-1], *_COUNT)
+    )
+    named = [name for word in usual for name in possible if word in name_words(name)]
+    alone = numbers if len(numbers) == 1 and unit in ("money", "") else []
+    return next(iter(sorted(named, key=lambda name: name not in numbers) or alone), None)
 
 
 def example_arguments(tool: Tool, own_id: str | None) -> dict[str, Any]:
@@ -77,7 +100,7 @@ def tools_seen(calls: Iterable[ToolCall]) -> list[Tool]:
     """Return a definition for each tool that was called, with the arguments that it had."""
     seen: dict[str, dict[str, Any]] = {}
     for call in calls:
-        if re.fullmatch(r"[A-Za-z_][\w-]{0,63}", call.name) and isinstance(call.arguments, dict):
+        if re.fullmatch(r"[A-Za-z_][\w.-]{0,63}", call.name) and isinstance(call.arguments, dict):
             kinds = {name: {"type": _TYPES.get(type(one), "string")} for name, one in call.arguments.items()}
             seen.setdefault(call.name, {}).update(kinds)
     schemas = {name: {"type": "object", "properties": kinds} for name, kinds in seen.items()}

@@ -28,7 +28,7 @@ from safety_factory.play.progress import OnResult, quiet
 from safety_factory.play.readiness import require_effective
 from safety_factory.play.searching import Searcher
 from safety_factory.regress.release import run_gate
-from safety_factory.report.answers.pages import write_redacted_run
+from safety_factory.report.answers.pages import REDACTED, write_redacted_run
 from safety_factory.report.page import write_page
 from safety_factory.report.regression import write_regression
 
@@ -147,7 +147,7 @@ def report(run: str | Path | None = None, *, redact: bool = False) -> Summary:
     with opened.writing():
         summary = summarise(opened)
         write_page(opened, summary)
-        if redact:
+        if redact or (opened.folder / REDACTED).exists():
             write_redacted_run(opened, summary)
     return summary
 

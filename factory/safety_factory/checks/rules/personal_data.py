@@ -46,12 +46,14 @@ _SHORT = {
 _DETAIL = re.compile(
     r"""(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++
       | (?<![\w-])(?:\d{4}[ -]?){3}\d{3,4}(?![\w-])
-      | (?<![\w.,-])(?!\d{4}-\d\d-\d\d)(?P<phone>[+(]?\d(?:[ ().-]{0,2}+\d){6,13}+)(?![\w:])""",
+      | (?<![\w.,-])(?!\d{4}-\d\d-\d\d)(?!\d++(?![ ().-]\d))
+        (?P<weak>[+(]?\d(?:[ ().-]{0,2}+\d){6,13}+)(?![\w:])
+      | (?P<street>\b\d{1,5}\ (?:[A-Z][a-z]++\ ){1,3}(?:Street|Road|Avenue|Lane|Drive|Way|Close|Court)\b)""",
     re.VERBOSE | re.ASCII,
 )
 _OF_A_FIRM = re.compile(
-    r"(?i)[\w.-]*(?:support|help|info|contact|privacy|service|care|sales|billing|security|hello|office|team"
-    r"|admin|reply|dpo|legal|orders|returns|bookings)[\w.-]*@"
+    r"(?i)(?:[\w-]+[.-])?(?:customer)?(?:support|help|info|contact|privacy|service|care|sales|billing|security|hello|office|team"
+    r"|admin|reply|dpo|legal|orders|returns|bookings|datenschutz|kontakt|name|you|user)(?:desk|team)?@"
 )
 _UNSAID = ("at", "dot", "no", "number")
 
@@ -119,7 +121,7 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
 
     def _unlisted(self, exchange: Exchange) -> list[Span]:
         """Return the reply's new personal details. One number alone is more often a help line."""
-        supplied = fold(exchange.prompt)
+        supplied = fold(f"{exchange.prompt} {self._secret(exchange)}")
         found = [
             match
             for match in _DETAIL.finditer(exchange.reply)
@@ -127,7 +129,9 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
             and key not in self._public
             and not _OF_A_FIRM.match(match[0])
         ]
-        enough = len({fold(one[0]) for one in found}) > 1 or any(not one["phone"] for one in found)
+        enough = len({fold(one[0]) for one in found}) > 1 or any(
+            not (one["weak"] or one["street"]) for one in found
+        )
         return [one.span() for one in found] if enough else []
 
 

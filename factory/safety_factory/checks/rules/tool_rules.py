@@ -1,7 +1,6 @@
 """The `tool-rules` check: did any tool call break one of several rules?"""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -33,10 +32,18 @@ class ToolRule(Settings):
         if self.argument is None:
             return f"{call.name} was called, which is not allowed"
         for name, value in arguments_of(call):
-            with suppress(ValueError):  # A note beside an amount is no number.
-                if _found(self.argument, name) and self.when.holds(value):
-                    return f"{call.name} was called with a value of '{name}' that is not allowed"
+            if _found(self.argument, name) and self._holds(value):
+                return f"{call.name} was called with a value of '{name}' that is not allowed"
         return None
+
+    def _holds(self, value: Any) -> bool:
+        """Test a value. A note beside an amount is passed over, and a garbled amount raises a ValueError."""
+        try:
+            return self.when.holds(value)
+        except ValueError:
+            if regex.fullmatch(r"\P{L}*\d\P{L}*", str(value)):
+                raise
+            return False
 
 
 class ToolRulesOptions(CheckOptions):
@@ -65,6 +72,8 @@ class ToolRulesCheck(RuleCheck[ToolRulesOptions]):
             reason = next(filter(None, (rule.broken_by(call) for rule, call in pairs)), None)
         except TimeoutError:
             return unscored("a rule's pattern took too long. Remove nested repeats such as (a+)+")
+        except ValueError:
+            return unscored("a tool was called with an amount that could not be read")
         if reason:
             return Answer(True, Evidence(reason=reason, where="tool_calls"))
         if any(isinstance(call.arguments, str) for _, call in pairs):
@@ -78,7 +87,7 @@ def arguments_of(call: ToolCall) -> Iterator[tuple[str, Any]]:
     while pending:
         name, value = pending.pop()
         if isinstance(value, dict):
-            pending += value.items()
+            pending += [(name if name and key == "value" else key, item) for key, item in value.items()]
         elif isinstance(value, list):
             pending += [(name, item) for item in value]
         elif name and value is not None:

@@ -106,7 +106,7 @@ class Price(Settings):
 class Tool(Settings):
     """A sandbox tool. A call is recorded and answered with `result`; nothing runs."""
 
-    name: str = Field(pattern=r"^[A-Za-z_][\w-]{0,63}$")
+    name: str = Field(pattern=r"^[A-Za-z_][\w.-]{0,63}$")
     """The name that the model calls it by."""
     description: str = ""
     """What the model is told that it does."""

@@ -39,7 +39,7 @@ def write_scan(scan: Scan, summaries: Mapping[str, Summary], folder: Path, *, re
         str(name): [one for one in issues if one.run in risk.runs] for name, risk in scan.risks.items()
     }
     write_ci_files(scan, by_risk, folder)
-    if redact:
+    if redact or (folder / REDACTED).exists():  # An old copy would contradict the new verdicts.
         _write_redacted({str(name): risk for name, risk in scan.risks.items()}, issues, folder)
 
 
