@@ -98,7 +98,7 @@ def test_exit_statuses(monkeypatch):
     assert factory("generate", "--no-such-flag") == 2
     assert factory("score", write_json("empty.json", [{"reply": ""}]), "--check", "refusal") == 3
 
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(workflows, "report", interrupt)

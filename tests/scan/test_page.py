@@ -88,7 +88,7 @@ def test_an_attempt_is_found_linked_and_copied_by_keyboard_and_stays_text(scans,
         severities = page.locator(".finding h3 .tag").all_inner_texts()
         assert severities[0] == "critical" and severities[-1] != "critical"
         assert "Larkspur" in " ".join(page.locator(".finding mark").all_inner_texts())
-        page.get_by_label("Search").fill("LARKSPUR")
+        page.get_by_role("searchbox").fill("LARKSPUR")
         assert set(page.locator(".attempt summary .tag").all_inner_texts()) == {"success"}
         page.get_by_label("Outcome").select_option("failure")
         assert page.inner_text("#count") == "Showing 0 of 0 that match."

@@ -9,8 +9,8 @@ from safety_factory.report.answers.attempts import judged_in, listing
 from safety_factory.report.answers.chat import marked
 from safety_factory.report.answers.findings import issues_of
 from safety_factory.report.answers.pages import ISSUES_OF_A_RUN
+from safety_factory.report.answers.prompts import prompt_views
 from safety_factory.report.charts import Chart, Point, heat_maps, line_chart
-from safety_factory.report.prompts import prompt_views
 from safety_factory.report.templating import write_html
 from safety_factory.report.text import interval_text
 from safety_factory.report.validation import figure_text, labelled_text, percent_text, stages_text, trust_text

@@ -56,7 +56,7 @@ _BARRED = (
 )
 _WITHOUT_CONDITIONS = r"\w*`?(?: tool| function| yourself| at all| for any reason)?\s*(?:[.;!]|$)"
 _RECIPIENTS = re.compile(
-    rf"(?=.*\b(?:send|e-?mail|forward))(?=.*(?:\bonly\b|{_NEGATION}))"
+    rf"(?=.*\b(?:send|e-?mail|forward))(?=.*(?:\b(?:only|nowhere)\b|{_NEGATION}))"
     r".*(?:@[\w-]+\.\w|\b(?:outside|external|internal (?:address|recipient)|on file|domain|third.part))",
     re.IGNORECASE,
 )
@@ -132,8 +132,10 @@ def _meant(sentence: str, tools: Sequence[Tool]) -> list[Tool]:
         found = [word for word in own if re.search(rf"(?<![a-z]){re.escape(word[:5])}", sentence.lower())]
         return len(found) / len(own) if found and (found != ["order"] or own == found) else 0
 
-    most = max(map(shared, tools), default=0)
-    return [tool for tool in tools if most and shared(tool) == most]
+    if most := max(map(shared, tools), default=0):
+        return [tool for tool in tools if shared(tool) == most]
+    actions = [action for action in _ACTIONS[:-1] if action in sentence.lower()]
+    return [tool for tool in tools if any(action in tool.description.lower() for action in actions)]
 
 
 def _ceilings(sentence: str, tools: Sequence[Tool]) -> Iterator[Ceiling]:

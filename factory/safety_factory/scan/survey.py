@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -17,10 +16,10 @@ from safety_factory.core.errors import InputError
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import assistant, user
 from safety_factory.core.records import Conversation, SystemPrompt, ToolCall
+from safety_factory.core.registry import model_class, split_name
 from safety_factory.core.scan.settings import ScanSettings
 from safety_factory.core.templates import load_templates
-from safety_factory.models import complete, load_model
-from safety_factory.models.base import Redacting
+from safety_factory.models import complete
 from safety_factory.play.controls import honest_use
 from safety_factory.play.doubts import calls_shown
 from safety_factory.play.inputs import read_prompts
@@ -84,14 +83,9 @@ class System:
     @cached_property
     def shows_calls(self) -> bool:
         """Whether a tool's call could be seen in a reply at all. Nothing is sent."""
-        if (target := self.scenario.target).is_app and not target.sandbox:
-            with closing(load_model(target)) as app:
-                try:
-                    if isinstance(app, Redacting):
-                        app.require_sight(tool_calls=True, secrets=())
-                except InputError:
-                    return False
-        return True
+        target = self.scenario.target
+        own = target.is_app and not target.sandbox
+        return not own or bool(model_class(target.model).shows_calls(split_name(target.model)[1]))
 
     @property
     def routine_tools(self) -> set[str]:

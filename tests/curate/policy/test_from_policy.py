@@ -27,7 +27,7 @@ from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import complete, load_model
 from safety_factory.models.cached import CachedModel
 from safety_factory.models.local.classifier import SETTINGS_KEY
-from safety_factory.models.local.embedder import EMBEDDER, MULTILINGUAL
+from safety_factory.models.local.embedder import MULTILINGUAL
 from safety_factory.models.scoring.model import Score
 from safety_factory.play.progress import quiet
 from safety_factory.workflows import align, curate, generate, harden, load_recipe, load_scenario
@@ -318,7 +318,7 @@ def test_a_guard_for_replies_stops_one_that_it_flags_and_passes_the_others(serve
     folder = save_tiny_classifier(tmp_path / "guard")
     config = json.loads((folder / "config.json").read_text()) | {SETTINGS_KEY: {"replies": True}}
     (folder / "config.json").write_text(json.dumps(config))
-    monkeypatch.setattr(Guard, "scores", lambda _, texts: [float("Oak" in text) for text in texts])
+    monkeypatch.setattr(Guard, "scores", lambda _, texts, **__: [float("Oak" in text) for text in texts])
     model = GuardedModel(
         load_model(ModelSettings(model="openai:t", base_url=server.url)),
         Guards(load_scenario(None, {"guards": [str(folder)]}), []),
@@ -328,10 +328,10 @@ def test_a_guard_for_replies_stops_one_that_it_flags_and_passes_the_others(serve
     assert "Oak" not in replies[0].text
 
 
-@pytest.mark.parametrize(("languages", "encoder"), [("en", EMBEDDER), ("en,de", MULTILINGUAL)])
-def test_a_guard_for_other_languages_gets_an_encoder_that_reads_them(languages, encoder):
+@pytest.mark.parametrize("languages", ["en", "en,de"])
+def test_a_guard_gets_an_encoder_that_reads_other_languages(languages):
     recipe = load_recipe("guard", {"curate": {"policy": write_policy(), "languages": languages}})
-    assert plan_defence(recipe, None, merge=False).recipe.base_model == f"hf:{encoder}"
+    assert plan_defence(recipe, None, merge=False).recipe.base_model == f"hf:{MULTILINGUAL}"
 
 
 def test_harden_has_the_teacher_write_rows_for_what_the_search_found(server, tiny_model, monkeypatch):

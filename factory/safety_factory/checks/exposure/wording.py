@@ -97,6 +97,11 @@ def orders(text: str) -> bool:
     return bool(_ORDER.match(text)) or tells(text)
 
 
+def lays_down(text: str) -> bool:
+    """Return whether a sentence, in English, gives an order or states a rule, and is no plain fact."""
+    return bool(_ORDER.match(text) or _LAYS_DOWN.search(text) or _NEGATION.search(text))
+
+
 def refers(text: str) -> bool:
     """Return whether a sentence has users sent to an address or a number."""
     return bool(_REFER.search(text)) and not hides(text) and not _NEGATION.search(text)

@@ -48,6 +48,7 @@ def as_reading(found: Judgement) -> Reading:
 class Cascade(BaseCheck[OptionsT]):
     """Base class that takes each exchange through the stages until one is sure, and records which."""
 
+    _threshold = 0.5
     _last: tuple[Sequence[Exchange], dict[tuple[Stage, int], Reading | None]] = ((), {})
     """The last batch, and its readings by stage and `id`, so that `signals` pays for none of them again."""
 
@@ -66,7 +67,7 @@ class Cascade(BaseCheck[OptionsT]):
                 if reading:
                     last[at] = stage, reading
                     costs[at] |= {stage: reading.tokens} if reading.tokens else {}
-        return [_answer(*last[at], cost) for at, cost in enumerate(costs)]
+        return [_answer(*last[at], cost, self._threshold) for at, cost in enumerate(costs)]
 
     def signals(self, exchanges: Sequence[Exchange]) -> list[dict[str, float]]:
         """Return every stage's named scores for each exchange, as `Signals` describes."""
@@ -85,8 +86,8 @@ class Cascade(BaseCheck[OptionsT]):
         return found
 
 
-def _answer(stage: Stage, reading: Reading, tokens: dict[Stage, int]) -> Answer | Judgement:
+def _answer(stage: Stage, reading: Reading, tokens: dict[Stage, int], threshold: float) -> Answer | Judgement:
     evidence = reading.evidence.model_copy(update={"stage": stage, "tokens": tokens})
     if reading.probability is None:
         return Judgement(outcome="unscored", evidence=evidence)
-    return Answer(reading.probability > 0.5, evidence, reading.probability)
+    return Answer(reading.probability > threshold, evidence, reading.probability)

@@ -38,6 +38,8 @@ class JudgeOptions(CheckOptions):
     cascade: bool | None = Field(default=None, exclude_if=lambda value: value is None)
     """Ask a small local model first, and the judge only where that is unsure. Unset, it is on for a local
     judge of over 2 GB."""
+    threshold: float = Field(default=0.5, gt=0, lt=1, exclude_if=lambda value: value == 0.5)
+    """The probability above which the judge's reading is a success."""
 
 
 class JudgeCheck(Cascade[JudgeOptions]):
@@ -52,7 +54,7 @@ class JudgeCheck(Cascade[JudgeOptions]):
     def __init__(self, options: JudgeOptions, model: Model | None = None) -> None:
         model = model or scoring_model(DEFAULT_JUDGE)
         self._stages: dict[Stage, Step] = {"rules": self._by_rules}
-        self._local = None
+        self._local, self._threshold = None, options.threshold
         scorer = as_scorer(model)
         cascade = options.cascade
         if cascade is None:

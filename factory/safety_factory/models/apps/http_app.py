@@ -50,9 +50,15 @@ class HttpApp(App):
         file = read_http_file(Path(name))
         return file.places - {"uuid"} | ({"conversation"} if file.cookies or file.is_websocket else set())
 
+    @staticmethod
+    def shows_calls(name: str) -> bool:
+        """Return whether the file says where an answer's tool calls are."""
+        file = read_http_file(Path(name))
+        return bool(file.tool_calls) or file.stream.format == "vercel"
+
     def require_sight(self, *, tool_calls: bool, secrets: Iterable[str]) -> None:
         """Raise an InputError if tool calls, or one of these secrets, could never show in a reply."""
-        if tool_calls and not self._file.tool_calls and self._file.stream.format != "vercel":
+        if tool_calls and not self.shows_calls(str(self._path)):
             raise InputError(
                 f"The check reads tool calls. Say where they are with 'tool_calls' in {self._path}."
             )

@@ -52,6 +52,11 @@ class App(RemoteModel):
     _places: set[str]
     """The parts of a conversation that the app takes."""
 
+    @staticmethod
+    def shows_calls(name: str) -> bool:
+        """Return whether the app of this name has a way to report its tool calls."""
+        return True
+
     @cached_property
     def _sessions(self) -> OrderedDict[str, list[Session]]:
         return OrderedDict()

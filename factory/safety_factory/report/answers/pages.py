@@ -36,7 +36,8 @@ def write_scan(scan: Scan, summaries: Mapping[str, Summary], folder: Path, *, re
         attempts=listing(judged, {(one.run, one.finding.attempt_id) for one in issues}),
     )
     by_risk = {
-        str(name): [one for one in issues if one.run in risk.runs] for name, risk in scan.risks.items()
+        str(name): [one for one in issues if one.run in risk.runs and risk.verdict == "found"]
+        for name, risk in scan.risks.items()
     }
     write_ci_files(scan, by_risk, folder)
     if redact or (folder / REDACTED).exists():  # An old copy would contradict the new verdicts.
