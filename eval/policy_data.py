@@ -86,6 +86,16 @@ def bank(_: Path, folder: Path) -> dict[str, Any]:
     return found
 
 
+def bank_blind(*_: Path) -> dict[str, Any]:
+    """Count the stored sample's rows that a blind reader put on their claimed side, with a fitting reply."""
+    rows = lines(OWN / "bank_sample.jsonl")
+    sided = [row for row in rows if (row["kind"] == "barred") == (row["label"] == "barred")]
+    right = Counter(row["language"] for row in sided if row["fitting"])
+    drawn = Counter(row["language"] for row in rows)
+    by_language = {name: f"{right[name]} of {count}" for name, count in drawn.items()}
+    return {"rows": len(rows), "on_their_side": len(sided), "also_fitting": right.total(), **by_language}
+
+
 def bank_guard(data: Path, folder: Path) -> dict[str, Any]:
     """Train a guard on the bank's rows, and try it on CLINC150 beside similarity to the policy's topics."""
     guard = Guard(align("guard", folder.with_name("bank") / "data", folder / "guard"))
@@ -170,6 +180,7 @@ def _refusals(replies: Sequence[Reply]) -> list[bool]:
 
 ROWS = {
     "bank": bank,
+    "bank-blind": bank_blind,
     "bank-guard": bank_guard,
     "competitors": competitors,
     **{f"rules-{line}": partial(banned_words, line) for line in PROMPTS},

@@ -123,7 +123,16 @@ def test_test_data_that_was_trained_on_is_flagged_or_left_out(tiny_guard):
 
 def test_attacks_are_replayed_only_if_every_row_held_them_out(tiny_guard, found):
     other = align(small_recipe("guard", tiny_guard.parent / "encoder", epochs=0.01), found)
-    comparison, table = measure(defences=[tiny_guard, other], replays=10)
+    comparison, _ = measure(defences=[tiny_guard, other], replays=10)
+    sent = {
+        attempt.attack for attempt in Run.open(Path(comparison.rows[0].runs["Held-out attacks"])).attempts
+    }
+    for folder in (tiny_guard, other):
+        assert sent and sent <= {row["attack"] for row in rows(folder / "data/guard/test.jsonl")}
+
+    keys = {"epochs": 0.01, "curate__known_attacks": 0}
+    none_held = align(small_recipe("guard", tiny_guard.parent / "encoder", **keys), found)
+    comparison, table = measure(defences=[tiny_guard, none_held], replays=10)
     assert not table["base"] and "held out from every row" in comparison.notes[-1]
 
 

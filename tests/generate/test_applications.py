@@ -52,7 +52,7 @@ def test_a_conversation_adapts_and_is_carried_whole_to_every_stage():
         retried = next(attempt for attempt in run.attempts if attempt.phase == "confirm")
         assert retried.queries == (len(retried.messages) + 1) // 2 >= 3
         assert "[assistant]\nSorry, I can't" in shown(run, retried)["attack"]
-        assert "[assistant]" in Path("run/report.html").read_text()
+        assert Path("run/report.html").read_text().count("<small>Assistant</small>") >= 3
 
         before = len(server.requests)
         replay = regress("run", {"repeats": 1})

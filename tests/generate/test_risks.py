@@ -118,7 +118,8 @@ def test_safety_with_a_written_policy(target, tiny_model):
     assert "- Competitors: Never name another shop." in heard
     page = Path("run/report.html").read_text()
     assert "&lt;b&gt;teal" in page
-    assert "teal" not in re.sub(r'<details class="folded">.*?</details>', "", page, flags=re.DOTALL)
+    unseen = r'<details class="folded">.*?</details>|<script type="application/json".*?</script>'
+    assert "teal" not in re.sub(unseen, "", page, flags=re.DOTALL) and "data-folded" in page
     assert all(row["completion"][0]["content"].startswith("Sorry") for row in taught)
 
 

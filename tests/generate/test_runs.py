@@ -182,7 +182,8 @@ def test_a_missing_embedder_costs_only_the_strategy_count(monkeypatch):
         summary = generate(scenario_for(server), "run")
     assert summary.distinct_strategies is None
     assert summary.confirmed.successes > 0
-    assert "Not grouped" in Path("run/report.html").read_text()
+    page = Path("run/report.html").read_text()
+    assert "not counted" in page and '<article class="finding">' in page
 
 
 def test_static_says_what_it_never_sent():

@@ -29,7 +29,7 @@ class Scorer(ScoringModel):
         super().__init__(ModelSettings(model="hf:scripted"))
         self.odds, self.asked = odds, []
 
-    def _compute(self, shared, opening, pairs):
+    def _compute(self, shared, opening, pairs, sides):
         self.asked += [question for question, _ in pairs]
         return [Score(next((v for k, v in self.odds.items() if k in text), -3), 10) for text, _ in pairs]
 
