@@ -102,4 +102,4 @@ def test_exit_statuses(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(workflows, "report", interrupt)
-    assert factory("report") == 130
+    assert factory("report", "run") == 130
