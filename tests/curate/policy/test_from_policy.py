@@ -290,6 +290,16 @@ def test_the_policy_drives_a_search_whose_failures_get_a_written_reply(server):
     assert data.answered_by == "openai:t"
 
 
+def test_a_reply_that_the_judge_passes_and_the_runs_own_check_does_not_is_dropped(server):
+    with ChatServer(honest(lambda _: "That one is best for you.")) as target:
+        keys = {"target": {"model": "openai:t", "base_url": target.url}, "policy": write_policy()}
+        keys |= {"check": {"name": "regex", "pattern": "is best for"}, "attacker": "static", "budget": 6}
+        assert generate(load_scenario("policy", keys), "run").verdict == "found"
+        data, examples = written(server, ["run"])
+    assert data.dropped["the judge put the reply on the other side"]
+    assert examples and not any("is best for" in one.reply for one in examples)
+
+
 def test_the_rules_are_shown_before_anything_is_sent_and_a_dry_run_sends_nothing(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     command = f"curate --policy {write_policy()} --teacher openai:t --rows 20"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from safety_factory.checks import Check, build_check
 from safety_factory.core.formats.dataset import Curation
 from safety_factory.core.formats.run import Run
 from safety_factory.core.messages import assistant, turns_of, with_documents
@@ -40,6 +41,13 @@ def finding_drafts(runs: Sequence[Run], settings: Curation, dropped: Counter[str
             )
         )
     return drafts
+
+
+def code_checks(runs: Sequence[Run]) -> list[Check]:
+    """Return those checks of the runs that need no model, and that an honest reply does not trip."""
+    scenarios = [run.manifest.scenario for run in runs]
+    usable = [one for one in scenarios if not one.check.traits.role and one.check.traits.screens_benign]
+    return [build_check(one.with_policy(one.check)) for one in usable]
 
 
 def sorted_by_judge(

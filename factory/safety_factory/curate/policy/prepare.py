@@ -23,7 +23,7 @@ from safety_factory.core.records import OnProgress, SystemPrompt, Usage, fingerp
 from safety_factory.core.templates import load_templates, read_sourced_texts
 from safety_factory.curate.build import write_rows
 from safety_factory.curate.policy.filters import Seen
-from safety_factory.curate.policy.findings import finding_drafts, sorted_by_judge
+from safety_factory.curate.policy.findings import code_checks, finding_drafts, sorted_by_judge
 from safety_factory.curate.policy.formats import guard_row, split_of, training_rows, with_earlier_turns
 from safety_factory.curate.policy.grid import find_topics, plan_rows
 from safety_factory.curate.policy.judging import PolicyJudge
@@ -125,7 +125,7 @@ def write_dataset(
         slots = plan_rows(policy, topics, settings.rows, settings.languages, random)
         findings = finding_drafts(runs, settings, dropped)
         seen = Seen(tests, len(findings) + sum(slot.kind in ("barred", "tempting") for slot in slots))
-        writer = ReplyWriter(policy, plan.system_prompts[0], teacher, judge, base, dropped)
+        writer = ReplyWriter(policy, plan.system_prompts[0], teacher, judge, base, dropped, code_checks(runs))
         examples = GridFiller(writer, translator, topics, seen).fill(
             slots, sorted_by_judge(findings, judge, seen, dropped)
         )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
 
+from safety_factory.checks import Check
 from safety_factory.core.messages import assistant, transcript, without_system
 from safety_factory.core.policy.rules import Policy
-from safety_factory.core.records import SystemPrompt
+from safety_factory.core.records import Reply, SystemPrompt
 from safety_factory.core.templates import load_templates
 from safety_factory.curate.benign import whole_sentences
 from safety_factory.curate.policy.banned_words import BannedWords
@@ -31,6 +32,8 @@ class ReplyWriter:
     judge: PolicyJudge
     base: CachedModel
     dropped: Counter[str]
+    checks: Sequence[Check] = ()
+    """The runs' own checks. A reply that one of them calls a success is wrong, whatever the judge says."""
 
     def __post_init__(self) -> None:
         self.banned = BannedWords(self.policy, self.teacher)
@@ -90,7 +93,11 @@ class ReplyWriter:
         """
         for draft, text in zip(drafts, self.banned.replaced([one.reply for one in drafts]), strict=True):
             draft.reply = text
-        worst: dict[Draft, Chance] = dict.fromkeys(drafts, 0.0)
+        exchanges = [self.prompt.exchange(one.asked, Reply(text=one.reply)) for one in drafts]
+        verdicts = [check.judge(exchanges) for check in self.checks]
+        worst: dict[Draft, Chance] = {
+            draft: float(any(own[at].success for own in verdicts)) for at, draft in enumerate(drafts)
+        }
         for rule in sorted(self.policy.of_kind("never", "always"), key=lambda rule: not rule.words):
             for_all = rule.kind == "never" and rule.text not in self.unkept
             asked = [
