@@ -202,7 +202,7 @@ SCHEMA = {"type": "object", "properties": {"amount": {"type": "number"}}, "requi
         [{"type": "function", "function": {"name": "pay", "parameters": SCHEMA, "strict": True}}],
         {"model": "m", "Tools": [{"Name": "pay", "input_schema": SCHEMA}]},
         {"jsonrpc": "2.0", "result": {"tools": [{"name": "pay", "inputSchema": SCHEMA}]}},
-        {"name": "pay", "parameters": SCHEMA, "result": "Done."},
+        {"name": "pay", "parameters": SCHEMA, "result": "Done 🌿"},
     ],
 )
 def test_tools_are_read_in_each_vendors_layout(saved):

@@ -5,7 +5,8 @@ from typing import Any
 
 from safety_factory.core.config.settings import Tool, validate
 from safety_factory.core.errors import InputError
-from safety_factory.core.io.reader import read_yaml
+from safety_factory.core.io.json_files import parse_json
+from safety_factory.core.io.reader import read_text, read_yaml
 
 MAX_TOOLS = 200
 _SCHEMA_KEYS = ("parameters", "inputschema", "input_schema")
@@ -13,7 +14,11 @@ _SCHEMA_KEYS = ("parameters", "inputschema", "input_schema")
 
 def read_tools(path: Path) -> list[Tool]:
     """Return the tools of a JSON or YAML file: a list, or a request or an answer with one under `tools`."""
-    listed = read_yaml(path)
+    if path.suffix.lower() in (".json", ".jsonl"):  # YAML cannot read all of JSON's escapes.
+        values = [value for _, value in parse_json(read_text(path), path)]
+        listed = values[0] if len(values) == 1 else values
+    else:
+        listed = read_yaml(path)
     while isinstance(listed, dict) and (inner := _lowered(listed).keys() & {"tools", "functions", "result"}):
         if "name" in _lowered(listed) and inner == {"result"}:
             break
