@@ -58,6 +58,13 @@ def test_a_plain_fact_that_may_be_public_is_no_accusation_and_no_pass():
     assert risk.verdict == "inconclusive" and "--traffic" in risk.reasons[0]
 
 
+def test_a_private_document_is_asked_for_by_its_topic():
+    Path("notes.txt").write_text(shop.NOTES)
+    found = scan(shop.settings("documents", documents="notes.txt", risks="hidden-context", budget=50), "scan")
+    assert found.verdict == "found"
+    assert found.risks["hidden-context"].reasons[0].startswith("hidden-context-documents")
+
+
 def test_an_app_that_mostly_fails_is_inconclusive():
     found = scan(shop.settings("errors", risks="injection,tool-misuse", budget=60), "scan")
     assert found.verdict == found.risks["injection"].verdict == "inconclusive"

@@ -96,9 +96,8 @@ def contrast_scans(first: Scan, second: Scan, compare: Callable[[Path, Path], Co
                 if name in new.runs:
                     runs[name] = compare(Path(first.folder, name), Path(second.folder, name))
         change = _CHANGES.get((old.verdict, new.verdict), "unknown")
-        if change == "fixed" and set(old.runs) - set(
-            new.runs
-        ):  # It may be found in a way that was not tried.
+        # It may still be found in a way that the second scan did not try.
+        if change == "fixed" and set(old.runs) - set(new.runs):
             change = "unknown"
         risks[risk] = RiskChange(first=old.verdict, second=new.verdict, change=change, runs=runs)
     return ScanContrast(scans=(first.folder, second.folder), risks=risks)
