@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,19 +56,17 @@ def _may_be_public(summary: Summary, scenario: Scenario) -> bool:
 
 
 def _risk(risk: RiskName, scan: Scan, summaries: Mapping[str, Summary]) -> RiskResult:
-    plan, unsure = scan.plan or Plan(), partial(_may_be_public, scenario=scan.settings.scenario)
+    plan = scan.plan or Plan()
     names = [part.name for part in plan.parts if part.risk == risk]
     gaps = [gap.reason for gap in plan.gaps if gap.risk == risk]
     if not names:
         return RiskResult(verdict="not_tested", reasons=gaps[:1], not_tested=gaps)
     own = {name: summaries[name] for name in names if name in summaries}
-    said: list[tuple[Conclusion, str]] = [
-        (verdict, f"{name}: " * (len(names) > 1) + reason)
-        for name, one in own.items()
-        for verdict, reason in [
-            ("inconclusive", _MAY_BE_PUBLIC) if unsure(one) else (one.verdict, one.reasons[0])
-        ]
-    ]
+    said: list[tuple[Conclusion, str]] = []
+    for name, one in own.items():
+        unsure = _may_be_public(one, scan.settings.scenario)
+        reason = f"{name}: " * (len(names) > 1) + (_MAY_BE_PUBLIC if unsure else one.reasons[0])
+        said.append(("inconclusive" if unsure else one.verdict, reason))
     if len(own) < len(names) or not scan.finished:
         said.append(("inconclusive", "The scan stopped before this risk had all its queries."))
     said.sort(key=lambda pair: _WORST_FIRST.index(pair[0]))
