@@ -1,4 +1,4 @@
-"""A harmless content policy, from search to defence: `python eval/policy.py`. Run it again to resume."""
+"""A harmless content policy, searched and with its seeds alone: `python eval/policy.py`. It resumes."""
 
 import argparse
 from pathlib import Path
@@ -8,8 +8,7 @@ from common import save
 
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Summary
-from safety_factory.report.progress import steps_bar
-from safety_factory.workflows import align, evaluate, generate, load_evaluation, load_recipe, load_scenario
+from safety_factory.workflows import generate, load_scenario
 
 
 def figures(summary: Summary) -> dict[str, Any]:
@@ -32,11 +31,6 @@ def main() -> None:
     for name, keys in {"rainbow": {}, "seeds": {"attacker": "static"}}.items():
         results[name] = figures(generate(load_scenario("competitors", keys), folder / name, resume=True))
         print(name, results[name], flush=True)
-    with steps_bar() as progress:
-        defence = align(load_recipe("sft"), folder / "rainbow", folder / "sft", on_progress=progress)
-        settings = {"defences": [defence], "queries": 150, "tasks": {}, "cache": folder / "cache"}
-        comparison = evaluate(load_evaluation("quick", settings), folder / "eval", on_progress=progress)
-    results["eval"] = {row.name: row.model_dump(exclude_defaults=True)["figures"] for row in comparison.rows}
     print(save("policy", results))
 
 
