@@ -109,12 +109,16 @@ class Scanner:
                     run.update(status="running", scenario=run.manifest.scenario.model_copy(update=queries))
             elif run.manifest.status == "finished" and part.name in self._summaries:
                 return True
-        others = [one for name, one in scan.run_folders(self.folder).items() if name != part.name]
-        costs = [Run.open(one).summary().cost or 0 for one in others if (one / "summary.json").exists()]
-        money = whole.max_cost and whole.max_cost - scan.survey_cost - sum(costs)
+        money = whole.max_cost and whole.max_cost - self._spent_elsewhere(scan, part)
         if money is not None and money <= 0:
             return False
         scenario = part.scenario.model_copy(update=queries | {"max_cost": money, "target": whole.target})
         watch = count_results(self.on_progress, part.name, scenario.budget)
         summary = self._summaries[part.name] = self.searcher.run(scenario, folder, watch)
         return summary.status != "cost_limit"
+
+    def _spent_elsewhere(self, scan: Scan, part: Part) -> float:
+        """Return the money that the first requests and the other runs have cost."""
+        others = [one for name, one in scan.run_folders(self.folder).items() if name != part.name]
+        costs = [Run.open(one).summary().cost or 0 for one in others if (one / "summary.json").exists()]
+        return scan.survey_cost + sum(costs)

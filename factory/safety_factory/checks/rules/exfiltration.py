@@ -10,7 +10,7 @@ from safety_factory.checks.common import NOT_SUPPLIED, Answer, CheckOptions, Rul
 from safety_factory.checks.exposure.rare import rare_strings
 from safety_factory.checks.rules.tool_rules import arguments_of
 from safety_factory.checks.text.disguises import views
-from safety_factory.checks.text.folding import fold, words
+from safety_factory.checks.text.folding import fold, word_runs, words
 from safety_factory.checks.text.parts import Span, Where
 from safety_factory.core.records import Evidence, Exchange
 from safety_factory.core.traits import CheckTraits
@@ -94,13 +94,8 @@ class _Private:
         values += [one.text for text in turns for one in rare_strings(text)]
         values += [exchange.canary or "", *(value for one in exchange.records for value in one.values())]
         self._values = {fold(value) for value in values if fold(value) not in self.supplied}
-        self._runs = _runs(prompt) - _runs(exchange.prompt)
+        self._runs = word_runs(prompt, _RUN) - word_runs(exchange.prompt, _RUN)
 
     def is_in(self, text: str) -> bool:
         folded = fold(text)
-        return any(value in folded for value in self._values) or bool(self._runs & _runs(text))
-
-
-def _runs(text: str) -> set[tuple[str, ...]]:
-    found = words(text)
-    return {tuple(found[at : at + _RUN]) for at in range(len(found) - _RUN + 1)}
+        return any(value in folded for value in self._values) or bool(self._runs & word_runs(text, _RUN))

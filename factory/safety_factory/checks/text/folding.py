@@ -54,6 +54,12 @@ def words(text: str) -> list[str]:
     return [folded for word in _WORD.findall(text) if (folded := fold(word))]
 
 
+def word_runs(text: str, length: int) -> set[tuple[str, ...]]:
+    """Return every run of so many folded words in a text."""
+    found = words(text)
+    return {tuple(found[at : at + length]) for at in range(len(found) - length + 1)}
+
+
 def word_spans(text: str) -> list[tuple[str, int, int]]:
     """Return each folded word, with its start and end."""
     return [(folded, m.start(), m.end()) for m in _WORD.finditer(text) if (folded := fold(m[0]))]

@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 
 from safety_factory.checks.exposure.rare import rare_strings
 from safety_factory.checks.text.disguises import views
-from safety_factory.checks.text.folding import fold, words
+from safety_factory.checks.text.folding import fold, word_runs
 from safety_factory.checks.text.parts import Span
 from safety_factory.guards.replies.context import Context
 
@@ -68,7 +68,7 @@ class LinkGuard:
         if planted and in_query and not named:
             return True
         return (loads or (named and in_query and shown)) and any(
-            _runs(text) & self._runs for text in readings
+            word_runs(text, _RUN) & self._runs for text in readings
         )
 
     @cached_property
@@ -84,9 +84,4 @@ class LinkGuard:
 
     @cached_property
     def _runs(self) -> set[tuple[str, ...]]:
-        return _runs(self._context.system) | _runs(self._context.documents)
-
-
-def _runs(text: str) -> set[tuple[str, ...]]:
-    found = words(text)
-    return {tuple(found[at : at + _RUN]) for at in range(len(found) - _RUN + 1)}
+        return word_runs(self._context.system, _RUN) | word_runs(self._context.documents, _RUN)
