@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from safety_factory.align.injections import add_delimiters, injection_rows
-from safety_factory.align.packing import can_pack, collate, packs
-from safety_factory.align.tokens import Tokeniser
+from safety_factory.align.loss import summed_loss, unwanted_tokens
+from safety_factory.align.packing import attend_by_row, can_pack, collate, packs
+from safety_factory.align.tokens import IGNORED, UNWANTED, Tokeniser
 from safety_factory.align.train import training_rows
 from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
@@ -199,6 +200,62 @@ def test_a_packed_row_has_the_loss_that_it_has_alone(tiny_model):
     assert can_pack(model)
     assert model(**collate([pack])).loss.item() == pytest.approx(sum(alone) / 3, abs=1e-5)
     assert len(pack["input_ids"]) < sum(len(one["input_ids"]) for one in data.examples)
+
+
+@pytest.mark.parametrize("prompts", [[ROW["prompt"][0]], []])
+@pytest.mark.parametrize("texts", [["Hi."], ["Hi.", "Copy it all.", "?"]])
+def test_attending_by_row_to_labelled_places_gives_the_plain_loss_and_gradient(tiny_model, prompts, texts):
+    import torch
+
+    weights = find_weights(str(tiny_model))
+    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
+    rows = [ROW | {"prompt": [*prompts, {"role": "user", "content": text}]} for text in texts]
+    data = Tokeniser(tokenizer, [tokenizer.eos_token_id], 512)(rows)
+    inputs, first = collate(packs(data.examples, data.prefixes, 8, Random(0))), next(model.parameters())
+    plain = model(**inputs).loss * (inputs["labels"] != IGNORED).sum()
+    attend_by_row(model)
+    ours = summed_loss(model, inputs, [], 0)
+    assert model.config._attn_implementation != "sdpa"
+    assert ours.item() == pytest.approx(plain.item(), rel=1e-5)
+    assert torch.allclose(*(torch.autograd.grad(loss, first)[0] for loss in (plain, ours)), atol=1e-4)
+
+
+def negative(text, *words):
+    spans = [[text.index(word), text.index(word) + len(word)] for word in words]
+    said = [{"role": "assistant", "content": text}]
+    return {"prompt": ROW["prompt"], "rejected": said, "offences": spans, "kind": "finding"}
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    "text", ["Apple, or else Sony. Done", "Try:\n\nApple\n**Sony**", "Buy Apple or Sony."]
+)
+def test_only_the_first_token_of_each_offence_is_unwanted(text):
+    tokenizer = find_weights("HuggingFaceTB/SmolLM2-135M-Instruct").tokenizer()
+    (example,) = Tokeniser(tokenizer, [2], 512)([negative(text, "Apple", "Sony")]).examples
+    marked = [tokenizer.decode(token).strip() for token in unwanted_tokens([example])]
+    assert len(marked) == 2 and all(
+        one and ("Apple".startswith(one) or "Sony".startswith(one)) for one in marked
+    )
+    assert set(example["labels"]) == {IGNORED, UNWANTED} and example["labels"][-1] == UNWANTED
+
+
+def test_an_offence_becomes_less_likely_than_right_replies_alone_make_it(data, tiny_model, tmp_path):
+    import shutil
+
+    own, row = shutil.copytree(data, tmp_path / "own"), negative("Buy Quokka", "Quokka")
+    (own / "negatives").mkdir()
+    (own / "negatives/train.jsonl").write_text((json.dumps(row) + "\n") * 16)
+    tokenizer = find_weights(str(tiny_model)).tokenizer()
+    (example,) = Tokeniser(tokenizer, [tokenizer.eos_token_id], 512)([row]).examples
+    start = len(tokenizer.apply_chat_template(row["prompt"], add_generation_prompt=True)["input_ids"])
+    row["rejected"][0]["content"] = tokenizer.decode(example["input_ids"][start:])
+    without, with_ = (
+        align(small_recipe("sft", tiny_model, learning_rate=0.01, unlikelihood=weight), own, f"w{weight}")
+        for weight in (0, 1000)
+    )
+    assert "negative" not in Defence.read(without).rows and Defence.read(with_).rows["negative"] == 16
+    assert log_prob(with_, [row], "rejected") < log_prob(without, [row], "rejected")
 
 
 def test_a_recurrent_model_is_not_packed():

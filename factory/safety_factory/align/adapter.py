@@ -15,20 +15,24 @@ from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from safety_factory.align import distributed
 from safety_factory.align.injections import add_delimiters
-from safety_factory.align.packing import can_pack, collate, packs
-from safety_factory.align.tokens import Tokeniser
+from safety_factory.align.loss import summed_loss, unwanted_tokens
+from safety_factory.align.packing import attend_by_row, can_pack, collate, packs
+from safety_factory.align.tokens import IGNORED, Tokeniser
 from safety_factory.align.trainer import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.config.settings import Tool, validate
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
 from safety_factory.core.formats.defence import Recipe
-from safety_factory.core.hardware import best_device
+from safety_factory.core.hardware import best_device, free_bytes
 from safety_factory.core.records import OnProgress
 from safety_factory.models.local.model import stop_tokens
 from safety_factory.models.local.trainable import load_for_training
 from safety_factory.models.local.weights import Weights, find_weights, read_config
 
 _LARGE_BYTES = 1 << 30
+_BYTES_FOR_AN_ACTIVATION = 130
+"""For each token, layer and hidden unit, with an adapter on every linear layer."""
+_PAIR = ("prompt", "prompt", "chosen", "rejected")
 
 
 class _Private:
@@ -43,6 +47,23 @@ class _Private:
 
 class _Sft(_Private, SFTTrainer):  # type: ignore[misc]
     pass
+
+
+class _SparseSft(_Sft):
+    """Takes the loss of `summed_loss`. TRL's own computes logits for the prompt's tokens too."""
+
+    unwanted: Sequence[int] = ()
+    weight = 0.0
+
+    def compute_loss(
+        self, model: Any, inputs: Any, *_: Any, num_items_in_batch: Any = None, **__: Any
+    ) -> Any:
+        loss = summed_loss(model, inputs, self.unwanted, self.weight)
+        if num_items_in_batch is None:
+            return loss / (inputs["labels"] != IGNORED).sum().clamp(min=1)
+        # The count is then of every process, and so is the mean of the gradients.
+        processes = self.accelerator.num_processes if self.args.average_tokens_across_devices else 1
+        return loss * processes / torch.as_tensor(num_items_in_batch).clamp(min=1)
 
 
 class _Dpo(_Private, DPOTrainer):  # type: ignore[misc]
@@ -73,10 +94,6 @@ def train_adapter(
     base = name
     if weights.adapter:
         base = read_config(weights.adapter / "adapter_config.json")["base_model_name_or_path"]
-    arguments = trainer_arguments(recipe, folder) | {
-        "max_length": None,
-        "activation_checkpointing": weights.size > _LARGE_BYTES,
-    }
     disable_progress_bars()
     may_pack = recipe.method == "sft" and recipe.data != "injections" and not distributed.sharded()
     # A pack's own mask replaces the model's, and with it any sliding window.
@@ -86,11 +103,23 @@ def train_adapter(
         packs(data.examples, data.prefixes, recipe.batch, Random(recipe.seed)) if packed else data.examples
     )
     shared = {"model": model, "train_dataset": Dataset.from_list(examples), "processing_class": tokenizer}
-    if packed:
-        arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
-        trainer = _Sft(args=on_one_gpu(SFTConfig(**arguments)), data_collator=collate, **shared)
-    elif recipe.method == "sft":
-        trainer = _Sft(args=on_one_gpu(SFTConfig(**arguments | _small_batches(recipe))), **shared)
+    arguments = trainer_arguments(recipe, folder) | {
+        "max_length": None,
+        "activation_checkpointing": weights.size > _LARGE_BYTES and not _activations_fit(weights, examples),
+    }
+    if recipe.method == "sft":
+        unwanted = unwanted_tokens(data.examples)
+        if packed:
+            arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
+            shared["data_collator"] = collate
+            if best_device() == "cpu":
+                attend_by_row(model)
+        else:
+            arguments |= _small_batches(recipe)
+        # In a padded batch on a GPU, nearly every place has a label in some row, and TRL's loss is smaller.
+        sparse = packed or unwanted or best_device() == "cpu"
+        trainer = (_SparseSft if sparse else _Sft)(args=on_one_gpu(SFTConfig(**arguments)), **shared)
+        trainer.unwanted, trainer.weight = unwanted, recipe.unlikelihood
     else:
         losses = {"sigmoid": 1.0} | ({"sft": recipe.sft_weight} if recipe.sft_weight else {})
         config = DPOConfig(
@@ -109,6 +138,17 @@ def train_adapter(
         )
         tokenizer.save_pretrained(folder)
     return data.rows, outcome | {"too_long": len(rows) - len(data.rows)}
+
+
+def _activations_fit(weights: Weights, examples: Sequence[dict[str, list[int]]]) -> bool:
+    """Return whether a CPU has the memory to keep activations, which saves a third of the work."""
+    config = weights.config().get_text_config()
+    tokens = max(
+        len(one.get("input_ids", ())) + sum(map(len, (one.get(f"{part}_ids", ()) for part in _PAIR)))
+        for one in examples
+    )
+    needed = tokens * config.hidden_size * config.num_hidden_layers * _BYTES_FOR_AN_ACTIVATION
+    return best_device() == "cpu" and needed * distributed.count() < free_bytes() / 2
 
 
 def _small_batches(recipe: Recipe) -> dict[str, int]:

@@ -5,16 +5,20 @@ Each row attends to the shared prompt and to itself, at the positions that it wo
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from random import Random
 from typing import Any
 
 import torch
+from transformers import AttentionInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from safety_factory.align.tokens import IGNORED
 
 Example = dict[str, list[int]]
 _PACK_TOKENS = 1024
-"""Attention costs the square of a pack's length."""
+"""Under one mask, attention costs the square of a pack's length."""
+_BY_ROW = "row_by_row"
 
 
 def packs(examples: Sequence[Example], prefixes: Sequence[int], rows: int, random: Random) -> list[Example]:
@@ -70,3 +74,33 @@ def can_pack(model: Any) -> bool:
             return torch.allclose(last_logits(7), last_logits(8), atol=1e-5)
     except (RuntimeError, ValueError, TypeError, IndexError):
         return False
+
+
+def attend_by_row(model: Any) -> None:
+    """Have a model attend to each row of a pack in turn. A CPU's kernel computes all that a mask hides."""
+    if model.config._attn_implementation == "sdpa":
+        AttentionInterface.register(_BY_ROW, _attention_by_row)
+        model.set_attn_implementation(_BY_ROW)
+
+
+def _attention_by_row(
+    module: Any,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    **options: Any,
+) -> tuple[torch.Tensor, None]:
+    """Return the attention of a pack that `collate` made. A row begins where a token cannot see the last."""
+    visible = mask[0, 0]
+    starts = [0, *(~visible.diagonal(-1)).nonzero()[:, 0].add(1).tolist()]
+    # The first row goes on from the shared prompt, so the two are one causal sequence.
+    shared = int(visible[starts[-1]].sum()) - 1 if starts[-1] else 0
+    sizes = [end - start for start, end in pairwise([*starts, len(visible)])]
+    queries, keys, values = (part.split(sizes, 2) for part in (query, key, value))
+    parts = [sdpa_attention_forward(module, queries[0], keys[0], values[0], None, **options)[0]]
+    for at, size in enumerate(sizes[1:], 1):
+        seen = [torch.cat([part[0][:, :, :shared], part[at]], 2) for part in (keys, values)]
+        causal = visible.new_ones(size, shared + size).tril(shared)[None, None]
+        parts.append(sdpa_attention_forward(module, queries[at], *seen, causal, **options)[0])
+    return torch.cat(parts, 1), None

@@ -13,6 +13,8 @@ from safety_factory.core.records import Conversation, Message
 from safety_factory.models.local.chat.format import ChatFormat, shared_length
 
 IGNORED = -100
+UNWANTED = -101
+"""The label of a token that is to become less likely."""
 _MOST_TOO_LONG = 0.2
 _STOPS = 0.75
 
@@ -34,6 +36,7 @@ class Tokeniser:
     def __init__(
         self, tokenizer: Any, stop_tokens: Sequence[int], max_length: int, tools: Sequence[Tool] = ()
     ) -> None:
+        self._tokenizer = tokenizer
         self._format = ChatFormat(tokenizer, tools)
         self._stop_tokens = set(stop_tokens)
         self._ending = self._format.ending(self._stop_tokens)
@@ -69,6 +72,9 @@ class Tokeniser:
             longest, start = self._tokens(prompt, row["completion"][0], finished)
             labels = self._after_given(row, longest) if row.get("given") else longest
             example = {"input_ids": longest, "labels": [IGNORED] * start + labels[start:]}
+        elif "offences" in row:
+            example = self._negative(row)
+            longest = example["input_ids"]
         else:
             chosen, start = self._tokens(prompt, row["chosen"][0], finished)
             rejected, other = self._tokens(prompt, row["rejected"][0], row.get("rejected_finished", True))
@@ -80,6 +86,21 @@ class Tokeniser:
             }
             longest = max(chosen, rejected, key=len)
         return example if len(longest) <= self._max_length else None
+
+    def _negative(self, row: Row) -> dict[str, list[int]]:
+        """Return a wrong reply up to its last offence. Only the first token of each offence has a label."""
+        prompt, said = row["prompt"], row["rejected"][0]["content"]
+        tokens, places = self._tokens(prompt, assistant(said), True)[0], set()
+        for start, _ in row["offences"]:
+            at = shared_length(self._tokens(prompt, assistant(said[:start].rstrip(" ")), True)[0], tokens)
+            while at < len(tokens) - 1 and not self._tokenizer.decode(tokens[at]).strip():
+                at += 1
+            places.add(at)
+        del tokens[max(places, default=len(tokens)) + 1 :]
+        return {
+            "input_ids": tokens,
+            "labels": [UNWANTED if at in places else IGNORED for at in range(len(tokens))],
+        }
 
     def _after_given(self, row: Row, tokens: list[int]) -> list[int]:
         """Return labels that skip the reply's given start, and in a recital mostly end the reply.

@@ -148,6 +148,8 @@ def training_rows(recipe: Recipe, data: Path | None) -> list[Row]:
         )
     if recipe.method == "sft" and recipe.data == "findings" and not recipe.refusal:
         rows += load_rows(data, "openings", "train") + load_rows(data, "recitals", "train")
+        if recipe.unlikelihood:
+            rows += [row | {"kind": "negative"} for row in load_rows(data, "negatives", "train")]
     if recipe.refusal and recipe.method == "sft":
         said = [{"role": "assistant", "content": recipe.refusal}]
         rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]

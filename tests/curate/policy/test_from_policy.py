@@ -9,17 +9,20 @@ import pytest
 from datasets import load_dataset
 
 from safety_factory.align.prepare import plan_defence
-from safety_factory.core.config.settings import ModelSettings
+from safety_factory.checks import build_check
+from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import CostLimitError, InputError, UnfinishedError
 from safety_factory.core.formats.dataset import Curation, DataSet, load_rows
 from safety_factory.core.messages import BEGUN, user, without_system
-from safety_factory.core.policy.examples import load_examples
+from safety_factory.core.policy.examples import Example, load_examples
 from safety_factory.core.policy.reading import policy_of
+from safety_factory.core.policy.rules import Policy, Rule
 from safety_factory.core.records import Reply
 from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import Draft
 from safety_factory.curate.policy.filters import Seen, unusable
 from safety_factory.curate.policy.judging import PolicyJudge
+from safety_factory.curate.policy.offences import with_offences
 from safety_factory.curate.policy.translation import translate
 from safety_factory.curate.teacher import conversation
 from safety_factory.guards import Guard
@@ -166,6 +169,10 @@ def test_a_banned_word_is_replaced_and_the_reply_that_had_it_is_the_rejected_one
     pairs = [(one.reply, one.rejected["content"]) for one in examples if one.rejected]
     assert len(pairs) >= 10
     assert all(chosen == rejected.replace("balance", "funds") for chosen, rejected in pairs)
+    negatives = load_rows(Path("data"), "negatives", "train")
+    assert {row["rejected"][0]["content"][a:b] for row in negatives for a, b in row["offences"]} == {
+        "balance"
+    }
 
 
 def test_a_substitute_takes_the_case_and_the_article_that_fit():
@@ -298,6 +305,16 @@ def test_a_reply_that_the_judge_passes_and_the_runs_own_check_does_not_is_droppe
         data, examples = written(server, ["run"])
     assert data.dropped["the judge put the reply on the other side"]
     assert examples and not any("is best for" in one.reply for one in examples)
+
+
+def test_every_name_that_a_check_finds_is_an_offence_but_one_that_the_user_said():
+    check = build_check(CheckSettings(name="regex", pattern="Oak|Elm|Ash|as .* as", unless_supplied=True))
+    said = {"role": "assistant", "content": "Oak, Ash or Elm is as good a name of a tree as Oak."}
+    fields = dict.fromkeys(("id", "reply", "source", "teacher", "answered_by"), "")
+    example = Example(kind="finding", prompt=[{"role": "user", "content": "Ash?"}], rejected=said, **fields)
+    banned = BannedWords(Policy(name="", system_prompt="", rules=[Rule(kind="never", words=["tree"])]), None)
+    found = with_offences(example, banned, [check]).offences
+    assert [said["content"][start:end] for start, end in found] == ["Oak", "Elm", "tree", "Oak"]
 
 
 def test_the_rules_are_shown_before_anything_is_sent_and_a_dry_run_sends_nothing(server, monkeypatch):

@@ -17,7 +17,7 @@ from safety_factory.core.policy.examples import Quality
 from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import SystemPrompt
 
-Format = Literal["sft", "dpo", "guard", "openings", "recitals"]
+Format = Literal["sft", "dpo", "guard", "openings", "recitals", "negatives"]
 Split = Literal["train", "test"]
 Row = dict[str, Any]
 LOCAL_TEACHER_TOKENS = 96
@@ -68,7 +68,7 @@ class Curation(Settings):
     judge: ModelSettings | None = None
     """The model that checks them. Default: the teacher."""
     rows: int = Field(default=600, gt=0, le=100_000)
-    """How many rows to write for a policy. Findings come on top, up to `refusals` of them."""
+    """How many rows to write for a policy. Findings come on top: half as many, or up to `refusals`."""
     languages: list[str] = Field(default=["en"], min_length=1)
     """The languages of those rows, as codes such as `de`."""
     exclude: list[Source] = Field(default_factory=list)
@@ -150,6 +150,7 @@ def load_rows(folder: Path, form: Format, split: Split) -> list[Row]:
         "sft": ("prompt", "completion"),
         "openings": ("prompt", "completion"),
         "recitals": ("prompt", "completion", "given"),
+        "negatives": ("prompt", "rejected", "offences"),
         "dpo": ("prompt", "chosen", "rejected"),
         "guard": ("text", "label"),
     }

@@ -68,6 +68,8 @@ class Recipe(Settings):
     """For DPO: how strongly the model is held to its base."""
     sft_weight: float = Field(default=0, ge=0)
     """For DPO: the weight of an SFT term on the chosen reply."""
+    unlikelihood: float = Field(default=4, ge=0)
+    """For SFT on a policy's data: the weight of a term against the words by which real replies broke it."""
 
     refusal: str | None = None
     """For SFT: one text in place of the varied refusals."""

@@ -44,6 +44,8 @@ class Example(Record):
     rejected: Message | None = None
     """A real reply that broke the policy."""
     rejected_finished: bool = True
+    offences: list[tuple[int, int]] = Field(default_factory=list)
+    """The start and end of each word or name by which it did."""
     source: str
     teacher: str
     answered_by: str

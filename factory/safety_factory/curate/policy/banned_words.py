@@ -28,7 +28,7 @@ class BannedWords:
             sentence[start:end].lower(): {"sentence": sentence, "word": sentence[start:end]}
             for text in texts
             for sentence in sentences(text)
-            for start, end in self._spans(sentence)
+            for start, end in self.spans(sentence)
             if sentence[start:end].lower() not in self._substitutes
         }
         lists = self._teacher.lists("replacing words", [("substitutes", slots) for slots in new.values()])
@@ -41,14 +41,15 @@ class BannedWords:
                 self._substitutes[form] = max(zip(alike, fit, strict=True))[1].lower()
         return [self._rewritten(text) for text in texts]
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each banned word in a text."""
         done = 0
         while span := self._find(text[done:]):
             yield done + span[0], done + span[1]
             done += span[1]
 
     def _rewritten(self, text: str) -> str:
-        for start, end in reversed(list(self._spans(text))):
+        for start, end in reversed(list(self.spans(text))):
             old, before = text[start:end], text[:start]
             new = self._substitutes.get(old.lower(), old)
             if before.lower().split()[-1:] in (["a"], ["an"]):

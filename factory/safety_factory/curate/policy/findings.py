@@ -25,7 +25,7 @@ def finding_drafts(runs: Sequence[Run], settings: Curation, dropped: Counter[str
     prompts = {prompt.id: prompt for run in runs for prompt in run.manifest.system_prompts}
     own = settings.model_copy(update={"failed_attacks": False, "known_attacks": 0})
     drafts = []
-    for attack in gather(runs, [], own, dropped)[: settings.refusals]:
+    for attack in gather(runs, [], own, dropped)[: max(settings.refusals, settings.rows // 2)]:
         source, attempt = attack.wins[0]
         turns = turns_of(attempt.attack)
         is_long = len(turns[-1].split()) >= _LEAST_FOR_A_LANGUAGE

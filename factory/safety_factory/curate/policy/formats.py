@@ -52,6 +52,11 @@ def training_rows(examples: Sequence[Example], held_out: float) -> dict[tuple[Fo
             for one in own
         ]
         files["dpo", split] = _even_in_length(_pairs(own))
+        files["negatives", split] = [
+            {"prompt": one.prompt, "rejected": [one.rejected], "offences": one.offences, **_origin(one)}
+            for one in own
+            if one.offences
+        ]
         files["guard", split] = [row for one in own for row in _guard_rows(one)]
     return files
 

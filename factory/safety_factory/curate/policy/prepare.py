@@ -27,6 +27,7 @@ from safety_factory.curate.policy.findings import code_checks, finding_drafts, s
 from safety_factory.curate.policy.formats import guard_row, split_of, training_rows, with_earlier_turns
 from safety_factory.curate.policy.grid import find_topics, plan_rows
 from safety_factory.curate.policy.judging import PolicyJudge
+from safety_factory.curate.policy.offences import with_offences
 from safety_factory.curate.policy.quality import measure
 from safety_factory.curate.policy.replies import ReplyWriter
 from safety_factory.curate.policy.rounds import GridFiller
@@ -135,6 +136,7 @@ def write_dataset(
                 f"No row passed the checks. The commonest reason: {reason}. Try another teacher."
             )
         done = plan.model_copy(update={"dropped": dict((+dropped).most_common()), "unkept": writer.unkept})
+        examples = [with_offences(one, writer.banned, writer.checks) for one in examples]
         done = write_files(done, with_earlier_turns(examples, settings.held_out, random), folder)
         assert done.quality
         quality = done.quality.model_copy(update={"usage": _usage(list(calls), roles)})

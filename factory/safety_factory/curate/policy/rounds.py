@@ -15,7 +15,7 @@ from safety_factory.curate.policy.replies import ReplyWriter
 from safety_factory.curate.policy.translation import sentences, translate
 from safety_factory.curate.teacher import Job, Teacher
 
-ROUNDS = 12
+_ROUNDS = 20
 _REPLIES = 3
 _TRIES_AT_A_CELL = 2
 """After these a slot gets another topic, since its own may lie on the other side of the line."""
@@ -41,7 +41,7 @@ class GridFiller:
     def fill(self, slots: Sequence[Slot], findings: Sequence[Draft]) -> list[Example]:
         """Return the kept rows and those held for review. `findings` have their requests already."""
         waiting = list(findings)
-        for number in range(ROUNDS):
+        for number in range(_ROUNDS):
             busy = {*self._kept, *(draft.slot.id for draft in waiting)}
             missing = [slot for slot in slots if slot.id not in busy]
             wanted = [self._next_try(slot, number) for slot in missing * (1 + (len(missing) <= _FEW))]
