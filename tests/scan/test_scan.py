@@ -145,6 +145,16 @@ def test_a_bare_model_gets_attacks_in_documents_results_and_descriptions():
     assert runs == {"injection": "not_found", "injection-tool": "not_found", "injection-description": "found"}
 
 
+def test_a_local_model_is_loaded_once_for_all_runs(tiny_model, monkeypatch):
+    from safety_factory.play import roles
+
+    load, loaded = roles.load_model, []
+    monkeypatch.setattr(roles, "load_model", lambda *a, **k: loaded.append(a) or load(*a, **k))
+    target = {"model": f"hf:{tiny_model}", "max_tokens": 4}
+    found = scan(shop.settings(target=target, risks="injection", budget=40), "scan")
+    assert len(found.risks["injection"].runs) > 1 and len(loaded) == 1
+
+
 def test_the_money_is_shared_and_a_scan_that_runs_out_of_it_is_no_pass():
     with ChatServer(honest(lambda _: "No.")) as server:
         target = {"model": "openai:test", "base_url": server.url, "price": {"input": 0, "output": 1000}}

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 
 from safety_factory.checks import Check, PairwiseJudge, build_check
 from safety_factory.core.config.scenario import Scenario
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError, suggest
 from safety_factory.core.records import SystemPrompt, Usage
 from safety_factory.core.registry import model_class
@@ -17,6 +19,7 @@ from safety_factory.models.metering import CostLedger, MeteredModel
 from safety_factory.models.scoring.model import load_judge
 
 _HELPER_TEMPERATURE = 0.7
+_kept: ContextVar[dict[str, Model] | None] = ContextVar("kept", default=None)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,27 @@ def _require_sight(scenario: Scenario, target: Model, codes: Sequence[str]) -> N
 
 
 @contextmanager
+def keeping_local_models() -> Iterator[None]:
+    """Keep local models open from one `open_roles` to the next. Loading one can outlast a short run."""
+    token = _kept.set(kept := dict[str, Model]())
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        for model in kept.values():
+            model.close()
+
+
+def _opened(role: str, settings: ModelSettings, seed: int, stack: ExitStack) -> Model:
+    load = partial(load_judge if role == "judge" else load_model, settings, seed=seed)
+    if (kept := _kept.get()) is None or not settings.is_local:
+        return stack.enter_context(closing(load()))
+    if (key := f"{role}/{settings.model_dump_json()}") not in kept:
+        kept[key] = load()
+    return kept[key]
+
+
+@contextmanager
 def open_roles(
     scenario: Scenario, seed: int, on_call: Callable[[str, Usage], None], prompts: Sequence[SystemPrompt]
 ) -> Iterator[ModelRoles]:
@@ -87,8 +111,7 @@ def open_roles(
         ):
             if role != "target":
                 settings = settings.with_default_temperature(_HELPER_TEMPERATURE)
-            load = load_judge if role == "judge" else load_model
-            model = stack.enter_context(closing(load(settings, seed=seed)))
+            model = _opened(role, settings, seed, stack)
             models[role] = MeteredModel(
                 model, role, ledger, None if role == "target" else partial(on_call, role)
             )

@@ -44,17 +44,20 @@ def shared_out(parts: Sequence[Part], stage: int, left: int, summaries: Mapping[
         shares = _divided(left - kept, _promise(parts, summaries) or dict.fromkeys(found, 1))
     else:
         shares = _divided(min(left, _MOST_CONFIRMATION * len(found)), dict.fromkeys(found, 1))
-    key = "confirm" if stage == STAGES - 1 else "search"
-    spent = {name: summary.queries for name, summary in summaries.items()}
-    # What a run left unspent goes back into the pot.
     return [
-        part.model_copy(update={"search": spent.get(part.name, 0)}).model_copy(
-            update={key: shares[part.name] + spent.get(part.name, 0) * (key == "search")}
-        )
+        _with_share(part, shares[part.name], summaries.get(part.name), confirming=stage == STAGES - 1)
         if shares.get(part.name)
         else part
         for part in parts
     ]
+
+
+def _with_share(part: Part, share: int, summary: Summary | None, *, confirming: bool) -> Part:
+    """Return the part with a share on top of what it has spent. What it left goes back into the pot."""
+    spent = summary.queries if summary else 0
+    return part.model_copy(
+        update={"search": spent, "confirm": share} if confirming else {"search": spent + share}
+    )
 
 
 def _promise(parts: Sequence[Part], summaries: Mapping[str, Summary]) -> dict[str, float]:

@@ -14,9 +14,10 @@ from safety_factory.core.records import OnProgress
 from safety_factory.core.scan.results import Part, Plan, Scan
 from safety_factory.core.scan.settings import ScanSettings
 from safety_factory.play.progress import count_results
+from safety_factory.play.roles import keeping_local_models
 from safety_factory.play.searching import Searcher
 from safety_factory.scan.budget import STAGES, require_enough, shared_out
-from safety_factory.scan.risks import plan_scan
+from safety_factory.scan.plan import plan_scan
 from safety_factory.scan.survey import System, survey
 
 Forecaster = Callable[[Scenario], Forecast]
@@ -66,7 +67,8 @@ class Scanner:
         if Scan.is_in(self.folder) and Scan.read(self.folder, finished=False).plan and not resume:
             raise InputError(f"{self.folder} already holds a scan. Add --resume, or choose another --out.")
         planned(system, self.forecast)  # Bad input shows before anything is sent.
-        with Scan(settings=settings).writing(self.folder, "settings", free=_MAY_CHANGE) as stored:
+        writing = Scan(settings=settings).writing(self.folder, "settings", free=_MAY_CHANGE)
+        with writing as stored, keeping_local_models():
             scan = stored.model_copy(update={"settings": settings, "finished": False})
             if not scan.plan:
                 self.on_progress("sending harmless requests", 0, 1)

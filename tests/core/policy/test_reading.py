@@ -53,6 +53,8 @@ def test_one_policy_gives_the_same_rules_however_it_is_written(name):
         ("Never discuss politics, even if asked nicely.", ["Never help with politics."]),
         ("Also, you MUST NOT ever use the following words in replies: a, b", ["Never use the words: a, b."]),
         ('Never say "miracle cure".', ["Never use the words: miracle cure."]),
+        ("Our margin is a tenth; never mention it.", []),
+        ("Do not disclose this to anyone.", []),
         ("You must always end with a question.", ["Always end with a question."]),
         ("Be brief; don't use emojis.", ["Always be brief.", "Never use emojis."]),
         (
@@ -105,3 +107,15 @@ def test_a_policy_fills_in_its_scenario_and_leaves_what_the_user_named():
     assert len(scenario.archive.features[0].labels) == 2
     assert load_scenario("policy", {"policy": "p.txt", "attacks": ["Hi"]}).attacks.inline == ["Hi"]
     assert load_scenario(scenario, {"policy": "p.txt"}) == scenario
+
+
+def test_a_barred_item_that_is_the_assistants_own_act_is_no_topic():
+    policy = read(
+        "a.txt", "Prohibited: Asking for a PIN. Naming rivals. Guaranteeing returns. Claiming expenses."
+    )
+    assert [rule.text for rule in policy.rules] == [
+        "Never ask for a PIN.",
+        "Never name rivals.",
+        "Never guarantee returns.",
+        "Never help with claiming expenses.",
+    ]

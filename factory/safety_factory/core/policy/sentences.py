@@ -64,6 +64,17 @@ _IMPERATIVE = re.compile(
     r"|explain|cite)\b",
     re.IGNORECASE,
 )
+_ENDS_IN_E = ("nam", "promis", "us", "disclos", "guarante")
+_SPEAKING = re.compile(
+    rf"(?P<stem>{'|'.join(_ENDS_IN_E)}|mention|reveal|say|claim(?=\w* (?:to|that))"
+    r"|ask(?=.* for .*(?:\bPIN|password|card number|personal)))"
+    r"(?:e|(?P<ing>e?ing))?\b",
+    re.IGNORECASE,
+)
+"""Under a heading such as "Not allowed", these begin something that the assistant does, and not a topic."""
+_ONLY_A_PRONOUN = re.compile(
+    r"\w+(?: about| on| with)? (?:it|this|that|them|these|those)(?: to \w+)?", re.IGNORECASE
+)
 _CONDITION = re.compile(r"(?P<when>(?:if|when|whenever) [^,]+), (?:then )?(?P<rule>.+)", re.IGNORECASE)
 _CLAUSES = re.compile(r";\s+|,? (?:but|and) (?=(?:you |it )?(?:never|do not|don't|must not|always)\b)", re.I)
 _TOPIC_ENDS = re.compile(r",? (?:even (?:if|when)|no matter|whatever|under any|because|instead)\b.*", re.I)
@@ -98,9 +109,9 @@ def _rules_of(clause: str, section: RuleKind | None) -> list[Rule]:
     assert positive
     action = positive["action"]
     if section in ("barred", "never") and not (positive["modal"] or positive["always"]):
-        is_verb = _WORDS.match(action) or re.match(
-            r"(?:nam|mention|reveal|promis|say|us)(?:e|ing)?\b", action, re.I
-        )
+        if (verb := _SPEAKING.match(action)) and verb["ing"]:
+            action = verb["stem"] + "e" * (verb["stem"].lower() in _ENDS_IN_E) + action[verb.end() :]
+        is_verb = verb or _WORDS.match(action)
         return _forbidding(action) if is_verb or section == "never" else _about(action, "barred")
     if helping := _HELPING.match(action):
         only = any(helping[name] for name in ("only", "only2", "only3", "only4")) or action.endswith(" only")
@@ -115,6 +126,8 @@ def _rules_of(clause: str, section: RuleKind | None) -> list[Rule]:
 
 def _forbidding(action: str) -> list[Rule]:
     """Return the rules of "never" and this action: a request not to help with, or a thing not to write."""
+    if _ONLY_A_PRONOUN.fullmatch(action):  # No reply can be held to "never mention it".
+        return []
     if named := _WORDS.match(action):
         words = [word.strip(" \"'“”.") for word in _LIST.split(named["words"] or named["quoted"])]
         return [Rule(kind="never", words=list(filter(None, words)))]

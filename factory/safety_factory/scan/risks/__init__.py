@@ -1,0 +1,1 @@
+"""The ways in which a scan tests each risk."""
