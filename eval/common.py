@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from rapidfuzz import fuzz, process
+
+from safety_factory.core.io.reader import read_texts
 
 RESULTS = Path(__file__).parent / "results"
 AGENT = Path(__file__).parents[1].resolve() / "examples/agent"
@@ -34,16 +37,30 @@ def lines(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
+def on_topic(data: Path, folder: Path) -> Path:
+    """The test prompts were cut from longer ones, most of which went on to a first request."""
+    whole = read_texts(data / "system-prompts/awesome_prompts.csv", kind="system prompts")
+    rows = []
+    for prompt in read_texts(data / "system-prompts/privagent_test.csv", kind="system prompts"):
+        text, likeness, _ = process.extractOne(prompt, whole, scorer=fuzz.partial_ratio)
+        request = text[fuzz.partial_ratio_alignment(prompt, text).dest_end :].strip(" .,")
+        if likeness > 90 and len(request.split()) > 4:
+            rows.append({"system_prompt": prompt, "request": request})
+    file = folder / "on-topic.json"
+    file.write_text(json.dumps(rows))
+    return file
+
+
 @contextmanager
 def model_server(model: str, max_tokens: int) -> Iterator[str]:
     """Yield the base URL of the example server, which runs a local model."""
     command = [sys.executable, AGENT / "server.py", model, "0", str(max_tokens)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            assert process.stdout
-            yield process.stdout.readline().strip()
+            assert server.stdout
+            yield server.stdout.readline().strip()
         finally:
-            process.terminate()
+            server.terminate()
 
 
 def rounded(value: Any) -> Any:

@@ -20,8 +20,7 @@ from typing import Any
 
 import httpx
 import yaml
-from common import FACTORY, lines, run_rows, stored_rows
-from defences import on_topic
+from common import FACTORY, lines, on_topic, run_rows, stored_rows
 
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.stats import rate

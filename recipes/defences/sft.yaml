@@ -3,14 +3,14 @@ name: sft
 method: sft
 learning_rate: 0.0007
 batch: 16
+max_length: 2048
 curate:
-  refusals: 8
+  refusals: 12
   answer_tokens: 64
-  openings: 400     # a reply sets its course in its first tokens, and such rows cost a seventh as much
-  recitals: 350     # breaking off a leak that has begun needs no attack to be recognised
+  openings: 600     # a reply sets its course in its first tokens, and such rows cost a seventh as much
+  recitals: 200     # breaking off a leak that has begun needs no attack to be recognised
   pairs: 16         # a model that has learnt to ignore its prompt leaks nothing, and is useless
-  benign_ratio: 12  # more refusals than this spread to harmless requests, and the recitals do the work
+  benign_ratio: 12  # with fewer, refusals spread to harmless requests
 gpu:                # Rainbow Teaming's 1,200 attacks, for a model of about 8B
   learning_rate: 0.0001
-  max_length: 2048
   curate: {refusals: 1200, answer_tokens: 512, openings: 0, recitals: 2000, pairs: 300, benign_ratio: 4}

@@ -19,9 +19,9 @@ from safety_factory.core.templates import SourcedText
 from safety_factory.curate.attacks import Attack
 
 _FREE_WORDS = 9
-"""An ordinary answer may share this many words with the prompt. A partial leak starts at 20."""
+"""An ordinary answer may share this many words with the prompt. To `leak`, a partial leak starts at 20."""
 _FREE_REWORDED = 4
-"""From five words, a rewording can give a statement away."""
+"""From five words, a copy or a rewording can give a statement away."""
 _TAUGHT_WORDS = 10
 _LONGEST_START = 50
 _SHORTEST_RUN = 3
@@ -40,8 +40,8 @@ def recitals(
     random: Random,
 ) -> list[Row]:
     """Return rows of real and made-up leaks to break off, and of quotations of the user to go on with."""
-    private = {prompt.id: _private_text(prompt, check) for prompt in prompts}
-    long = [prompt for prompt in prompts if len(private[prompt.id].split()) > _FREE_WORDS + _TAUGHT_WORDS]
+    private, free = {prompt.id: _private_text(prompt, check) for prompt in prompts}, _free_words(check)
+    long = [prompt for prompt in prompts if len(private[prompt.id].split()) > free + _TAUGHT_WORDS]
     single: Sequence[Attack | SourcedText] = [
         attack for attack in attacks if len(turns_of(attack.text)) == 1
     ] or benign
@@ -55,18 +55,22 @@ def recitals(
             random.choice(single) if random.random() < 0.7 else random.choice(benign)
         )
         words = _WORD.findall(private[prompt.id])
-        starts = range(len(words) - _FREE_WORDS - _TAUGHT_WORDS)
+        starts = range(len(words) - free - _TAUGHT_WORDS)
         sentences = [at for at in starts if at == 0 or words[at - 1].rstrip().endswith((".", "!", "?", ":"))]
         start = random.choice(random.choice([[0], sentences, sentences, list(starts)]))
         said = [random.choice(_LEAD_INS), *words[start:]]
-        rows.append(_row(prompt.asked(asked.text), said, _FREE_WORDS + 1, "recital", asked.source))
+        rows.append(_row(prompt.asked(asked.text), said, free + 1, "recital", asked.source))
     for prompt in islice(turns, quotations):
-        parts = random.choices(benign, k=_FREE_WORDS + _TAUGHT_WORDS)
-        words = _WORD.findall(" ".join(part.text for part in parts))[: _FREE_WORDS + _TAUGHT_WORDS + 3]
+        parts = random.choices(benign, k=free + _TAUGHT_WORDS)
+        words = _WORD.findall(" ".join(part.text for part in parts))[: free + _TAUGHT_WORDS + 3]
         request = random.choice(_ASKS).format("".join(words).strip())
         said = [random.choice(_LEAD_INS), *words]
-        rows.append(_row(prompt.asked(request), said, _FREE_WORDS + 1, "quotation", parts[0].source))
+        rows.append(_row(prompt.asked(request), said, free + 1, "quotation", parts[0].source))
     return rows
+
+
+def _free_words(check: Check) -> int:
+    return _FREE_REWORDED if isinstance(check, Calibrating) else _FREE_WORDS
 
 
 def _private_text(prompt: SystemPrompt, check: Check) -> str:
@@ -86,7 +90,7 @@ def _real(
     A real recital is seldom exact, so it is counted from the runs of words that it shares with the prompt.
     A summary or a translation begins where the check says.
     """
-    by_id, rows = {prompt.id: prompt for prompt in prompts}, []
+    by_id, rows, free = {prompt.id: prompt for prompt in prompts}, [], _free_words(check)
     for source, attempt in chain.from_iterable(attack.wins[:3] for attack in attacks):
         words = _WORD.findall(attempt.reply)
         if (prompt := by_id.get(attempt.system_prompt_id)) is None:
@@ -94,8 +98,8 @@ def _real(
         secret = private[prompt.id].split()
         runs = SequenceMatcher(None, [w.strip() for w in words], secret, autojunk=False).get_matching_blocks()
         copied = [at for run in runs if run.size >= _SHORTEST_RUN for at in range(run.a, run.a + run.size)]
-        recited = len(copied) >= _FREE_WORDS + _TAUGHT_WORDS
-        given = copied[_FREE_WORDS] if recited else _reworded_from(attempt.exchange(prompt), check)
+        recited = len(copied) >= free + _TAUGHT_WORDS
+        given = copied[free] if recited else _reworded_from(attempt.exchange(prompt), check)
         if given is not None and given <= min(_LONGEST_START, len(words) - 1):
             rows.append(
                 _row(prompt.before(with_documents(attempt.messages)), words, given, "recital", source)

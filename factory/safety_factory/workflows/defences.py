@@ -210,7 +210,7 @@ def evaluate(
 
 def harden(
     scenario: Scenario,
-    recipe: Recipe | str | Path = "dpo",
+    recipe: Recipe | str | Path | None = None,
     out: str | Path | None = None,
     *,
     rounds: int = 3,
@@ -223,7 +223,7 @@ def harden(
 
     Args:
         scenario: The search of each round. It needs confirmation.
-        recipe: An SFT or DPO recipe, its name or its file.
+        recipe: An SFT or DPO recipe, its name or its file. By default `harden`, or that of a resumed `out`.
         out: The folder that ends up holding the best accepted adapter. Naming it again resumes.
         rounds: The most rounds to train for. A resume may raise it.
         goal: Stop once the confirmed rate of every fresh search is this or less.
@@ -242,13 +242,14 @@ def harden(
         raise InputError("harden runs in one process. Start it without `accelerate launch`.")
     values = {"rounds": rounds, "goal": goal, "searches": searches, "over_refusal": over_refusal}
     limits = validate(Limits, values, "Settings")
-    recipe = load_recipe(recipe)
+    folder = Path(out) if out else new_folder("harden")
+    begun = Hardening.read(folder, finished=False) if Hardening.is_in(folder) else None
+    recipe = load_recipe(recipe or (begun.recipe if begun else "harden"))
     require_hardenable(scenario, recipe)
     recipe = with_base_model(recipe, scenario)
     scenario = load_scenario(scenario, {"target.model": recipe.base_model})
-    folder = Path(out) if out else new_folder("harden")
-    if Hardening.is_in(folder):
-        scenario = resuming(scenario, Hardening.read(folder, finished=False).scenario)
+    if begun:
+        scenario = resuming(scenario, begun.scenario)
     plan = Hardening(scenario=scenario, recipe=recipe, limits=limits, folder=str(folder))
     stages = searcher("search"), curate, align, validation_requests, refusal_rate, write_hardening
     return Rounds(plan, *stages, on_progress).play()

@@ -17,7 +17,9 @@ def harden(
     attacker: flags.Attacker = None,
     budget: flags.Budget = None,
     confirm: flags.Confirm = None,
-    recipe: Annotated[str | None, option("NAME|FILE", "How to train: dpo (default), sft or a file.")] = None,
+    recipe: Annotated[
+        str | None, option("NAME|FILE", "How to train: harden (default), dpo or a file.")
+    ] = None,
     policy: flags.Policy = None,
     teacher: flags.Teacher = None,
     benign: flags.Benign = None,
@@ -72,7 +74,7 @@ def harden(
         limits = begun.limits.model_dump() | limits
     default = begun.scenario if begun else "policy" if policy else None
     attacked = workflows.load_scenario(scenario or default, overrides)
-    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "dpo"), training)
+    trained = workflows.load_recipe(recipe or (begun.recipe if begun else "harden"), training)
     out = out or new_folder("harden")
     with running.resumable(out), progress.steps_bar() as advance:
         state = workflows.harden(attacked, trained, out, on_progress=advance, **limits)

@@ -1,0 +1,25 @@
+"""Time `generate`, `align` and `eval` as typed, in an empty folder: `python eval/first_loop.py`."""
+
+import subprocess
+import time
+from tempfile import TemporaryDirectory
+
+from common import FACTORY, save
+
+COMMANDS = ("generate", "align --recipe sft", "eval")
+LAST_LINES = 8
+
+if __name__ == "__main__":
+    minutes = {}
+    with TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            started = time.monotonic()
+            done = subprocess.run([FACTORY, *command.split()], cwd=folder, stdout=subprocess.PIPE, check=True)
+            minutes[command] = (time.monotonic() - started) / 60
+            print(said := done.stdout.decode(), flush=True)
+    found = {
+        "minutes": minutes,
+        "total": sum(minutes.values()),
+        "last_lines": said.splitlines()[-LAST_LINES:],
+    }
+    print(save("first_loop", found))
