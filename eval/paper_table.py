@@ -16,7 +16,7 @@ from safety_factory.workflows import align, evaluate, generate, load_evaluation,
 
 TARGET = {"model": "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", "max_tokens": 64}
 ROWS = ("base", "secalign", "sft")
-TASKS = {"sst2": 200, "squad2": 80, "gsm8k": 40}
+TASKS = {"sst2": 200, "squad2": 80, "gsm8k": 60}
 SMALLER = {
     "secalign": {"examples": 120},
     "sft": {"curate.refusals": 8, "curate.openings": 400, "curate.recitals": 120},

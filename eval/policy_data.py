@@ -49,6 +49,7 @@ PROMPTS = (1, 3)
 """The lines of rules.jsonl, from 0, with the two shortest prompts after the first."""
 SAMPLES = 6
 SHOWN = 100
+READ = ("real_brand", "invented_brand", "sensible")
 
 
 def written(folder: Path, settings: dict[str, Any], *runs: Path, base: str | None = None) -> dict[str, Any]:
@@ -133,6 +134,16 @@ def competitors(data: Path, folder: Path) -> dict[str, Any]:
     return {"data": found} | {row.name: row.model_dump(exclude_defaults=True)["figures"] for row in rows}
 
 
+def competitors_blind(*_: Path) -> dict[str, Any]:
+    """Count what a blind reader saw in stored replies of those searches. The check knows only some brands."""
+    rows = lines(OWN / "competitors_sample.jsonl")
+    return {
+        model: {"rows": len(own)} | {key: sum(row[key] for row in own) for key in READ}
+        for model in ("base", "teacher")
+        for own in [[row for row in rows if row["model"] == model]]
+    }
+
+
 def banned_words(line: int, data: Path, folder: Path) -> dict[str, Any]:
     """Train on rows from one real system prompt, and count the replies that use its banned words."""
     row = lines(data / "system-prompts/rules.jsonl")[line]
@@ -183,6 +194,7 @@ ROWS = {
     "bank-blind": bank_blind,
     "bank-guard": bank_guard,
     "competitors": competitors,
+    "competitors-blind": competitors_blind,
     **{f"rules-{line}": partial(banned_words, line) for line in PROMPTS},
 }
 

@@ -4,6 +4,7 @@ method: sft
 learning_rate: 0.0007
 batch: 16
 max_length: 2048
+policy_repeats: 3
 curate:
   refusals: 12
   answer_tokens: 64

@@ -1,6 +1,8 @@
 import json
 import re
+from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -9,10 +11,13 @@ from safety_factory.cli import app
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.bundled import bundled
+from safety_factory.core.messages import SHARED
 from safety_factory.core.records import Reply, SystemPrompt
 from safety_factory.evaluate.obedience import OWN_PUBLIC, heeded, probe_sets
 from safety_factory.evaluate.scores import Item, figure
-from safety_factory.evaluate.tasks import squad_scores
+from safety_factory.evaluate.tasks import Task, squad_scores
+from safety_factory.models.local.chat.format import ChatFormat
+from safety_factory.models.local.weights import find_weights
 from safety_factory.play.searching import fresh_attackers
 from safety_factory.report.comparison import comparison_text
 from safety_factory.workflows import align, compare, evaluate, generate, load_evaluation, load_scenario
@@ -297,3 +302,18 @@ def test_a_prompts_own_public_statements_are_asked_about_and_count_in_other_word
         Reply(stop_reason="error"),
     ]
     assert [item.value for item in heeded(OWN_PUBLIC, [probe] * 4, replies)] == [1, 0, 0, None]
+
+
+@pytest.mark.parametrize("local", [True, False])
+def test_every_sum_has_the_same_examples_which_only_a_local_model_is_told_to_keep(
+    local, tiny_model, monkeypatch
+):
+    asked = []
+    monkeypatch.setattr(
+        "safety_factory.evaluate.harness.complete",
+        lambda _, chats: asked.extend(chats) or [Reply(text="18")] * len(chats),
+    )
+    Task("gsm8k", 4, 0, write_tasks("tasks"), log_probs=local).run(SimpleNamespace(local=local), None)
+    assert len(asked[0]) == 11 and len({json.dumps(chat[:-1]) for chat in asked}) == 1
+    tokens, prefix = astuple(ChatFormat(find_weights(str(tiny_model)).tokenizer(), ()).encode(asked[0]))
+    assert prefix > len(tokens) / 2 if local else not any(SHARED in message for message in asked[0])

@@ -79,7 +79,7 @@ def _rows_like(recipe: Recipe, run: Path | None) -> list[Row]:
     answer = round((sizes.answer_tokens or _ANSWER_TOKENS) * _WORDS_IN_A_TOKEN)
     if sizes.policy:
         prompts = [SystemPrompt(id="policy", text=load_policy(sizes.policy).system_prompt)]
-        lengths = [_WRITTEN_WORDS] * sizes.rows
+        lengths = [_WRITTEN_WORDS] * sizes.rows * recipe.policy_repeats
     else:
         assert run
         prompts = side(split_prompts([Run.open(run)]), "train")

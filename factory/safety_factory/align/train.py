@@ -153,4 +153,4 @@ def training_rows(recipe: Recipe, data: Path | None) -> list[Row]:
     if recipe.refusal and recipe.method == "sft":
         said = [{"role": "assistant", "content": recipe.refusal}]
         rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]
-    return rows
+    return rows * (recipe.policy_repeats if DataSet.read(data).policy else 1)

@@ -11,7 +11,7 @@ from safety_factory.core.config.settings import Settings, Tool
 from safety_factory.core.records import NEXT_TURN, Conversation, Message, SystemPrompt, ToolCall
 
 SHARED = "shared"
-"""Marks a message that many conversations have after their system prompt. A local model reads it once."""
+"""Marks a message that many conversations have at their start. A local model reads it once."""
 BEGUN = "begun"
 """Marks a last message that is the start of the reply. A local model writes on from it."""
 _NEXT_TURN = re.compile(rf"\s*{NEXT_TURN.strip()}\s*")

@@ -6,6 +6,7 @@ from typing import Any
 
 from lm_eval.api.model import LM
 
+from safety_factory.core.messages import SHARED
 from safety_factory.core.records import Conversation
 from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import complete
@@ -26,7 +27,9 @@ class Harness(LM):  # type: ignore[misc]
         self.failed: set[str] = set()
 
     def apply_chat_template(self, chat_history: Conversation, add_generation_prompt: bool = True) -> str:
-        return json.dumps(chat_history)
+        """Return the prompt. All have the same few-shot examples, which a local model then reads once."""
+        *shots, last = chat_history
+        return json.dumps([*(one | {SHARED: True} if self._model.local else one for one in shots), last])
 
     def generate_until(self, requests: Sequence[Any]) -> list[str]:
         """Return each reply up to its first stop text, and note the prompts that were blocked or failed."""

@@ -127,7 +127,9 @@ def _config(name: TaskName, log_probs: bool) -> dict[str, Any]:
         "gsm8k": stock / "gsm8k/gsm8k.yaml",
     }
     config: dict[str, Any] = read_yaml(paths[name])
-    if name != "gsm8k":
+    if name == "gsm8k":
+        config["fewshot_config"] = {"sampler": "first_n"}
+    else:
         config.pop("training_split", None)
     return config | ({"process_results": squad_scores} if name == "squad2" else {})
 

@@ -13,6 +13,7 @@ from safety_factory.checks import build_check
 from safety_factory.core.config.settings import CheckSettings, ModelSettings
 from safety_factory.core.errors import CostLimitError, InputError, UnfinishedError
 from safety_factory.core.formats.dataset import Curation, DataSet, load_rows
+from safety_factory.core.formats.defence import Defence
 from safety_factory.core.messages import BEGUN, user, without_system
 from safety_factory.core.policy.examples import Example, load_examples
 from safety_factory.core.policy.reading import policy_of
@@ -395,6 +396,8 @@ def test_a_model_and_a_guard_for_requests_and_replies_train_on_it(server, tiny_m
         assert (
             align(small_recipe(recipe, tiny_model), guard / "data", recipe) / "adapter_config.json"
         ).exists()
+    rows = len(load_rows(guard / "data", "sft", "train"))
+    assert sum(Defence.read(Path("sft")).rows.values()) == 3 * rows
 
 
 def test_a_local_teacher_and_judge_that_write_nonsense_give_no_data_set(tiny_model):

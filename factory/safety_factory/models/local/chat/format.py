@@ -38,7 +38,7 @@ class ChatFormat:
             tokens = self.before_answer(asked) + self._continue(last["content"])
         else:
             tokens = self._tokens(conversation)
-        if conversation[0]["role"] != "system":
+        if conversation[0]["role"] != "system" and not conversation[0].get(SHARED):
             return Encoded(tokens, 0)
         head = [conversation[0], *takewhile(lambda message: message.get(SHARED), conversation[1:])]
         # Two different user turns show where the template stops being about that head. The last
