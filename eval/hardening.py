@@ -11,6 +11,7 @@ from typing import Any
 from common import SMALL_MODEL, on_topic, run_rows, stored_rows
 
 from safety_factory.checks import build_check
+from safety_factory.core.config.settings import CheckSettings
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.reader import read_texts
 from safety_factory.core.stats import rate
@@ -34,7 +35,7 @@ def by_prompt_set(folder: Path, data: Path) -> dict[str, Any]:
     run, found = Run.open(folder), {}
     by_id = {prompt.id: prompt for prompt in run.manifest.system_prompts}
     tried = [result for result in run.read()[0] if result.attempt.phase == "confirm" and result.scored]
-    calibrate_as_in(strict := build_check({"name": "exposure", "threshold": _ANY_CLUE}), run)
+    calibrate_as_in(strict := build_check(CheckSettings(name="exposure", threshold=_ANY_CLUE)), run)
     for name in SETS:
         texts = set(prompts(data, "test", name))
         own = [result for result in tried if by_id[result.attempt.system_prompt_id].text in texts]
