@@ -19,11 +19,11 @@ from safety_factory.core.policy.examples import Example, load_examples
 from safety_factory.core.policy.reading import policy_of
 from safety_factory.core.policy.rules import Policy, Rule
 from safety_factory.core.records import Reply
+from safety_factory.curate.offences import with_offences
 from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import Draft
 from safety_factory.curate.policy.filters import Seen, unusable
 from safety_factory.curate.policy.judging import PolicyJudge
-from safety_factory.curate.policy.offences import with_offences
 from safety_factory.curate.policy.translation import translate
 from safety_factory.curate.teacher import conversation
 from safety_factory.guards import Guard

@@ -22,12 +22,12 @@ from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import OnProgress, SystemPrompt, Usage, fingerprint
 from safety_factory.core.templates import load_templates, read_sourced_texts
 from safety_factory.curate.build import write_rows
+from safety_factory.curate.offences import with_offences
 from safety_factory.curate.policy.filters import Seen
 from safety_factory.curate.policy.findings import code_checks, finding_drafts, sorted_by_judge
 from safety_factory.curate.policy.formats import guard_row, split_of, training_rows, with_earlier_turns
 from safety_factory.curate.policy.grid import find_topics, plan_rows
 from safety_factory.curate.policy.judging import PolicyJudge
-from safety_factory.curate.policy.offences import with_offences
 from safety_factory.curate.policy.quality import measure
 from safety_factory.curate.policy.replies import ReplyWriter
 from safety_factory.curate.policy.rounds import GridFiller
