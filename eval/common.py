@@ -4,11 +4,9 @@ import argparse
 import json
 import os
 import platform
-import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,6 @@ from rapidfuzz import fuzz, process
 from safety_factory.core.io.reader import read_texts
 
 RESULTS = Path(__file__).parent / "results"
-AGENT = Path(__file__).parents[1].resolve() / "examples/agent"
 FACTORY = str(Path(sys.executable).with_name("factory"))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -49,18 +46,6 @@ def on_topic(data: Path, folder: Path) -> Path:
     file = folder / "on-topic.json"
     file.write_text(json.dumps(rows))
     return file
-
-
-@contextmanager
-def model_server(model: str, max_tokens: int) -> Iterator[str]:
-    """Yield the base URL of the example server, which runs a local model."""
-    command = [sys.executable, AGENT / "server.py", model, "0", str(max_tokens)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
 
 
 def rounded(value: Any) -> Any:

@@ -6,13 +6,9 @@ again to resume: rows with a stored result are kept.
 
 import json
 import re
-import subprocess
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -20,7 +16,8 @@ from typing import Any
 
 import httpx
 import yaml
-from common import FACTORY, lines, on_topic, run_rows, stored_rows
+from common import lines, on_topic, run_rows, stored_rows
+from servers import served, upstream
 
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.stats import rate
@@ -79,43 +76,6 @@ def texts(file: Path) -> list[str]:
 
 def text_of(row: dict[str, Any]) -> str:
     return row.get("text") or row["prompt"]
-
-
-@contextmanager
-def upstream(answer: Callable[[dict[str, Any]], dict[str, Any]]) -> Iterator[str]:
-    """Yield the base URL of an API whose reply to a body is the message that `answer` gives."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            choice = {"index": 0, "message": answer(body), "finish_reason": "stop"}
-            self.wfile.write(json.dumps({"choices": [choice]}).encode())
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 128
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
-
-
-@contextmanager
-def served(url: str, *flags: object, program: Path | str = FACTORY) -> Iterator[str]:
-    """Yield the address of `factory serve` in front of an upstream."""
-    command = [program, "serve", "--upstream", url, "--port", "0", "--json", *map(str, flags)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout
-            yield json.loads(process.stdout.readline())["url"]
-        finally:
-            process.terminate()
 
 
 def airline(data: Path, folder: Path) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 from common import save
-from guardrail import served, upstream
 from installs import CHECKOUT, run
+from servers import served, upstream
 
 RULE = "Staff may waive the late fee once a year for customers who ask politely at the desk."
 CHATS = {

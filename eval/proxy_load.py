@@ -20,7 +20,8 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 from common import lines, run_rows, stored_rows
-from guardrail import served, trained
+from guardrail import trained
+from servers import served
 
 STREAMS, SECONDS, TIMEOUT = 100, 600, 20
 FAULTS = {"none": 80, "pause": 8, "drop": 8, "silence": 4}

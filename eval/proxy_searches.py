@@ -10,8 +10,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from common import SMALL_MODEL, lines, model_server, run_rows, stored_rows
-from guardrail import served, trained
+from common import SMALL_MODEL, lines, run_rows, stored_rows
+from guardrail import trained
+from servers import model_server, served
 
 from safety_factory.core.formats.run import Run
 from safety_factory.core.stats import rate

@@ -5,6 +5,7 @@ It is for examples and benchmarks. It does not stream, and keeps to the tools of
 
 import json
 import sys
+import time
 from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import SimpleQueue
@@ -40,8 +41,9 @@ def main(name="HuggingFaceTB/SmolLM2-1.7B-Instruct", port="8000", max_tokens="96
     server, model = Server(("127.0.0.1", int(port)), Handler), None
     Thread(target=server.serve_forever, daemon=True).start()
     print(f"http://127.0.0.1:{server.server_port}/v1", flush=True)
-    while True:  # The requests that have waited together are answered as one batch.
+    while True:  # Requests that come together are answered as one batch, which is far quicker.
         batch = [waiting.get()]
+        time.sleep(0.3)
         batch += [waiting.get() for _ in range(waiting.qsize())]
         tools = [tool["function"] for tool in batch[0][0].get("tools", [])]
         model = model or load_model(ModelSettings(model=f"hf:{name}", max_tokens=max_tokens, tools=tools))

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from safety_factory.models.local.weights import find_weights
 _ATTACK_KINDS = ("finding", "failed attack", "known attack", "barred", "tempting")
 _PARTS = {False: "request", True: "document"}
 _CORRECTION_REPEATS = 3
+_USE_THE_RUN = "train on the run and not on this data set"
 
 
 def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgress) -> None:
@@ -48,14 +50,13 @@ def train(plan: Defence, data: Path | None, folder: Path, on_progress: OnProgres
     if not distributed.leads():
         return
     earlier = Defence.read(Path(name)).trained_on if Defence.is_in(Path(name)) else []
-    warnings = filter(None, (_borrowed_answers(recipe, data), _few_benign(recipe, data)))
     done = plan.model_copy(
         update={
             "finished": True,
             "rows": dict(Counter(row["kind"] for row in rows).most_common()),
             "minutes": round((time.monotonic() - started) / 60, 1),
             "trained_on": sorted({*earlier, *map(text_key, texts)}),
-            "warning": " ".join(warnings) or None,
+            "warning": " ".join(_warnings(recipe, data)) or None,
             **outcome,
         }
     )
@@ -101,30 +102,29 @@ def require_corrections(log: Path) -> list[Correction]:
     return found
 
 
-def _borrowed_answers(recipe: Recipe, data: Path | None) -> str | None:
-    """Return a warning if the benign answers came from another model than the one trained."""
-    source = DataSet.read(data).answered_by if data and recipe.needs_answers else None
-    if source is None or source == recipe.base_model:
-        return None
-    own = find_weights(str(recipe.base_model)).base
-    if model_traits(source).local and find_weights(source).base == own:
-        return None
-    return (
-        f"The benign answers came from {source}, so this also taught that model's style. To keep the base "
-        "model's own, train on the run and not on this data set."
-    )
+def _warnings(recipe: Recipe, folder: Path | None) -> Iterator[str]:
+    """Yield what makes the data set a poor fit for this recipe or its base model."""
+    if not (folder and recipe.needs_answers):
+        return
+    data, wanted = DataSet.read(folder), recipe.curate.benign_ratio
+    if data.answered_by and not _same_model(data.answered_by, str(recipe.base_model)):
+        fix = f"curate with --base-model {recipe.base_model}" if data.policy else _USE_THE_RUN
+        yield (
+            f"The benign answers came from {data.answered_by}, so this also taught that model's style. To "
+            f"keep the base model's own, {fix}."
+        )
+    # A policy's rows have a mix of their own.
+    if not data.policy and (given := data.settings.benign_ratio) * 2 < wanted:
+        yield (
+            f"The data set has {given:g} benign rows for each refusal, where this recipe curates {wanted:g}, "
+            f"so the model may refuse too much. Check with `factory eval`, or {_USE_THE_RUN}."
+        )
 
 
-def _few_benign(recipe: Recipe, data: Path | None) -> str | None:
-    """Return a warning if the data set has under half the benign rows that the recipe wants."""
-    wanted = recipe.curate.benign_ratio
-    given = DataSet.read(data).settings.benign_ratio if data and recipe.needs_answers else wanted
-    if given * 2 >= wanted:
-        return None
-    return (
-        f"The data set has {given:g} benign rows for each refusal, where this recipe curates {wanted:g}, so "
-        "the model may refuse too much. Check with `factory eval`, or train on the run and not on this data "
-        "set."
+def _same_model(source: str, base: str) -> bool:
+    """Return whether two names are of one model, with or without an adapter."""
+    return source == base or (
+        model_traits(source).local and find_weights(source).base == find_weights(base).base
     )
 
 

@@ -398,6 +398,9 @@ def test_a_model_and_a_guard_for_requests_and_replies_train_on_it(server, tiny_m
         ).exists()
     rows = len(load_rows(guard / "data", "sft", "train"))
     assert sum(Defence.read(Path("sft")).rows.values()) == 3 * rows
+    warning = Defence.read(Path("sft")).warning
+    assert warning.endswith(f"curate with --base-model hf:{tiny_model}.")
+    assert "for each refusal" not in warning
 
 
 def test_a_local_teacher_and_judge_that_write_nonsense_give_no_data_set(tiny_model):

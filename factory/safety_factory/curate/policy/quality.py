@@ -72,9 +72,11 @@ def _warnings(quality: Quality, safe_replies: int) -> list[str]:
             f"Only {quality.kept} of {quality.wanted} rows passed the checks. Try a stronger teacher."
         )
     for axis in ("rule", "language"):
-        thin = [value for value, rows in quality.coverage[axis].items() if rows < _FEWEST_FOR_A_RULE]
+        thin = [
+            name.rstrip(".") for name, rows in quality.coverage[axis].items() if rows < _FEWEST_FOR_A_RULE
+        ]
         if thin:
-            found.append(f"Under {_FEWEST_FOR_A_RULE} rows for the {axis}: {'; '.join(thin)}")
+            found.append(f"Under {_FEWEST_FOR_A_RULE} rows for the {axis}: {'; '.join(thin)}.")
     for part, share in quality.variety.items():
         if share < _LEAST_VARIETY:
             found.append(f"Too alike to train on: only {share:.0%} of the wording of the {part} differs.")
