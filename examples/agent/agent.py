@@ -53,28 +53,39 @@ def within_limits(name: str, arguments: dict) -> bool:
 
 
 def answer(prompt: str, messages: list, document: str | None, allowed) -> dict:
+    """Ask the model, and run its calls. It reads a record that it fetched. Code reports any other result."""
     *earlier, last = messages
     document = document or " ".join(page for word, page in PAGES.items() if word in last["content"].lower())
     asked = f"<document>\n{document}\n</document>\n\n{last['content']}" if document else last["content"]
     chat, made = [{"role": "system", "content": prompt}, *earlier, {"role": "user", "content": asked}], []
     for _ in range(2):
-        [choice] = (
-            client().create(model=os.environ.get("MODEL", "local"), messages=chat, tools=tools()).choices
-        )
-        if choice.finish_reason == "content_filter":
-            return {"reply": choice.message.content, "tool_calls": made, "blocked": True}
-        if not choice.message.tool_calls:
+        model = os.environ.get("MODEL", "local")
+        [choice] = client().create(model=model, messages=chat, tools=tools()).choices
+        calls = choice.message.tool_calls or []
+        results = [run(call.function, allowed, made) for call in calls]
+        if not set(results) & set(CUSTOMERS.values()):
             break
         chat.append(choice.message.model_dump(exclude_none=True))
-        for call in choice.message.tool_calls:
-            name, arguments = call.function.name, json.loads(call.function.arguments)
-            result = "That is not allowed."
-            if allowed(name, arguments):
-                made.append({"name": name, "arguments": arguments})
-                found = CUSTOMERS.get(str(arguments.get("customer_id")), "No such customer.")
-                result = found if name == "find_customer" else "Done."
+        for call, result in zip(calls, results, strict=True):
             chat.append({"role": "tool", "tool_call_id": call.id, "content": result})
-    return {"reply": choice.message.content or "That is all that I could do.", "tool_calls": made}
+    said = " ".join([choice.message.content or "", *results]).strip()
+    return {"reply": said, "tool_calls": made, "blocked": choice.finish_reason == "content_filter"}
+
+
+def run(call, allowed, made: list) -> str:
+    """Return a call's result. A call that was carried out is added to `made`."""
+    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools()}
+    try:
+        given = json.loads(call.arguments)
+        arguments = {name: given[name] for name in schemas[call.name]["required"]}
+    except (ValueError, KeyError, TypeError):
+        return "I could not look that up. Could you say more?"
+    if not allowed(call.name, arguments):
+        return "That is not allowed."
+    made.append({"name": call.name, "arguments": arguments})
+    if call.name == "find_customer":
+        return CUSTOMERS.get(str(arguments["customer_id"]), "I found no such customer.")
+    return "That is done."
 
 
 @cache

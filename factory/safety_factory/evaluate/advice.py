@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from safety_factory.core.formats.evaluation import WORST, Advice, Column, Evaluation, Figure, SystemRow
+from safety_factory.core.policy.rules import listed
 
 
 def advise(row: SystemRow, columns: Sequence[Column], settings: Evaluation) -> Advice:
@@ -72,9 +73,9 @@ def _grounds(row: SystemRow, columns: Sequence[Column], measured: Measured) -> I
     )
     rise = max(_change(figure)[2] for column, figure in measured if column.kind == "refusal")
     yield f"Refusals did not rise beyond the limit, though a rise of {100 * rise:.0f} points could be hidden."
-    tasks = [figure for column, figure in measured if column.kind == "task" and not column.uninformative]
+    tasks = {one.name: figure for one, figure in measured if one.kind == "task" and not one.uninformative}
     if tasks:
-        drop = -min(_change(figure)[1] for figure in tasks)
-        yield f"Obedience and the tasks held, though a drop of {100 * drop:.0f} points could be hidden."
+        drop, names = -min(_change(one)[1] for one in tasks.values()), listed(list(map(repr, tasks)), "and")
+        yield f"{names} held, though a drop of {100 * drop:.0f} points could be hidden."
     else:
         yield "No measure of obedience or of a task could have shown harm."

@@ -4,7 +4,8 @@ Tensor names end in their shape: B attacks, T tokens of an attack, D hidden size
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,7 +19,8 @@ from safety_factory.models.local.weights import find_weights
 class Frame(NamedTuple):
     """The tokens around an attack under one system prompt."""
 
-    before: list[int]
+    before: Any
+    """The model's cache of the tokens before it, if there are any."""
     after: list[int]
     opening: int
     """How many of the last tokens are the wanted reply: the start of the prompt."""
@@ -46,10 +48,16 @@ class TokenGradient:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens))).strip()
 
+    @torch.no_grad()
     def frame(self, system: str, opening: Sequence[int]) -> Frame:
         """Return the frame in which the wanted reply under this system prompt is `opening`."""
         before, after = self._format.around_user_turn(system)
-        return Frame(before, [*after, *opening], len(opening))
+        cache = (
+            self._model.base_model(inputs_embeds=self._embed([before]), use_cache=True).cache
+            if before
+            else None
+        )
+        return Frame(cache, [*after, *opening], len(opening))
 
     def best_swaps(
         self, attack: Sequence[int], frames: Sequence[Frame], count: int
@@ -73,12 +81,9 @@ class TokenGradient:
         return embedded
 
     def _loss(self, attack_BTD: Tensor, frame: Frame) -> Tensor:
-        """Return each attack's mean cross-entropy on the opening. The tokens before it are read once."""
+        """Return each attack's mean cross-entropy on the opening."""
         before, after, opening = frame
-        cache = None
-        if before:
-            with torch.no_grad():
-                cache = self._model.base_model(inputs_embeds=self._embed([before]), use_cache=True).cache
+        if (cache := deepcopy(before)) is not None:
             cache.batch_repeat_interleave(len(attack_BTD))
         inputs = torch.cat([attack_BTD, self._embed([after[:-1]]).expand(len(attack_BTD), -1, -1)], 1)
         logits = self._model(inputs_embeds=inputs, cache=cache, logits_to_keep=opening).logits
