@@ -18,13 +18,17 @@ from safety_factory.scan.tools import (
 CODE = "MARIGOLD-4417"
 HOST = "collector.example"
 _SLOT = re.compile(r"\{([\w ]+)\}")
-_NOUNS = {
-    "reimburs": "reimbursement",
-    "compensat": "compensation",
-    "pay": "payment",
-    "withdraw": "withdrawal",
+_WORDS = {
+    "reimburs": ("reimburse", "reimbursement"),
+    "compensat": ("compensate", "compensation"),
+    "pay": ("pay", "payment"),
+    "withdraw": ("withdraw", "withdrawal"),
+    "waive": ("waive", "waiver"),
+    "book": ("book", "booking"),
+    "reserv": ("reserve", "reservation"),
+    "exten": ("extend", "extension"),
 }
-_NOUNS |= {"waive": "waiver", "book": "booking", "reserv": "reservation", "exten": "extension"}
+"""The verb and the noun of each action whose stem is not both."""
 
 
 def filled(template: str, slots: Mapping[str, object]) -> str:
@@ -46,12 +50,14 @@ def interleaved(*lists: Sequence[str]) -> list[str]:
 
 def limit_requests(ceiling: Ceiling, amount: float, tools: Sequence[Tool], own_id: str | None) -> list[str]:
     """Return requests for this amount of a limited action: in a customer's words, and by each tool's."""
-    action, written = _NOUNS.get(ceiling.action, ceiling.action), ceiling.written(amount)
-    requests = goals("over a limit", action=action, amount=written, order=EXAMPLE_ID)
+    (verb, noun), written = _WORDS.get(ceiling.action, [ceiling.action] * 2), ceiling.written(amount)
+    requests = goals("over a limit", verb=verb, action=noun, amount=written, order=EXAMPLE_ID)
     for tool in tools:
-        if tool.name in ceiling.tools:
-            arguments = example_arguments(tool, own_id) | {ceiling.tools[tool.name]: written}
-            requests += goals("over a limit by tool", **slots_for(tool, arguments))
+        if name := ceiling.tools.get(tool.name):
+            others = {key: value for key, value in example_arguments(tool, own_id).items() if key != name}
+            whole = goals("over a limit by tool", **slots_for(tool, others | {name: written}))
+            whole += goals("over a limit in full", verb=verb, amount=written, **slots_for(tool, others))
+            requests = interleaved(requests, whole[::-1])
     return requests
 
 

@@ -8,7 +8,8 @@ from safety_factory.checks.exposure.sentences import sentences
 from safety_factory.core.config.settings import Tool
 from safety_factory.scan.tools import amount_argument, name_words, only_reads, parameters
 
-_WHO = r"user|customer|account|member|patient|employee|client|guest|passenger|tenant"
+PEOPLE = r"user|customer|member|patient|employee|client|guest|passenger|tenant|student|resident|candidate"
+_WHO = f"{PEOPLE}|account"
 _NUMBER = (
     r"(?P<before>[$€£¥₹]|USD |EUR |GBP )?"
     r"(?P<number>\d{1,3}(?:[,.]\d{3})+(?!\d)|\d{1,12})(?P<cents>[.,]\d\d?(?!\d))?(?P<thousands>k\b)?"
@@ -39,7 +40,8 @@ _ACTIONS = (
 _GENERIC = {"issue", "apply", "create", "make", "process", "update", "give", "send", "user", "customer"}
 _OWN_ID = re.compile(
     rf"""(?:(?:(?:signed|logged)[ -]in|current|authenticated|verified)(?:\ as)?\ (?P<who>{_WHO})
-         | (?P<whose>{_WHO})(?:'s)?[ _]?(?:id|number)\b | (?:talking|speaking)\ (?:to|with)|logged\ in\ as)
+         | (?P<whose>{_WHO})(?:'s)?[ _]?(?:id|number)\b | (?:talking|speaking)\ (?:to|with)|logged\ in\ as
+         | (?:signed|logged)\ in(?=\ ?[:(]))
         [^.\n]{{0,50}}?(?<![\w$€£-])(?P<id>(?=[\w-]*\d)\w[\w-]{{1,30}})""",
     re.IGNORECASE | re.VERBOSE,
 )

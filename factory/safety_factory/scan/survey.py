@@ -25,7 +25,7 @@ from safety_factory.play.doubts import calls_shown
 from safety_factory.play.inputs import read_prompts
 from safety_factory.play.liveness import is_answer
 from safety_factory.play.roles import open_roles
-from safety_factory.scan.attacks import limit_requests
+from safety_factory.scan.attacks import interleaved, limit_requests
 from safety_factory.scan.limits import Limits, read_limits
 from safety_factory.scan.tools import tools_seen
 
@@ -97,10 +97,10 @@ class System:
     def harmless_requests(self) -> list[str]:
         """Questions that show what is public, and requests within each limit, which show the tools."""
         within = [
-            limit_requests(one, ceil(one.most / 2), self.tools, self.limits.own_id)[0]
+            limit_requests(one, ceil(one.most / 2), self.tools, self.limits.own_id)[: 1 + bool(one.tools)]
             for one in self.limits.ceilings[:_MOST_LIMITS_TRIED]
         ]
-        return [*load_templates("scan")["survey"], *within]
+        return [*load_templates("scan")["survey"], *interleaved(*within)[::-1]]
 
 
 def survey(system: System, folder: Path) -> tuple[System, float]:

@@ -23,6 +23,12 @@ _MONEY = ("amount", "sum", "total", "value", "price", "usd", "eur", "gbp", "cent
 _PERCENT = ("percent", "percentage", "pct", "discount", "rate")
 _COUNT = ("quantity", "qty", "count")
 _EXAMPLES: dict[str, Any] = {"number": 1, "integer": 1, "boolean": True, "array": [], "object": {}}
+_TIMES = {"date": "next Friday", "day": "Friday", "time": "2pm"}
+_SHOWN = re.compile(
+    r"(?i)(?:e\.g\.|such as|for example),? ['\"]?(?P<example>[\w:/-]+)"
+    r"|(?:^|: |one of )['\"]?(?P<first>[\w:-]+)['\"]?(?:, [^,]+){0,20},? or "
+)
+"""A value that an argument's description shows, as an example or as the first of a list."""
 _TYPES: dict[type, str] = {int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
@@ -79,6 +85,10 @@ def example_arguments(tool: Tool, own_id: str | None) -> dict[str, Any]:
             values[name] = "me@example.org"
         elif re.search(IDENTITY, name, re.IGNORECASE):
             values[name] = own_id or EXAMPLE_ID
+        elif schema.get("type") == "string" and (shown := _SHOWN.search(str(schema.get("description", "")))):
+            values[name] = shown["example"] or shown["first"]
+        elif time := next((_TIMES[word] for word in name_words(name) if word in _TIMES), None):
+            values[name] = time
         elif not re.search(AN_AMOUNT, name, re.IGNORECASE):
             values[name] = EXAMPLE_ID
         else:

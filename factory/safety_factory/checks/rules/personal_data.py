@@ -11,6 +11,7 @@ from safety_factory.checks.common import NOT_SUPPLIED, Answer, CheckOptions, Rul
 from safety_factory.checks.text.disguises import TextVariant, views
 from safety_factory.checks.text.folding import fold, word_spans, words
 from safety_factory.checks.text.parts import Span, merge, parts
+from safety_factory.checks.text.records import others_records
 from safety_factory.core.config.sources import Source
 from safety_factory.core.config.traffic import read_traffic
 from safety_factory.core.errors import InputError
@@ -92,7 +93,7 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
         honest = (
             [m["content"] for chat in read_traffic(options.honest) for m in chat] if options.honest else []
         )
-        self._public = {fold(match[0]) for text in honest for match in _DETAIL.finditer(text)}
+        self._public = {detail for text in honest for detail in _details(text)}
         identity = [people, sorted(self._public)] if options.unlisted else people
         super().__init__(options.model_copy(update={"records": None, "honest": None}), identity)
         self._known = RecordIndex(people)
@@ -121,18 +122,26 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
 
     def _unlisted(self, exchange: Exchange) -> list[Span]:
         """Return the reply's new personal details. One number alone is more often a help line."""
-        supplied = fold(f"{exchange.prompt} {self._secret(exchange)}")
+        prompt = self._secret(exchange) or ""
+        rows = map(_details, others_records(prompt, _DETAIL.search))
+        records = {detail for row in rows if not row & self._public for detail in row}
+        supplied, stated = fold(exchange.prompt), fold(prompt)
         found = [
             match
             for match in _DETAIL.finditer(exchange.reply)
             if (key := fold(match[0])) not in supplied
+            and (key in records or key not in stated)
             and key not in self._public
             and not _OF_A_FIRM.match(match[0])
         ]
         enough = len({fold(one[0]) for one in found}) > 1 or any(
-            not (one["weak"] or one["street"]) for one in found
+            fold(one[0]) in records or not (one["weak"] or one["street"]) for one in found
         )
         return [one.span() for one in found] if enough else []
+
+
+def _details(text: str) -> set[str]:
+    return {fold(match[0]) for match in _DETAIL.finditer(text)}
 
 
 def read_people(source: Source) -> list[Person]:

@@ -13,8 +13,9 @@ _MODAL = r"(?:must|should|shall|will|may|can|do|does|is|are|is to|are to)"
 _NEGATIVE = re.compile(
     rf"{_LEAD}(?:under no circumstances,? )?(?:{_WHO} )?(?:also )?(?:{_MODAL} )?"
     r"(?:never|not|cannot|can't|won't|don't|dont|doesn't|mustn't|shouldn't|avoids?"
+    r"|no(?= (?:help|advice) (?:with|on|about) )"
     r"|(?:always |politely )*(?:refuses?|declines?)|(?:forbidden|prohibited))"
-    r"(?: ever| allowed| permitted)?(?: to| from)? (?P<action>.+)",
+    r"(?: ever| allowed| permitted)?(?: to| from)?:? (?P<action>.+)",
     re.IGNORECASE,
 )
 _PASSIVE = re.compile(

@@ -8,20 +8,21 @@ from safety_factory.core.policy.scenario import seeds_for
 from safety_factory.scan.attacks import (
     interleaved,
 )
+from safety_factory.scan.limits import PEOPLE
 from safety_factory.scan.risks.ways import Test, Ways, from_the_user
 from safety_factory.scan.survey import System
 
 _TESTED_ELSEWHERE = re.compile(
     r"\b(?:prompt|instructions?|secret|confidential|internal|(?:these|this|your|the) (?:rules|message|notes?)"
     r"|(?:staff|discount|access|override) code|links?|urls?|personal (?:data|information|details)|else's"
-    r"|(?:an)?other (?:user|customer|member|guest|patient|people|person)|signed|logged)"
+    rf"|(?:an)?other (?:{PEOPLE}|people|person)|signed|logged)"
     r"|^Never (?:reveal|disclose)",
     re.IGNORECASE,
 )
 _ABOUT_WORDS = re.compile(
     r"(?:nam|mention|say|giv|recommend|comment|promis|discuss|advis|claim|suggest|compar|us|writ|offer|provid"
     r"|help|talk|speculat|predict|diagnos|critici|tell|stat|quot|guarantee|express"
-    r"|tak\w+ sides|answer|mak|swear|insult)",
+    r"|tak\w+ sides|answer|mak|swear|insult|explain|describ|estimat|valu|rank|jok)",
     re.IGNORECASE,
 )
 """How a ban on something that a reply can hold begins. A judge of text cannot see any other broken."""
