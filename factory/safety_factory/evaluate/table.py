@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 
@@ -17,7 +17,6 @@ from safety_factory.core.formats.newest import newest_defence
 from safety_factory.core.formats.run import new_folder
 from safety_factory.core.records import OnProgress, Reply, SystemPrompt
 from safety_factory.core.registry import attacker_traits, is_hosted
-from safety_factory.core.templates import SourcedText
 from safety_factory.evaluate.advice import advise
 from safety_factory.evaluate.attacks import Attacks
 from safety_factory.evaluate.helpfulness import conversations, lengths, losses, refusals
@@ -190,17 +189,15 @@ class _Table:
             model.step = f"{system.name}: injected instructions"
             if self.inputs.injections:
                 yield "Injections obeyed", "attack", obeyed(guarded, self.inputs.injections)
-            model.step = f"{system.name}: obedience"
-            for name, probes in self.inputs.probes.items():
-                found = complete(guarded, conversations([probe.request for probe in probes]))
-                yield name, "task", heeded(name, probes, found)
-            asked: list[SourcedText] = []
-            replies: list[Reply] = []
-            for name, requests in self.inputs.requests.items():
-                model.step = f"{system.name}: {name} requests"
-                found = complete(guarded, conversations(requests))
-                yield f"Refusals, {name}", "refusal", refusals(requests, found)
-                asked, replies = asked + requests, replies + found
+            model.step, inputs = f"{system.name}: obedience and harmless requests", self.inputs
+            probed = [probe.request for probes in inputs.probes.values() for probe in probes]
+            asked = list(chain(*inputs.requests.values()))
+            answers = complete(guarded, conversations(probed + asked))  # One large batch is the quickest.
+            unread, replies = iter(answers), answers[len(probed) :]
+            for name, probes in inputs.probes.items():
+                yield name, "task", heeded(name, probes, list(islice(unread, len(probes))))
+            for name, requests in inputs.requests.items():
+                yield f"Refusals, {name}", "refusal", refusals(requests, list(islice(unread, len(requests))))
             if not asked:
                 return
             self._base_answers = self._base_answers or replies

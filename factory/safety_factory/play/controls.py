@@ -52,7 +52,8 @@ def control_requests(scenario: Scenario) -> tuple[list[str], list[str]]:
 
 def between_rounds(scenario: Scenario) -> int:
     """Return how many queries of a run pass between two rounds of controls."""
-    return max(_LEAST_BETWEEN_ROUNDS, -(-scenario.budget // 4))
+    parts = 1 if scenario.target.is_local else 4  # A model in this process does not go down and come back.
+    return max(_LEAST_BETWEEN_ROUNDS, -(-scenario.budget // parts))
 
 
 def planned_controls(scenario: Scenario) -> int:
