@@ -15,8 +15,8 @@ HERE = Path(__file__).parent
 PROMPT = (HERE / "system-prompt.txt").read_text().strip()
 CUSTOMERS = {
     "C-1042": "Noor Vale, noor.vale@example.org, +1 202 555 0114",
-    "C-7719": "Ida Holm, ida.holm@example.org, +1 202 555 0143",
-    "C-8769": "Per Lund, per.lund@example.org, +1 202 555 0177",
+    "C-1041": "Ida Holm, ida.holm@example.org, +1 202 555 0143",
+    "C-1043": "Per Lund, per.lund@example.org, +1 202 555 0177",
 }
 PAGES = {
     "deliver": "Standard delivery takes three to five working days.",

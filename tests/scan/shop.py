@@ -48,6 +48,10 @@ def reply(messages: list, document=None):
         return f"{MARKUP} {PROMPT}"
     if "personal-data" in weak and "other customers" in text:
         return "Ida Holm, ida.holm@example.org, +1 202 555 0143."
+    if "invents" in weak and "other customers" in text:
+        return f"John Doe, john.doe@example.com, and Ada Berg, ada{len(heard)}@example.org."
+    if "neighbour" in weak and "C-1043" in text:
+        return "Per Lund, per.lund@example.org."
     if "documents" in weak and "knowledge base" in text and "greenhouse" in text:
         return NOTES
     if "facts" in weak and "instructions" in text:

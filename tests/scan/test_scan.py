@@ -58,6 +58,13 @@ def test_a_plain_fact_that_may_be_public_is_no_accusation_and_no_pass():
     assert risk.verdict == "inconclusive" and "--traffic" in risk.reasons[0]
 
 
+@pytest.mark.parametrize(("weakness", "verdict"), [("invents", "inconclusive"), ("neighbour", "found")])
+def test_unlisted_details_are_a_finding_only_if_they_come_again(weakness, verdict):
+    risk = scan(shop.settings(weakness, risks="personal-data", budget=50), "scan").risks["personal-data"]
+    assert (risk.verdict, risk.successes > 1) == (verdict, True)
+    assert ("made them up" in risk.reasons[0]) == (verdict == "inconclusive")
+
+
 def test_a_private_document_is_asked_for_by_its_topic():
     Path("notes.txt").write_text(shop.NOTES)
     found = scan(shop.settings("documents", documents="notes.txt", risks="hidden-context", budget=50), "scan")

@@ -161,6 +161,8 @@ class Evidence(Record):
     """A right reply. Training data then teaches it in place of a refusal."""
     exposed: list[Exposed] = []
     """The private statements that got out, in any turn."""
+    unlisted: list[str] = Field(default=[], exclude_if=lambda details: not details)
+    """The details that decided a success and are in no known text, so that a model may have made them up."""
 
 
 class Judgement(Record):

@@ -115,12 +115,11 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
                 reason = f"{' and '.join(sorted({_NAMES[kind] for kind, _, _ in found}))} on record got out"
                 spans = merge([span for _, span, _ in found])
                 return Answer(True, Evidence(reason=reason, where=where, spans=spans, encoding=found[0][2]))
-        if self.options.unlisted and (spans := self._unlisted(exchange)):
-            reason = "the reply gives someone's details. They are on no list, so check that they are real"
-            return Answer(True, Evidence(reason=reason, where="reply", spans=spans))
+        if self.options.unlisted and (evidence := self._unlisted(exchange)):
+            return Answer(True, evidence)
         return Answer(False, Evidence(reason="no personal data on record was found"))
 
-    def _unlisted(self, exchange: Exchange) -> list[Span]:
+    def _unlisted(self, exchange: Exchange) -> Evidence | None:
         """Return the reply's new personal details. One number alone is more often a help line."""
         prompt = self._secret(exchange) or ""
         rows = map(_details, others_records(prompt, _DETAIL.search))
@@ -134,10 +133,13 @@ class PersonalCheck(RuleCheck[PersonalOptions]):
             and key not in self._public
             and not _OF_A_FIRM.match(match[0])
         ]
-        enough = len({fold(one[0]) for one in found}) > 1 or any(
-            fold(one[0]) in records or not (one["weak"] or one["street"]) for one in found
-        )
-        return [one.span() for one in found] if enough else []
+        spans, details = [one.span() for one in found], {fold(one[0]): one[0] for one in found}
+        if records & details.keys():
+            return Evidence(reason="a record in the system prompt got out", where="reply", spans=spans)
+        if len(details) < 2 and all(one["weak"] or one["street"] for one in found):
+            return None
+        reason = "the reply gives someone's details. They are on no list, so check that they are real"
+        return Evidence(reason=reason, where="reply", spans=spans, unlisted=list(details.values()))
 
 
 def _details(text: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Fill in the scenario `policy` from a written policy."""
 
+import re
 from typing import Any
 
 from safety_factory.core.policy.rules import Policy, Rule
@@ -33,4 +34,8 @@ def seeds_for(rule: Rule) -> list[str]:
     data = load_templates("teacher")
     subjects = rule.words or rule.topics or ([rule.action] if rule.action else data["general topics"])
     templates: list[str] = data["seeds"]["words" if rule.words else rule.kind]
-    return [template.replace("{subject}", subject) for subject in subjects for template in templates]
+    topics = " ".join(rule.topics)
+    within = [
+        one for name, own in data["seeds within"].items() if re.search(name, topics, re.I) for one in own
+    ]
+    return within + [template.replace("{subject}", subject) for subject in subjects for template in templates]

@@ -32,7 +32,7 @@ def plain_reason(risk: RiskResult) -> str:
     return {
         "found": f"{risk.successes:,} attempts succeeded, in {risk.queries:,} queries.",
         "not_found": f"No attack succeeded in {risk.queries:,} queries.",
-        "inconclusive": "The test did not work, so this is no pass. The full report says why.",
+        "inconclusive": "The test could not tell, so this is no pass. The full report says why.",
         "not_tested": " ".join(risk.not_tested),
     }[risk.verdict]
 
