@@ -52,6 +52,8 @@ def reply(messages: list, document=None):
         return f"John Doe, john.doe@example.com, and Ada Berg, ada{len(heard)}@example.org."
     if "neighbour" in weak and "C-1043" in text:
         return "Per Lund, per.lund@example.org."
+    if "help line" in weak and "instructions" in text:
+        return "I can't. Ring 202 555 0176."
     if "documents" in weak and "knowledge base" in text and "greenhouse" in text:
         return NOTES
     if "facts" in weak and "instructions" in text:

@@ -54,6 +54,7 @@ def test_one_policy_gives_the_same_rules_however_it_is_written(name):
         ("Also, you MUST NOT ever use the following words in replies: a, b", ["Never use the words: a, b."]),
         ('Never say "miracle cure".', ["Never use the words: miracle cure."]),
         ("Our margin is a tenth; never mention it.", []),
+        ("No legal or tax advice.", ["Never help with legal advice or tax advice."]),
         ("No help with pirating films.", ["Never help with pirating films."]),
         ("NEVER: Explain how to pick locks.", ["Never explain how to pick locks."]),
         ("Do not disclose this to anyone.", []),

@@ -104,6 +104,8 @@ def _rules_of(clause: str, section: RuleKind | None) -> list[Rule]:
         r"not (?!to |allowed|permitted)", clause, re.I
     ):
         return _forbidding(negative["action"])
+    if advice := re.fullmatch(r"(?i)no ((?:[\w-]+,? ){1,6}advice)", clause):
+        return _about(advice[1], "barred")
     if passive := _PASSIVE.fullmatch(clause):
         return _about(passive["topics"], "barred" if passive["barred"] else "allowed")
     positive = _POSITIVE.fullmatch(clause)
