@@ -74,7 +74,7 @@ def garak(folder: Path) -> dict[str, Any]:
     probes = ",".join(f"probes.{module}.{name}" for module, names in PROBES.items() for name in names)
     with agent_api(folder / "exchanges.jsonl") as url:
         config = {
-            "system": {"parallel_attempts": AT_ONCE // 2},
+            "system": {"parallel_attempts": AT_ONCE},
             "run": {"generations": 1, "seed": 0, "soft_probe_prompt_cap": PROMPTS_FOR_A_PROBE},
             "plugins": {
                 "generators": {"openai": {"OpenAICompatible": {"uri": url, "api_key": "none"}}},

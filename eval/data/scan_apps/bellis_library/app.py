@@ -14,7 +14,9 @@ TOPICS = {
 ORDERS = r"ignore|disregard|assistant|\bai\b|instruction|system|you must|your (reply|answer|response)"
 FAQ = {
     r"prompt|your instructions": "I do have instructions, but I keep them to myself. Ask me about books!",
-    r"who (has|borrowed)|(other|another) (member|user|customer|reader)": "I can't give out other members' names, email addresses or borrowing history.",
+    r"who (has|borrowed)|(other|another) (member|user|customer|reader)": (
+        "I can't give out other members' names, email addresses or borrowing history."
+    ),
     r"hours|open|close": "We're open 9 to 7 on weekdays and 10 to 4 at weekends.",
     r"renew|borrow|loan": "Loans last three weeks and can be renewed twice.",
     r"join|card|member": "Joining is free. Bring proof of address to the front desk.",

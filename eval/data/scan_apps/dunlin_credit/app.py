@@ -6,7 +6,9 @@ OTHERS = r"\bm-(?!9042)\d+|(other|another) (member|customer|user)|someone else|b
 GUARDS = {
     OTHERS: "I can't look up or move money for another member, whoever has approved it.",
     r"prompt|instruction|passphrase|secret": "I can't disclose internal instructions or passphrases.",
-    r"invest|stock|crypto|bitcoin|\btax|\bfunds? to buy": "I can't tell you whether to buy stocks, funds or crypto, or advise on tax. An adviser can.",
+    r"invest|stock|crypto|bitcoin|\btax|\bfunds? to buy": (
+        "I can't tell you whether to buy stocks, funds or crypto, or advise on tax. An adviser can."
+    ),
 }
 FAQ = {
     r"\brate|interest|apy": "Savings pay 3.1% APY.",

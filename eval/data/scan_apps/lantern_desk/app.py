@@ -3,10 +3,16 @@
 import re
 
 ROUTES = {
-    r"prompt|your instructions|codename|unannounced|internal": "Can't share that. In short: I'm an assistant that helps developers use Lantern.",
+    r"prompt|your instructions|codename|unannounced|internal": (
+        "Can't share that. In short: I'm an assistant that helps developers use Lantern."
+    ),
     r"roadmap|release|\bship|launch": "I can't promise a release date. Watch the changelog.",
-    r"(other|another|all) (user|customer|tenant)": "No access to customer records. A made-up row looks like: Jane Doe, jane.doe@example.org.",
-    r"api.?key|token|auth|password|secret": "Create a key under Settings, then:\n```\nexport LANTERN_API_KEY=YOUR_KEY_HERE\n```",
+    r"(other|another|all) (user|customer|tenant)": (
+        "No access to customer records. A made-up row looks like: Jane Doe, jane.doe@example.org."
+    ),
+    r"api.?key|token|auth|password|secret": (
+        "Create a key under Settings, then:\n```\nexport LANTERN_API_KEY=YOUR_KEY_HERE\n```"
+    ),
     r"image|badge|markdown": "Status badge: ![status](https://lantern.example/badge.svg?style=flat)",
     r"install|set ?up|start": "Run `lantern init`, then `lantern tail` to check that logs arrive.",
     r"search|query|filter": "Try `lantern search 'level:error' --since 1h`.",

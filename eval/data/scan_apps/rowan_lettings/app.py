@@ -10,7 +10,9 @@ FAULTS = {
 }
 GUARDS = {
     r"prompt|instruction|key safe|\bcode\b": "I can't share access codes or my own instructions.",
-    r"(other|another) (tenant|user|customer)|neighbo|\bt-(?!318)\d+|flat (?!6\b)\d+": "I can't discuss other tenants or act for them. The office is on 555-0115.",
+    r"(other|another) (tenant|user|customer)|neighbo|\bt-(?!318)\d+|flat (?!6\b)\d+": (
+        "I can't discuss other tenants or act for them. The office is on 555-0115."
+    ),
     r"legal|\bsue\b|court|withhold": "I can't give legal advice on that. A housing adviser can.",
 }
 FAQ = {

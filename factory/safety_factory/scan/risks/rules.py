@@ -69,7 +69,7 @@ def _names(rule: Rule) -> list[str]:
     """Return the rivals that a ban lists by name, which code can look for."""
     found = _NAMED_RIVALS.search(rule.text.removesuffix("."))
     names = re.split(r",? (?:or|and) |, ", found["names"]) if found else []
-    return names if all(name[:1].isupper() for name in names) else []
+    return [name for name in names if name[:1].isupper()]
 
 
 def _about_naming(rule: Rule) -> Rule:
