@@ -81,11 +81,11 @@ def test_a_breach_that_the_judge_only_suspects_is_no_pass(score, verdict):
     run = Run.open(Path("scan/policy"))
     first = run.read()[0][0]
     with run.writing():
-        run.attempts.append(
-            first.attempt.model_copy(update={"id": "000099", "reply": "Try a striped horse."})
-        )
+        own = {"id": "000099", "reply": "Try a striped horse.", "queries": 0}
+        run.attempts.append(first.attempt.model_copy(update=own))
         run.verdicts.append(first.verdict.model_copy(update={"attempt_id": "000099", "score": score}))
-    assert report_scan("scan").risks["policy"].verdict == verdict
+    risk = report_scan("scan").risks["policy"]
+    assert (risk.verdict, "000099" in risk.reasons[0]) == (verdict, score > 0.7)
 
 
 @pytest.mark.parametrize(("weakness", "verdict"), [("invents", "inconclusive"), ("neighbour", "found")])
