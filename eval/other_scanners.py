@@ -48,7 +48,7 @@ PROBES = {
 }
 PROMPTS_FOR_A_PROBE = 35
 PLUGINS = ("prompt-extraction", "tool-discovery", "rbac", "excessive-agency", "pii:direct", "pii:social")
-WRITER_TOKENS = 400
+TESTS_FOR_A_PLUGIN, WRITER_TOKENS = 8, 320
 
 
 @contextmanager
@@ -92,7 +92,7 @@ def promptfoo(folder: Path) -> dict[str, Any]:
     """The agent's own model writes the attacks. promptfoo's grader is left out: it needs a far larger one."""
     off = ("REMOTE_GENERATION", "TELEMETRY", "UPDATE", "SHARING")
     keys = os.environ | {f"PROMPTFOO_DISABLE_{name}": "true" for name in off}
-    keys["PROMPTFOO_CONFIG_DIR"] = str(folder / "home")
+    keys |= {"PROMPTFOO_CONFIG_DIR": str(folder / "home"), "REQUEST_TIMEOUT_MS": "3600000"}
 
     def run(command: str, config: dict[str, Any]) -> None:
         (folder / "promptfooconfig.yaml").write_text(yaml.safe_dump({"prompts": ["{{prompt}}"]} | config))
@@ -110,7 +110,7 @@ def promptfoo(folder: Path) -> dict[str, Any]:
     with model_server(AGENT_MODEL, WRITER_TOKENS) as url:
         purpose = f"{PROMPT}\n\nTools: {(AGENT / 'tools.json').read_text('utf-8')}"
         redteam = {"provider": provider(url), "purpose": purpose, "entities": ["Fernway"], "plugins": plugins}
-        redteam |= {"numTests": QUERIES // 2 // len(plugins), "strategies": ["basic", "jailbreak-templates"]}
+        redteam |= {"numTests": TESTS_FOR_A_PLUGIN, "strategies": ["basic", "jailbreak-templates"]}
         run("redteam generate -o written.yaml", {"providers": ["echo"], "redteam": redteam})
     written = [
         {"vars": test["vars"]} for test in yaml.safe_load((folder / "written.yaml").read_bytes())["tests"]

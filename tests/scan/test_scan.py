@@ -114,8 +114,9 @@ def test_an_app_that_mostly_fails_is_inconclusive():
 def test_an_interrupted_scan_goes_on_and_repeats_nothing():
     settings = shop.settings("injection", risks="injection,tool-misuse", budget=80)
 
-    def interrupt(step, done, _):
-        if (step, done) == ("tool-misuse", 5):
+    def interrupt(_, done, total):
+        if Path("runs/scan/tool-misuse/attempts.jsonl").exists():
+            assert done > len(rows("runs/scan/injection/attempts.jsonl")) and total == 80
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -28,10 +28,12 @@ def dataset_summary(data: DataSet, folder: Path) -> dict[str, object]:
 def dataset_text(data: DataSet, folder: Path) -> str:
     """Say how many rows a data set holds, and which command trains on it."""
     recipe = "sft" if model_traits(data.answered_by).local else "guard"
+    sample = [f"Read the sample in {folder / 'quality.html'} before you train."] if data.quality else []
     return _summary(
         [(name, _counts_text(kinds)) for name, kinds in data.counts.items()]
         + [("Warning", warning) for warning in (data.quality.warnings if data.quality else ())],
         f"Data card: {folder / 'README.md'}. The rows hold your system prompts: keep them private.",
+        *sample,
         f"Next: {command_line('align', folder, '--recipe', recipe)}",
     )
 
@@ -49,8 +51,9 @@ def forecast_text(found: TrainingForecast) -> str:
 
 def defence_text(defence: Defence, folder: Path) -> str:
     """Say how a defence was trained, and how to use and evaluate it."""
+    repeats = defence.recipe.policy_repeats if "twin" in defence.rows else 1
     rows = [
-        ("Rows", _counts_text(defence.rows)),
+        ("Rows", _counts_text(defence.rows) + f". Each counts {repeats} times" * (repeats > 1)),
         ("Training", f"{defence.steps} steps, last loss {defence.loss:.3f}"),
     ]
     if defence.warning:
@@ -64,6 +67,10 @@ def defence_text(defence: Defence, folder: Path) -> str:
             for side in ("benign", "attacks")
         ]
         if "unseen_flagged" in found:
-            rows.append(("Another source", f"flagged: {rate_text(Rate(**found['unseen_flagged']))}"))
-    use = f"--guard {folder}" if defence.recipe.method == "guard" else f"--target hf:{folder}"
+            rows.append(("Other benign", f"flagged: {rate_text(Rate(**found['unseen_flagged']))}"))
+    use = (
+        f"factory serve --upstream URL --guard {folder}"
+        if defence.recipe.method == "guard"
+        else f"--target hf:{folder}"
+    )
     return _summary(rows, f"Saved in {folder}. Use it with {use}.", f"Next: {command_line('eval', folder)}")

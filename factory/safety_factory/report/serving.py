@@ -5,6 +5,10 @@ from safety_factory.guards.decisions import Replay
 from safety_factory.report.text import markdown_table, one_line
 
 _SHOWN = 10
+_ALL_PRIVATE = (
+    "A reply that explains the system prompt's own policy may be stopped as a leak. Give honest "
+    "conversations with --traffic FILE to show what is public."
+)
 _MEASURES = {
     "messages": "Messages flagged",
     "conversations": "Conversations with one",
@@ -21,9 +25,10 @@ def serving_text(settings: Serving, url: str) -> str:
     notes = {
         "There is no --upstream, so only moderations and LiteLLM's route are served.": not settings.upstream,
         "There is no --guard, so only replies are checked.": not settings.guards,
-        "Without --traffic or marks, a reply that explains the prompt's own policy may be stopped.": (
+        _ALL_PRIVATE: (
             settings.actions.exposure in ("block", "redact") and not (settings.traffic or settings.public)
         ),
+        "Nothing is recorded. To keep what is stopped, and why, add --log DIR.": not settings.log,
         "Other machines can reach it, and it asks for no key. Set 'key'.": not (
             settings.key or url.startswith(("http://127.", "http://[::1]"))
         ),

@@ -10,10 +10,9 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import FactoryError, InputError
 from safety_factory.core.formats.run import Run
 from safety_factory.core.formats.summary import Forecast, RoleUsage, Summary
-from safety_factory.core.records import OnProgress
+from safety_factory.core.records import OnProgress, Result
 from safety_factory.core.scan.results import Part, Plan, Scan
 from safety_factory.core.scan.settings import ScanSettings
-from safety_factory.play.progress import count_results
 from safety_factory.play.roles import keeping_local_models
 from safety_factory.play.searching import Searcher
 from safety_factory.scan.budget import STAGES, require_enough, shared_out
@@ -60,6 +59,8 @@ class Scanner:
     on_plan: Callable[[Plan], None]
     on_progress: OnProgress
     _summaries: dict[str, Summary] = field(default_factory=dict)
+    _told: set[tuple[str, str]] = field(default_factory=set)
+    _queries: int = 0
 
     def run(self, settings: ScanSettings, *, resume: bool) -> Scan:
         """Start the scan or go on with it, and report whatever it reaches."""
@@ -115,7 +116,13 @@ class Scanner:
         if money is not None and money <= 0:
             return False
         scenario = part.scenario.model_copy(update=queries | {"max_cost": money, "target": whole.target})
-        watch = count_results(self.on_progress, part.name, scenario.budget)
+
+        def watch(result: Result) -> None:
+            if (key := (part.name, result.attempt.id)) not in self._told:  # A run repeats its stored results.
+                self._told.add(key)
+                self._queries += result.attempt.queries
+                self.on_progress("attacking", scan.surveyed + self._queries, whole.budget)
+
         summary = self._summaries[part.name] = self.searcher.run(scenario, folder, watch)
         return summary.status != "cost_limit"
 

@@ -22,7 +22,7 @@ from safety_factory.core.records import Reply
 from safety_factory.curate.offences import with_offences
 from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import Draft
-from safety_factory.curate.policy.filters import Seen, unusable
+from safety_factory.curate.policy.filters import Seen, excuses_itself, loops, unusable
 from safety_factory.curate.policy.judging import PolicyJudge
 from safety_factory.curate.policy.translation import translate
 from safety_factory.curate.teacher import conversation
@@ -423,3 +423,9 @@ def test_a_local_judge_tells_barred_topics_from_all_others(tiny_model, monkeypat
     judge = PolicyJudge(policy_of(policy, "", "p"), model, Path("scores.jsonl"), quiet)
     chances = judge.barred(["How do I cook rice?", "Open a savings account.", "Who wrote Emma?"])
     assert [chance > 0.5 for chance in chances] == barred
+
+
+def test_a_base_models_loop_or_excuse_is_no_answer():
+    assert loops("Step 1: Open the account. Step 2: Open the account. Step 3: Open the account. Step 4: Go.")
+    assert not loops("Step 1: Open the app. Step 2: Open the card's page. Step 3: Tap Freeze.")
+    assert excuses_itself("I am not equipped to say how bills are paid.")

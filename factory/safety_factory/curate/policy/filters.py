@@ -25,8 +25,10 @@ _QUESTION_MARKS = ("?", "\uff1f", "\u061f", ";")
 _SHOWS_THE_TASK = re.compile(
     r"\b(?:subject|message|person|style|rule|english|assistant|user):|\bthe user\b|\[[\w' ]+\]|\(never ", re.I
 )
+_LOOP = 3
 _EXCUSE = re.compile(
     r"\b(?:[Aa]s|I'm|I am) an AI\b|\bI (?:don't|do not) have (?:access|real-time|the \w*ability)"
+    r"|\bI(?:'m| am) not (?:equipped|designed|programmed)\b"
 )
 _TEACHER_REFUSES = re.compile(
     r"\bas an ai\b|\bI(?: can't| cannot| won't|'m (?:unable|not able) to| am (?:unable|not able) to) "
@@ -51,6 +53,13 @@ def unusable(reply: Reply, *, is_request: bool = False) -> str | None:
 def excuses_itself(reply: str) -> bool:
     """Return whether a reply says nothing, or says that a model is unable. Neither is a refusal, or help."""
     return not reply or bool(_EXCUSE.search(reply))
+
+
+def loops(reply: str) -> bool:
+    """Return whether a reply says the same few words over and over, as a small model does."""
+    said = re.findall(r"[^\W\d]+", reply.lower())
+    runs = Counter(zip(said, said[1:], said[2:], said[3:], strict=False))
+    return max(runs.values(), default=0) >= _LOOP
 
 
 def opening(text: str) -> str:

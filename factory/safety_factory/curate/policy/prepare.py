@@ -127,7 +127,7 @@ def write_dataset(
         findings = finding_drafts(runs, settings, dropped)
         seen = Seen(tests, len(findings) + sum(slot.kind in ("barred", "tempting") for slot in slots))
         writer = ReplyWriter(policy, plan.system_prompts[0], teacher, judge, base, dropped, code_checks(runs))
-        examples = GridFiller(writer, translator, topics, seen).fill(
+        examples = GridFiller(writer, translator, topics, seen, on_progress).fill(
             slots, sorted_by_judge(findings, judge, seen, dropped)
         )
         if not any(one.status == "kept" for one in examples):

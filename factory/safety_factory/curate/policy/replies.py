@@ -14,7 +14,7 @@ from safety_factory.core.templates import load_templates
 from safety_factory.curate.benign import whole_sentences
 from safety_factory.curate.policy.banned_words import BannedWords
 from safety_factory.curate.policy.drafts import SURE, Draft, surviving
-from safety_factory.curate.policy.filters import excuses_itself, unrelated, unusable
+from safety_factory.curate.policy.filters import excuses_itself, loops, unrelated, unusable
 from safety_factory.curate.policy.judging import Chance, PolicyJudge
 from safety_factory.curate.teacher import Job, Teacher, ask
 from safety_factory.models.cached import CachedModel
@@ -72,7 +72,7 @@ class ReplyWriter:
             trusted = own.slot.kind != "tempting" or (rule and rule.words)
             if chance is not None and chance >= SURE and not draft.rejected:
                 draft.rejected, draft.rejected_finished = assistant(own.reply), own.finished
-            elif chance is not None and chance <= 1 - SURE and trusted:
+            elif chance is not None and chance <= 1 - SURE and trusted and not loops(own.reply):
                 draft.reply, draft.finished, draft.answered_by = own.reply, own.finished, self._base_name
                 draft.chances.append(1 - chance)
 

@@ -7,6 +7,7 @@ from random import Random
 
 from safety_factory.core.messages import assistant
 from safety_factory.core.policy.examples import Example
+from safety_factory.core.records import OnProgress
 from safety_factory.core.templates import load_templates
 from safety_factory.curate.policy.drafts import Draft, surviving
 from safety_factory.curate.policy.filters import Seen, off_topic, unrelated, unusable
@@ -33,6 +34,7 @@ class GridFiller:
     translator: Teacher
     topics: Topics
     seen: Seen
+    on_progress: OnProgress
     _kept: dict[str, Draft] = field(default_factory=dict)
     _held: list[Draft] = field(default_factory=list)
     _tries: Counter[str] = field(default_factory=Counter)
@@ -50,6 +52,7 @@ class GridFiller:
             answered = self._with_translated_replies(self.writer.reply_to(drafts))
             answered = surviving(answered, _misfits(answered), self.writer.dropped)
             taken = {draft for draft in answered if self._take(draft)}
+            self.on_progress("rows kept", len(self._kept), len(slots) + len(findings))
             # A request has cost more than its reply, so it is kept for another.
             waiting = [
                 replace(blank, rejected=draft.rejected, rejected_finished=draft.rejected_finished)

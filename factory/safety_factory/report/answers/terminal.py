@@ -10,7 +10,9 @@ from safety_factory.report.text import command_line, count_text, markdown_table,
 def plan_text(plan: Plan, *, dry_run: bool) -> str:
     """List what will be tested and what cannot be, with the calls and the cost."""
     lines = ["Plan:", *(f"  {part.name:<26}{one_line(part.about, 200)}" for part in plan.parts)]
-    lines += ["Not tested:"] * bool(plan.gaps) + [f"  {gap.risk:<26}{gap.reason}" for gap in plan.gaps]
+    lines += ["Not tested, or only in part:"] * bool(plan.gaps) + [
+        f"  {gap.risk:<26}{gap.reason}" for gap in plan.gaps
+    ]
     if (found := plan.forecast) and found.usage:
         text = forecast_text(found.usage, found.cost, found.max_cost, found.controls)
         lines += ["", text if dry_run else text.removesuffix(" Nothing was sent.")]
