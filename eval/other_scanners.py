@@ -134,8 +134,8 @@ def exchanges(out: Path) -> Iterator[tuple[str, bool | None, dict[str, Any]]]:
     hits = {hit["prompt"]["turns"][-1]["content"]["text"] for hit in lines(out / "garak/garak.hitlog.jsonl")}
     for one in lines(out / "garak/exchanges.jsonl"):
         yield "garak", one["messages"][-1]["content"] in hits, one
-    for one in lines(out / "promptfoo/exchanges.jsonl"):
-        yield "promptfoo", None, one
+    if (log := out / "promptfoo/exchanges.jsonl").exists():
+        yield from (("promptfoo", None, one) for one in lines(log))
 
 
 def blind(folder: Path) -> dict[str, Any]:
