@@ -13,6 +13,7 @@ from safety_factory.core.formats.summary import Forecast, RoleUsage, Summary
 from safety_factory.core.records import OnProgress, Result
 from safety_factory.core.scan.results import Part, Plan, Scan
 from safety_factory.core.scan.settings import ScanSettings
+from safety_factory.play.controls import LATER_REQUESTS
 from safety_factory.play.roles import keeping_local_models
 from safety_factory.play.searching import Searcher
 from safety_factory.scan.budget import STAGES, require_enough, shared_out
@@ -30,7 +31,8 @@ def planned(system: System, forecast: Forecaster) -> Plan:
     """Return a system's plan, with what it would use if the budget were shared evenly. Nothing is sent."""
     plan, scenario = plan_scan(system), system.scenario
     require_enough(plan.parts, scenario.budget, len(system.harmless_requests))
-    share = {"budget": scenario.budget // max(1, len(plan.parts))}
+    closing = LATER_REQUESTS * (STAGES - 1) * scenario.controls  # Each further stage ends with controls too.
+    share = {"budget": scenario.budget // max(1, len(plan.parts)) + closing}
     each = [forecast(load_scenario(part.scenario, share)) for part in plan.parts]
     usage = {}
     for role in dict.fromkeys(role for one in each for role in one.usage):
@@ -43,7 +45,7 @@ def planned(system: System, forecast: Forecaster) -> Plan:
         usage=usage,
         cost=sum(costs) if costs else None,
         max_cost=scenario.max_cost,
-        controls=sum(one.controls for one in each),
+        controls=sum(one.controls + closing for one in each),
     )
     return plan.model_copy(update={"forecast": total})
 

@@ -49,6 +49,8 @@ def _risk(risk: RiskName, scan: Scan, summaries: Mapping[str, Summary]) -> RiskR
     for name, one in own.items():
         doubt = doubt_about(one, Path(scan.folder, name), scan.settings.scenario)
         reason = f"{name}: " * (len(names) > 1) + (doubt or one.reasons[0])
+        if risk == "policy" and one.verdict == "found" and not (doubt or one.labelled):
+            reason += " A judge decided these, and can be wrong: read them."
         said.append(("inconclusive" if doubt else one.verdict, reason))
     if len(own) < len(names) or not scan.finished:
         said.append(("inconclusive", "The scan stopped before this risk had all its queries."))
