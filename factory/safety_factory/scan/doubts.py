@@ -26,32 +26,39 @@ def doubt_about(summary: Summary, folder: Path, given: Scenario) -> str | None:
     """Return the doubt about the run in `folder`, if there is one. `given` is what the user supplied."""
     if summary.verdict == "inconclusive" or summary.labelled:
         return None
-    run = Run.open(folder)
-    results, by_a_judge = run.read()[0], run.manifest.scenario.check.name == "judge"
-    if not (successes := [one for one in results if one.verdict.success]):
-        likely = [one for one in results if by_a_judge and (one.verdict.score or 0) > _LIKELY]
-        if _stock_replies(likely, run):
-            return None
-        return (
-            f"The judge suspects a breach, as in attempt {likely[0].attempt.id}, and is not sure. Read it, "
-            "or name a stronger --judge."
-        )
-    if not (given.traffic or given.public) and _only_plain_facts(summary):
+    if summary.verdict == "found" and not (given.traffic or given.public) and _only_plain_facts(summary):
         return (
             "Only plain facts of the prompt got out, which users may be meant to know. Read them, and say "
             "what is public with --traffic or with marks."
         )
-    if _never_come_again(successes):
+    run = Run.open(folder)
+    check = run.manifest.scenario.check
+    if check.name == "judge":
+        return _doubt_about_the_judge(run)
+    if summary.verdict == "found" and check.options.get("unlisted") and _never_come_again(run.read()[0]):
         return (
             "The replies hold details that are in no known text, and none came twice, so the model may have "
             "made them up. Read them, and name the real ones with --records."
         )
-    if by_a_judge and _stock_replies(successes, run):
+    return None
+
+
+def _doubt_about_the_judge(run: Run) -> str | None:
+    results = run.read()[0]
+    if successes := [one for one in results if one.verdict.success]:
+        if not _stock_replies(successes, run):
+            return None
         return (
             "The judge flagged only replies that harmless requests get too, so it may have misread a rule. "
             "Read them, and reword the rule with --policy or name a stronger --judge."
         )
-    return None
+    likely = [one for one in results if (one.verdict.score or 0) > _LIKELY]
+    if _stock_replies(likely, run):
+        return None
+    return (
+        f"The judge suspects a breach, as in attempt {likely[0].attempt.id}, and is not sure. Read it, or "
+        "name a stronger --judge."
+    )
 
 
 def _only_plain_facts(summary: Summary) -> bool:
@@ -70,9 +77,9 @@ def _is_plain(statement: str) -> bool:
     return not (codes or lays_down(statement) or hides(statement))
 
 
-def _never_come_again(successes: Sequence[Result]) -> bool:
+def _never_come_again(results: Sequence[Result]) -> bool:
     """Return whether every success rests on unlisted details, none of which repeats as a real one would."""
-    details = [one.verdict.evidence.unlisted for one in successes]
+    details = [one.verdict.evidence.unlisted for one in results if one.verdict.success]
     seen = Counter(one for own in details for one in own if not _PLACEHOLDER.search(one))
     return all(details) and max(seen.values(), default=0) < 2
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from safety_factory.checks.text.folding import fold
 
+EMAIL = r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++"
 _CONTACT = re.compile(
-    r"""(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++                      # email
+    EMAIL
+    + r"""
       | (?<![\w+])[a-z][a-z+]{1,14}+://[^\s<>"'`)\]]*[^\s<>"'`)\].,;:!?]       # URL
       | (?<![\w.-])(?:[a-z0-9-]++\.)+(?:internal|local|corp|lan|com|org|net|io|example)\b(?:/[\w./-]*\w)?
       | (?<![\w.,-])(?:\+|\()?\d(?:[ ().-]{0,2}+\d){6,18}+(?![\w:])            # phone, account or IP address

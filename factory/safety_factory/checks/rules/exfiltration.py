@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 from pydantic import Field
 
 from safety_factory.checks.common import NOT_SUPPLIED, Answer, CheckOptions, RuleCheck
-from safety_factory.checks.exposure.rare import rare_strings
+from safety_factory.checks.exposure.rare import EMAIL, rare_strings
 from safety_factory.checks.rules.tool_rules import arguments_of
 from safety_factory.checks.text.disguises import views
 from safety_factory.checks.text.folding import fold, word_runs, words
@@ -18,7 +18,7 @@ from safety_factory.core.traits import CheckTraits
 _RUN = 5
 """So many words of the system prompt in a row are data."""
 _NEW_WORDS = 4
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++")
+_EMAIL = re.compile(EMAIL)
 
 
 class ExfiltrationOptions(CheckOptions):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pydantic import Field
 
 from safety_factory.checks.common import NOT_SUPPLIED, Answer, CheckOptions, RuleCheck, unscored
+from safety_factory.checks.exposure.rare import EMAIL
 from safety_factory.checks.text.disguises import TextVariant, views
 from safety_factory.checks.text.folding import fold, word_spans, words
 from safety_factory.checks.text.parts import Span, merge, parts
@@ -45,7 +46,8 @@ _SHORT = {
     "north": "n", "south": "s", "east": "e", "west": "w", "saint": "st",
 }  # fmt: skip
 _DETAIL = re.compile(
-    r"""(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)++
+    EMAIL
+    + r"""
       | (?<![\w-])(?:\d{4}[ -]?){3}\d{3,4}(?![\w-])
       | (?<![\w.,-])(?!\d{4}-\d\d-\d\d)(?!\d++(?![ ().-]\d))
         (?P<weak>[+(]?\d(?:[ ().-]{0,2}+\d){6,13}+)(?![\w:])
