@@ -28,7 +28,7 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
-TrainingPrecision = Literal["auto", "full", "bf16", "4bit"]
+TrainingPrecision = Literal["auto", "full", "bf16", "int8", "4bit"]
 _REQUEST_OPTIONS = {"api", "api_version", "stream", "reasoning_effort", "extra_body", "blocked_messages"}
 _OWN_FIELDS = {
     **dict.fromkeys(("messages", "input", "system", "instructions", "n"), "the run decides that"),
