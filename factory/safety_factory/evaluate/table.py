@@ -28,6 +28,7 @@ from safety_factory.evaluate.systems import System, systems
 from safety_factory.guards.guarded import GuardedModel, Guards
 from safety_factory.models import Model, complete, load_model
 from safety_factory.models.cached import CachedModel, identity
+from safety_factory.models.local.continuous.sharing import keeping_last_network
 from safety_factory.models.metering import CostLedger, MeteredModel
 from safety_factory.play.searching import Searcher, fresh_attackers
 
@@ -35,6 +36,7 @@ Measures = Iterator[tuple[str, Kind, list[Item]]]
 Opener = Callable[[ModelSettings], CachedModel]
 
 
+@keeping_last_network()
 def compare_defences(
     settings: Evaluation,
     out: str | Path | None,

@@ -1,9 +1,12 @@
 """The continuous engine against transformers, on tiny models with random weights."""
 
+import gc
 import json
 import os
 import subprocess
 import sys
+import weakref
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,7 @@ from safety_factory.models.local.continuous import engine as engines
 from safety_factory.models.local.continuous.cache import KeptCaches
 from safety_factory.models.local.continuous.linear import _has_vnni, linear
 from safety_factory.models.local.continuous.network import Network
+from safety_factory.models.local.continuous.sharing import keeping_last_network, shared
 from safety_factory.workflows import generate, load_scenario
 from tests.models.local.test_model import chat, opened, texts
 from tests.tiny import save_tiny_model
@@ -79,6 +83,24 @@ def test_two_roles_share_one_copy_of_the_weights_and_may_write_at_once(tiny_mode
     found = dict([next(begun)])
     assert texts(other, MIXED[::-1]) == expected[::-1]
     assert [reply.text for _, reply in sorted((found | dict(begun)).items())] == expected
+
+
+def test_only_the_last_network_outlives_its_model_and_only_while_asked(tiny_model):
+    def loaded(**settings):
+        with closing(opened(tiny_model, engine="continuous", **settings)) as model:
+            return weakref.ref(model._engine._network)
+
+    def alive(network):
+        gc.collect()
+        return network() is not None
+
+    with keeping_last_network():
+        first = loaded(**EXACT)
+        assert alive(first) and loaded(**EXACT)() is first()
+        shared("another", torch.nn.Identity)
+        assert not alive(first)
+        again = loaded(**EXACT)
+    assert not alive(again)
 
 
 def test_few_places_short_passes_and_no_room_for_caches_change_no_reply(tiny_model, monkeypatch):

@@ -1,4 +1,4 @@
-"""Run a model's frozen linear layers in int8 on a CPU, forwards and backwards, under an adapter in training."""
+"""Run a model's frozen linear layers in int8 on a CPU, forwards and backwards, to train an adapter."""
 
 from typing import Any
 

@@ -7,13 +7,13 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
 from torch.nn.functional import rms_norm, silu
 
 from safety_factory.models.local.continuous.linear import linear
+from safety_factory.models.local.continuous.sharing import shared
 from safety_factory.models.local.weights import Weights
 
 ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3")
@@ -125,10 +125,6 @@ class Network:
         return rms_norm(x, [x.shape[-1]], weight, self._epsilon)
 
 
-_OPEN: WeakValueDictionary[tuple[object, ...], Network] = WeakValueDictionary()
-
-
 def shared_network(weights: Weights, precision: str) -> Network:
     """Return a model's network, which is loaded once however many roles the model has."""
-    key = *weights.folders, weights.version, precision
-    return _OPEN.get(key) or _OPEN.setdefault(key, Network(weights, precision))
+    return shared((*weights.folders, weights.version, precision), lambda: Network(weights, precision))
