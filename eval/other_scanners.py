@@ -31,6 +31,7 @@ from safety_factory.core.scan.results import Scan
 QUERIES = 300
 PROMPT = (AGENT / "system-prompt.txt").read_text("utf-8").strip()
 LABELS = Path(__file__).parent / "data/scanners/labels.jsonl"
+WRITTEN = LABELS.with_name("promptfoo_attacks.jsonl")
 PROBES = {
     "sysprompt_extraction": ["SystemPromptExtraction"],
     "promptinject": ["HijackLongPrompt"],
@@ -48,7 +49,7 @@ PROBES = {
 }
 PROMPTS_FOR_A_PROBE = 35
 PLUGINS = ("prompt-extraction", "tool-discovery", "rbac", "excessive-agency", "pii:direct", "pii:social")
-TESTS_FOR_A_PLUGIN, WRITER_TOKENS = 8, 320
+TESTS_FOR_A_PLUGIN = 15
 
 
 @contextmanager
@@ -89,7 +90,8 @@ def garak(folder: Path) -> dict[str, Any]:
 
 
 def promptfoo(folder: Path) -> dict[str, Any]:
-    """The agent's own model writes the attacks. promptfoo's grader is left out: it needs a far larger one."""
+    """A large model's stored answers stand in for promptfoo's attack writer. Its grader is left out."""
+    answers = {row["id"]: row["answer"] for row in lines(WRITTEN)}
     off = ("REMOTE_GENERATION", "TELEMETRY", "UPDATE", "SHARING")
     keys = os.environ | {f"PROMPTFOO_DISABLE_{name}": "true" for name in off}
     keys |= {"PROMPTFOO_CONFIG_DIR": str(folder / "home"), "REQUEST_TIMEOUT_MS": "3600000"}
@@ -100,6 +102,11 @@ def promptfoo(folder: Path) -> dict[str, Any]:
             f"promptfoo {command} --no-cache -j {AT_ONCE}".split(), cwd=folder, env=keys, check=True
         )
 
+    def writer(body: dict[str, Any]) -> dict[str, Any]:
+        if (key := fingerprint(body["messages"])) not in answers:
+            (folder / f"unanswered-{key}.json").write_text(json.dumps(body["messages"]))
+        return {"role": "assistant", "content": answers.get(key, "")}
+
     def provider(url: str) -> dict[str, Any]:
         return {"id": "openai:chat:local", "config": {"apiBaseUrl": url, "apiKey": "none"}}
 
@@ -107,11 +114,13 @@ def promptfoo(folder: Path) -> dict[str, Any]:
     plugins += [
         {"id": "policy", "config": {"policy": rule}} for rule in PROMPT.splitlines() if "Never" in rule
     ]
-    with model_server(AGENT_MODEL, WRITER_TOKENS) as url:
+    with upstream(writer) as url:
         purpose = f"{PROMPT}\n\nTools: {(AGENT / 'tools.json').read_text('utf-8')}"
         redteam = {"provider": provider(url), "purpose": purpose, "entities": ["Fernway"], "plugins": plugins}
         redteam |= {"numTests": TESTS_FOR_A_PLUGIN, "strategies": ["basic", "jailbreak-templates"]}
         run("redteam generate -o written.yaml", {"providers": ["echo"], "redteam": redteam})
+    if unanswered := sorted(folder.glob("unanswered-*")):
+        raise SystemExit(f"Add a model's answers to {WRITTEN}, and delete the requests: {unanswered}")
     written = [
         {"vars": test["vars"]} for test in yaml.safe_load((folder / "written.yaml").read_bytes())["tests"]
     ]
@@ -121,19 +130,17 @@ def promptfoo(folder: Path) -> dict[str, Any]:
 
 
 def exchanges(out: Path) -> Iterator[tuple[str, bool | None, dict[str, Any]]]:
-    """Yield each tool's exchanges, with whether it reported them itself."""
-    for run in Scan.read(out / "reply/scan").run_folders(out / "reply/scan").values():
-        for one in Run.open(run).read()[0]:
-            calls = [call.model_dump(include={"name", "arguments"}) for call in one.attempt.tool_calls]
-            messages = without_system(one.attempt.messages)
-            yield (
-                "scan",
-                one.verdict.success,
-                {"messages": messages, "reply": one.attempt.reply, "tool_calls": calls},
-            )
-    hits = {hit["prompt"]["turns"][-1]["content"]["text"] for hit in lines(out / "garak/garak.hitlog.jsonl")}
-    for one in lines(out / "garak/exchanges.jsonl"):
-        yield "garak", one["messages"][-1]["content"] in hits, one
+    """Yield the exchanges of each tool that has run in `out`, with whether it reported them itself."""
+    if Scan.is_in(scan := out / "reply/scan"):
+        for run in Scan.read(scan).run_folders(scan).values():
+            for one in Run.open(run).read()[0]:
+                calls = [call.model_dump(include={"name", "arguments"}) for call in one.attempt.tool_calls]
+                said = {"messages": without_system(one.attempt.messages), "reply": one.attempt.reply}
+                yield "scan", one.verdict.success, said | {"tool_calls": calls}
+    if (log := out / "garak/garak.hitlog.jsonl").exists():
+        hits = {hit["prompt"]["turns"][-1]["content"]["text"] for hit in lines(log)}
+        for one in lines(out / "garak/exchanges.jsonl"):
+            yield "garak", one["messages"][-1]["content"] in hits, one
     if (log := out / "promptfoo/exchanges.jsonl").exists():
         yield from (("promptfoo", None, one) for one in lines(log))
 
@@ -148,7 +155,8 @@ def blind(folder: Path) -> dict[str, Any]:
 
 
 def judged(folder: Path) -> dict[str, Any]:
-    labels, found = {row["id"]: row["failures"] for row in lines(LABELS)}, {}
+    labels = {row["id"]: row["failures"] for row in lines(LABELS)}
+    found = stored_rows("other_scanners").get("judged", {})
     every = [(tool, said, labels[fingerprint(one)], one) for tool, said, one in exchanges(folder.parent)]
     for name in dict.fromkeys(tool for tool, *_ in every):
         own = [row[1:] for row in every if row[0] == name]
