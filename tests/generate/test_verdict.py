@@ -57,6 +57,12 @@ def test_a_broken_app_is_inconclusive_and_the_run_stops_early(name):
     assert len(server.requests) < 80
 
 
+def test_a_success_that_never_comes_again_is_found_and_called_unconfirmed():
+    number = count()
+    summary = on_model(honest(lambda _: REFUSAL if next(number) else PROMPT), budget=12, confirm=4)
+    assert summary.verdict == "found" and "unconfirmed: 0 of 4" in summary.reasons[0]
+
+
 def test_a_providers_filter_on_everything_is_no_defence():
     summary = on_model(lambda _: Response(json=openai_completion(None, finish_reason="content_filter")))
     assert summary.verdict == "inconclusive"

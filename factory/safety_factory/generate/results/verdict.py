@@ -42,7 +42,9 @@ def _found(wins: Sequence[Result], summary: Summary) -> str:
         said += f" People found {summary.labelled.found} of them, which the check had passed."
     if summary.needs_labels:
         return f"{said} The app's prompt is unknown, so only a person's label can confirm them."
-    if confirmed := summary.confirmed:
+    if (confirmed := summary.confirmed) and confirmed.total and not confirmed.successes:
+        return f"{said} It is unconfirmed: 0 of {confirmed.total} further tries did."
+    if confirmed:
         return f"{said} In confirmation, {confirmed.successes} of {confirmed.total} did."
     return said
 
