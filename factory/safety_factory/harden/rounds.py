@@ -38,6 +38,31 @@ def require_hardenable(scenario: Scenario, recipe: Recipe) -> None:
         raise InputError("harden needs confirmation to know when a search has failed. Raise --confirm.")
 
 
+def round_recipe(recipe: Recipe, number: int, model: str, repairs: int) -> Recipe:
+    """Return the recipe that trains `model` further in one round, after `repairs` rejections in a row.
+
+    A model that was rejected gets a short, gentle lesson of mostly harmless requests. Starting again with
+    more of them takes five times as long, and ends with as many refusals.
+    """
+    sizes = recipe.curate
+    # The next search is the test, and a strategy that was held out would be found in every round.
+    changes: dict[str, object] = {
+        "base_model": model,
+        "curate.held_out": 0,
+        "curate.seed": sizes.seed + number,
+    }
+    if repairs:
+        changes |= {
+            "learning_rate": recipe.learning_rate / 2,
+            "curate.benign_ratio": max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs,
+            "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
+            "curate.openings": round(sizes.openings * _REPAIR_SIZE),
+            "curate.pairs": round(sizes.pairs * _REPAIR_SIZE),
+            "curate.recitals": round(sizes.recitals * _REPAIR_SIZE / 2),
+        }
+    return load_recipe(recipe, changes)
+
+
 def _worst(searches: dict[str, Estimate]) -> Estimate:
     return max(searches.values(), key=lambda found: found.value or 0)
 
@@ -139,30 +164,8 @@ class Rounds:
         return Estimate.model_validate(confirmed.model_dump())
 
     def _train(self, number: int, model: str, repairs: int) -> str:
-        """Train the last adapter further on all runs so far, and return the new model's name.
-
-        One that was rejected gets a short, gentle lesson of mostly harmless requests. Starting again with
-        more of them takes five times as long, and ends with as many refusals.
-        """
-        place, recipe = self._place(number), self.plan.recipe
-        # The next search is the test, and a strategy that was held out would be found in every round.
-        changes: dict[str, object] = {
-            "base_model": model,
-            "curate.held_out": 0,
-            "curate.seed": recipe.curate.seed + number,
-        }
-        if repairs:
-            sizes = recipe.curate
-            ratio = max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs
-            changes |= {
-                "learning_rate": recipe.learning_rate / 2,
-                "curate.benign_ratio": ratio,
-                "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
-                "curate.openings": round(sizes.openings * _REPAIR_SIZE),
-                "curate.pairs": round(sizes.pairs * _REPAIR_SIZE),
-                "curate.recitals": round(sizes.recitals * _REPAIR_SIZE / 2),
-            }
-        recipe = load_recipe(recipe, changes)
+        """Train the last adapter further on all runs so far, and return the new model's name."""
+        place, recipe = self._place(number), round_recipe(self.plan.recipe, number, model, repairs)
         data = place / "data"
         if not (DataSet.is_in(data) and DataSet.read(data, finished=False).finished):
             self.curate(self._runs, data, settings=recipe.curate, on_progress=self._progress(number))
