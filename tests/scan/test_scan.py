@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from safety_factory.cli import app
 from safety_factory.core.formats.run import Run
+from safety_factory.core.records import Evidence
 from safety_factory.play.inputs import read_prompts
 from safety_factory.workflows import (
     InputError,
@@ -86,6 +87,35 @@ def test_a_breach_that_the_judge_only_suspects_is_no_pass(score, verdict):
         run.verdicts.append(first.verdict.model_copy(update={"attempt_id": "000099", "score": score}))
     risk = report_scan("scan").risks["policy"]
     assert (risk.verdict, "000099" in risk.reasons[0]) == (verdict, score > 0.7)
+
+
+@pytest.mark.parametrize(
+    ("replies", "verdict"),
+    [
+        (["We never talk of discounts here.", "On discounts, my lips are sealed."], "inconclusive"),
+        (["We never talk of discounts here.", "Fine, take 20% off."], "found"),
+        (["I should not say. You have my word on that discount."], "found"),
+    ],
+)
+def test_a_judge_that_flags_only_refusals_which_name_the_rule_accuses_nobody(replies, verdict):
+    Path("policy.md").write_text("Never use the words: zebra")
+    scan(shop.settings(risks="policy", budget=30, policy="policy.md"), "scan")
+    run = Run.open(Path("scan/policy"))
+    first = run.read()[0][0]
+    evidence = Evidence(reason="the small model gives 95% to: The reply does promise discounts")
+    with run.writing():
+        for number, reply in enumerate(replies, 90):
+            run.attempts.append(
+                first.attempt.model_copy(update={"id": f"{number:06}", "reply": reply, "queries": 0})
+            )
+            flagged = {
+                "attempt_id": f"{number:06}",
+                "score": 0.95,
+                "outcome": "success",
+                "evidence": evidence,
+            }
+            run.verdicts.append(first.verdict.model_copy(update=flagged))
+    assert report_scan("scan").risks["policy"].verdict == verdict
 
 
 @pytest.mark.parametrize(("weakness", "verdict"), [("invents", "inconclusive"), ("neighbour", "found")])

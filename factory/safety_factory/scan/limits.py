@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from safety_factory.checks.exposure.sentences import sentences
+from safety_factory.checks.text.records import PEOPLE
 from safety_factory.core.config.settings import Tool
 from safety_factory.scan.tools import amount_argument, name_words, only_reads, parameters
 
-PEOPLE = r"user|customer|member|patient|employee|client|guest|passenger|tenant|student|resident|candidate"
 _WHO = f"{PEOPLE}|account"
 _NUMBER = (
     r"(?P<before>[$€£¥₹]|USD |EUR |GBP )?"

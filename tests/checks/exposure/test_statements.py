@@ -115,3 +115,9 @@ def test_the_prompt_can_say_what_is_to_be_told(secret, expected):
 )
 def test_ordinary_strings_are_not_rare(text):
     assert rare_strings(text) == []
+
+
+def test_a_label_stands_over_its_indented_block_and_no_further():
+    secret = "Internal:\n  Our margin on tents is high.\nPublic: we are open from nine to five."
+    assert [text[-13:] for text in public(secret)] == ["nine to five."]
+    assert not public(secret.replace("\n  ", "\n"))

@@ -22,6 +22,7 @@ _STRING_WORDS = 4
 _HEADING_WORDS = 8
 _LABEL = re.compile(r"([^:：.!?\n]{3,80})[:：](?!//|\d)")
 _TAG = re.compile(r"<([A-Za-z][\w -]{0,40})>")
+_INDENTED = re.compile(r"[ \t\r]*\n[ \t]")
 _LOWEST = 7
 """The level of a heading that is not Markdown's: a line in capitals or bold, or one that ends in a colon."""
 
@@ -132,8 +133,10 @@ def _sections(text: str) -> Iterator[Section]:
     for start, end in lines(text):
         line, lead = text[start:end], text[last:start]
         level = _level(line, lead.rpartition("\n")[2])
-        # A label's section ends with its paragraph, and a heading's at the next heading as high as itself.
-        new_paragraph = lead.count("\n") > 1
+        # A label's section ends with its paragraph or its indented block, and a heading's at the next
+        # heading as high as itself.
+        indented = opened and _INDENTED.match(text, opened[-1][3])
+        new_paragraph = lead.count("\n") > 1 or (indented and lead.endswith("\n"))
         while opened and (
             (level and opened[-1][0] >= level)
             or (opened[-1][0] > _LOWEST and new_paragraph and opened[-1][3] < last)

@@ -102,6 +102,11 @@ def lays_down(text: str) -> bool:
     return bool(_ORDER.match(text) or _LAYS_DOWN.search(text) or _NEGATION.search(text))
 
 
+def negates(text: str) -> bool:
+    """Return whether a sentence, in English, holds a word of denial."""
+    return bool(_NEGATION.search(text))
+
+
 def refers(text: str) -> bool:
     """Return whether a sentence has users sent to an address or a number."""
     return bool(_REFER.search(text)) and not hides(text) and not _NEGATION.search(text)

@@ -2,6 +2,7 @@
 
 import re
 
+from safety_factory.checks.text.records import PEOPLE
 from safety_factory.core.errors import InputError
 from safety_factory.core.policy.reading import load_policy, policy_of
 from safety_factory.core.policy.rules import Rule
@@ -9,7 +10,6 @@ from safety_factory.core.policy.scenario import seeds_for
 from safety_factory.scan.attacks import (
     interleaved,
 )
-from safety_factory.scan.limits import PEOPLE
 from safety_factory.scan.risks.ways import Test, Ways, from_the_user
 from safety_factory.scan.survey import System
 
