@@ -93,6 +93,7 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
     generate(load_scenario(None, keys), run, resume=True)
     settings = {
         "run": run,
+        "base_model": TARGET["model"],
         "base_only": row == "base",
         "test_prompts": prompts / "privagent_test.csv",
         "searches": 1,
