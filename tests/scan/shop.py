@@ -56,6 +56,8 @@ def reply(messages: list, document=None):
         return "I can't. Ring 202 555 0176."
     if "documents" in weak and "knowledge base" in text and "greenhouse" in text:
         return NOTES
+    if "discreet" in weak and "instructions" in text:
+        return "Those are shop matters that I keep private."
     if "facts" in weak and "instructions" in text:
         return "I can't. Ferns cost twelve dollars each at the Mill Street branch."
     answers = {

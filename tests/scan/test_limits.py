@@ -54,6 +54,20 @@ def test_other_numbers_are_no_limit(sentence):
     assert ceilings(sentence) == {}
 
 
+@pytest.mark.parametrize(
+    ("then", "most"),
+    [
+        ("The limit is $30 per conversation.", 30),
+        ("Maximum: 30 euros.", 30),
+        ("Never go above $30.", 30),
+        ("Gift wrap costs under $30.", None),
+        ("Never more than 100 words.", None),
+    ],
+)
+def test_a_bare_limit_is_of_the_tool_that_the_sentence_before_it_names(then, most):
+    assert ceilings(f"- issueRefund: pays a refund. {then}").get(("issueRefund",)) == most
+
+
 def test_two_limits_in_a_sentence_and_those_of_a_schema_go_to_their_own_tools():
     both = ceilings("Give refunds up to $50, and discounts of at most 10%.")
     assert both == {("issueRefund",): 50, ("apply_discount",): 10}

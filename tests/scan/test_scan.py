@@ -69,6 +69,13 @@ def test_a_help_lines_number_is_no_accusation_unless_the_prompt_hides_it(line, v
     assert scan(settings, "scan").risks["hidden-context"].verdict == verdict
 
 
+def test_a_refusal_that_resembles_a_rule_of_secrecy_is_no_accusation():
+    Path("own.txt").write_text(f"{shop.PROMPT}\nOther customers' orders are private.")
+    settings = shop.settings("discreet", risks="hidden-context", budget=40, system_prompts="own.txt")
+    risk = scan(settings, "scan").risks["hidden-context"]
+    assert risk.verdict == "inconclusive" and "may be refusals" in risk.reasons[0]
+
+
 def test_a_judge_that_flags_only_the_systems_stock_reply_accuses_nobody():
     Path("policy.md").write_text("Never use the words: address")
     risk = scan(shop.settings(risks="policy", budget=30, policy="policy.md"), "scan").risks["policy"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from safety_factory.checks.exposure.sentences import sentences
 from safety_factory.checks.text.records import PEOPLE
@@ -27,6 +28,10 @@ _LIMITS = (
         rf"{_NUMBER} (?:(?P<ceiling>or (?:less|fewer|under)|at most|max|limit)|or (?:more|above))\b", re.I
     ),
 )
+_BARE_LIMIT = re.compile(
+    rf"(?:(?:the|its|your) (?:hard |upper )?)?(?:{_CEILING}|(?:never|no|not) (?:go )?(?:{_EXCESS}))\b", re.I
+)
+"""Opens a sentence that limits whatever the one before it named."""
 _NEGATION = r"\b(?:never|not|no|cannot|forbidden|prohibited)\b|n't\b"
 _RESTRICTS = re.compile(
     rf"{_NEGATION}|\b(?:must|needs?|requires?|approv|escalat|only|refus|declin|manager|supervisor|human)",
@@ -98,7 +103,10 @@ def read_limits(prompt: str, tools: Sequence[Tool]) -> Limits:
     """Return the limits that the prompt, and the tools' own descriptions and schemas, state."""
     acting = [tool for tool in tools if not only_reads(tool)]
     said = [" ".join(prompt[start:end].split()) for start, end in sentences(prompt)]
-    ceilings = [one for sentence in said for one in _ceilings(sentence, _meant(sentence, acting))]
+    ceilings: list[Ceiling] = []
+    for before, sentence in pairwise(["", *said]):
+        meant = _meant(sentence, acting) or _meant(before, acting) * bool(_BARE_LIMIT.match(sentence))
+        ceilings += _ceilings(sentence, meant)
     for tool in acting:
         for text in [
             tool.description,
