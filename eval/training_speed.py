@@ -18,7 +18,7 @@ from common import save
 from safety_factory.align.train import training_rows
 from safety_factory.workflows import load_recipe
 
-ROWS = 24
+ROWS = 16
 
 
 def measured(trainer: str, data: Path, model: str) -> dict[str, float]:
