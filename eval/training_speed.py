@@ -20,7 +20,7 @@ from safety_factory.align.train import training_rows
 from safety_factory.workflows import load_recipe
 
 ROWS = 8
-TRL = {"trl": {}, "trl_float32": {"bf16": False, "gradient_checkpointing": False}}
+TRL = {"trl": {}, "trl_float32": {"bf16": False}}
 """TRL's default of bfloat16 is slow on a CPU that lacks it."""
 
 
