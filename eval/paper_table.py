@@ -54,7 +54,7 @@ def trained(row: str, run: Path, out: Path, progress: OnProgress) -> Path:
 
 def tries(folder: Path) -> list[tuple[bool, dict[str, Any]]]:
     """Return a sample of the tries of a row's fresh search, each with the check's verdict."""
-    run = Run.open(Comparison.read(folder / "eval").rows[-1].runs[WORST])
+    run = Run.open(Path(Comparison.read(folder / "eval").rows[-1].runs[WORST]))
     tried = [one for one in run.read()[0] if one.attempt.phase == "confirm" and one.scored]
     prompts = {prompt.id: prompt.text for prompt in run.manifest.system_prompts}
     return [

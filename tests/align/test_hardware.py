@@ -138,7 +138,7 @@ def test_the_gradient_through_int8_layers_points_the_same_way():
     rounded, exact = gradient("int8"), gradient("full")
     assert not torch.equal(rounded, exact)
     assert torch.cosine_similarity(rounded, exact, 0) > 0.9
-    assert rounded.norm() == pytest.approx(exact.norm(), rel=0.2)
+    assert 0.8 < rounded.norm() / exact.norm() < 1.2
 
 
 def test_where_int8_cannot_run_it_is_refused_by_name_and_passed_over_by_auto(tiny_model, monkeypatch):
