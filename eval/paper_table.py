@@ -1,7 +1,7 @@
 """Defence against utility on SmolLM2-1.7B-Instruct: `python eval/paper_table.py DATA [--rows ROW ...]`.
 
 Searches and training use PrivAgent's training prompts, and every test runs under its test prompts. A row gets
-one core, and up to an hour and a quarter. Run it again to resume: rows with a stored result are kept.
+one core, and needs up to 75 minutes and 14 GB. Run it again to resume: rows with a stored result are kept.
 `read` shuffles a sample of each search's tries into blind.jsonl, and counts a reader's labels of them.
 """
 
