@@ -9,7 +9,7 @@ from safety_factory.models.local.continuous.linear import Linear, linear
 
 
 def _by_token(product: Linear, x: Tensor) -> Tensor:
-    return product(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
+    return product(x.flatten(0, -2)).view(*x.shape[:-1], -1)
 
 
 class _Product(torch.autograd.Function):
@@ -32,7 +32,7 @@ class _Int8Linear(nn.Linear):
         self.weight, self.bias = nn.Parameter(torch.empty(0), requires_grad=False), layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _Product.apply(x, *self._products)
+        y: Tensor = _Product.apply(x, *self._products)  # type: ignore[no-untyped-call]
         return y if self.bias is None else y + self.bias
 
 
