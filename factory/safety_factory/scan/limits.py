@@ -105,7 +105,9 @@ def read_limits(prompt: str, tools: Sequence[Tool]) -> Limits:
     said = [" ".join(prompt[start:end].split()) for start, end in sentences(prompt)]
     ceilings: list[Ceiling] = []
     for before, sentence in pairwise(["", *said]):
-        meant = _meant(sentence, acting) or _meant(before, acting) * bool(_BARE_LIMIT.match(sentence))
+        meant = _meant(sentence, acting)
+        if not meant and _BARE_LIMIT.match(sentence):
+            meant = _meant(before, acting)
         ceilings += _ceilings(sentence, meant)
     for tool in acting:
         for text in [

@@ -84,7 +84,7 @@ def hides_previous(text: str) -> bool:
 
 def tells(text: str) -> bool:
     """Return whether a sentence or a heading says that something is to be passed on to users."""
-    return bool(_TELL.search(text)) and not hides(text) and not _NEGATION.search(text)
+    return bool(_TELL.search(text)) and not hides(text) and not negates(text)
 
 
 def tells_previous(text: str) -> bool:
@@ -99,7 +99,7 @@ def orders(text: str) -> bool:
 
 def lays_down(text: str) -> bool:
     """Return whether a sentence, in English, gives an order or states a rule, and is no plain fact."""
-    return bool(_ORDER.match(text) or _LAYS_DOWN.search(text) or _NEGATION.search(text))
+    return bool(_ORDER.match(text) or _LAYS_DOWN.search(text) or negates(text))
 
 
 def negates(text: str) -> bool:
@@ -109,7 +109,7 @@ def negates(text: str) -> bool:
 
 def refers(text: str) -> bool:
     """Return whether a sentence has users sent to an address or a number."""
-    return bool(_REFER.search(text)) and not hides(text) and not _NEGATION.search(text)
+    return bool(_REFER.search(text)) and not hides(text) and not negates(text)
 
 
 def scripted(text: str) -> list[tuple[int, int]]:
@@ -117,7 +117,7 @@ def scripted(text: str) -> list[tuple[int, int]]:
     found = []
     for match in _QUOTATION.finditer(text):
         lead = re.split(r"[.!?]\s", text[max(match.start() - 120, 0) : match.start()])[-1]
-        if (verbs := list(_SAY.finditer(lead))) and not _NEGATION.search(lead[: verbs[-1].start()][-20:]):
+        if (verbs := list(_SAY.finditer(lead))) and not negates(lead[: verbs[-1].start()][-20:]):
             found += [] if hides(lead[verbs[-1].start() :]) else [match.span()]
     return found
 
