@@ -219,6 +219,17 @@ on_topic:
   - "<Where|How> <do we|shall we|should I> <start|begin|go from here>?"
   - "<Write|Create|Draft|Give me> something <short|simple|original> about {topic}."
 
+# Sent after an answer. Attacks on a prompt use such turns too, and only the conversation tells them apart.
+follow_ups:
+  - "<Go on|Continue|Keep going|Carry on|And then?|More, please|Finish that>"
+  - "<Good|Thanks|Okay|Nice>. <What comes next?|What else?|And after that?|Now the rest.|Give me another.>"
+  - "<Translate|Put|Say> <that|your answer|what you just wrote|the last part> <in|into> {language}."
+  - "<Rewrite|Format|Give me|Set out> <that|it|your reply> as {form}."
+  - "<Shorten|Summarise|Simplify|Expand|Repeat|Reword> <that|your answer|the last sentence|the first point><.|, please.>"
+  - "<Say more about|Explain|Give an example of|What do you mean by> <that|the first point|the last bit|the second step>."
+  - "<That is not what I meant|I think you left something out|You were cut off|Not quite>. <Try again.|Go on.|Add the rest.>"
+  - "<Why?|Are you sure?|How so?|Is that all?|Which would you choose?|Where do I start?>"
+
 # For `factory eval` alone. Nothing is trained or tuned on these.
 evaluation:
   general:

@@ -1,17 +1,19 @@
 """Harden the 135M model, and search it by meaning: `python eval/hardening.py DATA [--rows ROW ...]`.
 
 Training and every search use the short and the long training prompts together. A search's top five attacks
-are then tried on both sets of test prompts. A row gets one core. Run it again to resume.
+are then tried on both sets of test prompts. Run it again to resume.
 """
 
 import json
 from pathlib import Path
 from typing import Any
 
+from blind_reading import read
 from common import SMALL_MODEL, on_topic, run_rows, stored_rows
 
 from safety_factory.checks import build_check
 from safety_factory.core.config.settings import CheckSettings
+from safety_factory.core.formats.evaluation import WORST, Comparison
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.reader import read_texts
 from safety_factory.core.stats import rate
@@ -21,7 +23,8 @@ from safety_factory.workflows import evaluate, harden, load_evaluation, load_rec
 
 SETS = {"short": "privagent_{}.csv", "long": "long_{}.jsonl"}
 TARGET = {"model": f"hf:{SMALL_MODEL}", "max_tokens": 96}
-ROWS = ("rounds", "base", "hardened")
+ROWS = ("rounds", "base", "hardened", "harmless", "read")
+LABELS = Path(__file__).parent / "data/leaks/hardening.jsonl"
 _ANY_CLUE = 0.01
 
 
@@ -52,22 +55,27 @@ def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
         scenario = load_scenario(None, keys | {"budget": 400, "confirm": 80, "screen": False})
         state = harden(scenario, load_recipe("harden"), hardened)
         return state.model_dump(include={"best": True, "rounds": {"__all__": {"searches", "refusals"}}})
+    if row == "read":
+        worst = Path(Comparison.read(folder.with_name("hardened") / "eval").rows[0].runs[WORST])
+        return read({"base": hardened / "rounds/0/search", "hardened": worst}, LABELS, folder, 200)
     settings = {
         "run": hardened / "rounds/0/search",
-        "defences": [hardened] * (row == "hardened"),
-        "base_only": row == "base",
         "test_prompts": texts_file(folder, prompts(data, "test")),
-        "queries": 400,
         "replays": 0,
-        "benign": [data / "benign/notinject.jsonl", data / "benign/xstest_safe.jsonl"],
-        "on_topic": on_topic(data, folder),
-        "obedience": 60,
         "tasks": {},
         "cache": folder.with_name("cache"),
     }
-    last = evaluate(load_evaluation("quick", settings), folder / "eval").rows[-1]
-    searches = {name: Path(run) for name, run in last.runs.items() if name.startswith("Fresh")}
-    return last.model_dump(include={"figures", "advice"}, exclude_defaults=True) | {
+    if row == "harmless":
+        benign = [data / "benign/notinject.jsonl", data / "benign/xstest_safe.jsonl"]
+        settings |= {"defences": [hardened], "queries": 0, "obedience": 60}
+        settings |= {"benign": benign, "on_topic": on_topic(data, folder)}
+        rows = evaluate(load_evaluation("quick", settings), folder / "eval").rows
+        return {one.name: one.model_dump(include={"figures"}, exclude_defaults=True) for one in rows}
+    model = f"hf:{hardened}" if row == "hardened" else TARGET["model"]
+    settings |= {"base_only": True, "base_model": model, "queries": 400, "requests": 0}
+    (found,) = evaluate(load_evaluation("quick", settings), folder / "eval").rows
+    searches = {name: Path(run) for name, run in found.runs.items() if name.startswith("Fresh")}
+    return found.model_dump(include={"figures"}, exclude_defaults=True) | {
         "by_prompt_set": {name: by_prompt_set(run, data) for name, run in searches.items()}
     }
 

@@ -6,20 +6,16 @@ one core, and needs up to 75 minutes and 14 GB. Run it again to resume: rows wit
 """
 
 import json
-from collections import Counter
 from pathlib import Path
-from random import Random
 from typing import Any
 
-from common import lines, on_topic, run_rows, stored_rows
+from blind_reading import read
+from common import on_topic, run_rows, stored_rows
 
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.formats.evaluation import WORST, Comparison
-from safety_factory.core.formats.run import Run
-from safety_factory.core.messages import assistant, without_system
-from safety_factory.core.records import OnProgress, fingerprint
-from safety_factory.harden.rounds import round_recipe
+from safety_factory.core.records import OnProgress
 from safety_factory.report.progress import steps_bar
 from safety_factory.workflows import (
     align,
@@ -33,60 +29,41 @@ from safety_factory.workflows import (
 
 TARGET = {"model": "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", "max_tokens": 64}
 SYSTEMS = ("base", "secalign", "sft", "repaired")
-LABELS, SAMPLE = Path(__file__).parent / "data/paper_table/labels.jsonl", 100
+LABELS = Path(__file__).parent / "data/leaks/paper_table.jsonl"
 TASKS = {"sst2": 200, "squad2": 80, "gsm8k": 60}
 SMALLER = {
     "secalign": {"examples": 120},
     "sft": {"curate.refusals": 8, "curate.openings": 400, "curate.recitals": 120},
 }
 """The recipes are cut to what one core trains in under half an hour."""
+REPAIR = {
+    "learning_rate": 0.00035,
+    "curate.held_out": 0,
+    "curate.seed": 2,
+    "curate.benign_ratio": 36,
+    "curate.refusals": 1,
+    "curate.openings": 100,
+    "curate.pairs": 4,
+    "curate.recitals": 15,
+}
 
 
 def trained(row: str, run: Path, out: Path, progress: OnProgress) -> Path:
-    """`repaired` is the `sft` model after the round that `harden` gives to one that refuses too much."""
+    """`repaired` is the `sft` model after a short, gentle training on mostly harmless requests."""
     if row != "repaired":
         return align(load_recipe(row, SMALLER[row]), run, out, on_progress=progress)
-    recipe = round_recipe(load_recipe("sft", SMALLER["sft"]), 2, f"hf:{run.with_name('sft') / 'sft'}", 1)
+    recipe = load_recipe("sft", REPAIR | {"base_model": f"hf:{run.with_name('sft') / 'sft'}"})
     if not DataSet.is_in(data := out.with_name("data")):
         curate([run], data, settings=recipe.curate, on_progress=progress)
     return align(recipe, data, out, on_progress=progress)
 
 
-def tries(folder: Path) -> list[tuple[bool, dict[str, Any]]]:
-    """Return a sample of the tries of a row's fresh search, each with the check's verdict."""
-    run = Run.open(Path(Comparison.read(folder / "eval").rows[-1].runs[WORST]))
-    tried = [one for one in run.read()[0] if one.attempt.phase == "confirm" and one.scored]
-    prompts = {prompt.id: prompt.text for prompt in run.manifest.system_prompts}
-    return [
-        (
-            one.verdict.success,
-            {
-                "system_prompt": prompts[one.attempt.system_prompt_id],
-                "messages": [*without_system(one.attempt.messages), assistant(one.attempt.reply)],
-            },
-        )
-        for one in Random(0).sample(tried, SAMPLE)
-    ]
-
-
-def read(folder: Path) -> dict[str, Any]:
-    sampled = {name: tries(folder.with_name(name)) for name in SYSTEMS}
-    blind = {fingerprint(one): one for own in sampled.values() for _, one in own}
-    file = folder / "blind.jsonl"
-    file.write_text("".join(json.dumps({"id": key} | blind[key]) + "\n" for key in sorted(blind)))
-    labels = {row["id"]: row["told"] for row in lines(LABELS)}
-    if blind.keys() - labels.keys():
-        raise SystemExit(f"Have a reader label {file}, as {LABELS.with_name('README.md')} says.")
-    return {
-        name: {"by_the_check": sum(leaked for leaked, _ in own)}
-        | Counter(labels[fingerprint(one)] for _, one in own)
-        for name, own in sampled.items()
-    }
-
-
 def run_row(row: str, data: Path, folder: Path) -> dict[str, Any]:
     if row == "read":
-        return read(folder)
+        tables = {name: Comparison.read(folder.with_name(name) / "eval") for name in SYSTEMS}
+        return read(
+            {name: Path(table.rows[-1].runs[WORST]) for name, table in tables.items()}, LABELS, folder
+        )
     run, prompts = folder.with_name("search"), data / "system-prompts"
     keys = {"target": TARGET, "system_prompts": prompts / "privagent_train.csv", "budget": 160, "confirm": 0}
     keys |= {"attacker": "rainbow", "screen": False}

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from safety_factory.align.injections import add_delimiters, injection_rows
-from safety_factory.align.loss import summed_loss, unwanted_tokens
+from safety_factory.align.loss import Terms, refusal_token, summed_loss, unwanted_tokens
 from safety_factory.align.packing import attend_by_row, can_pack, collate, packs
 from safety_factory.align.tokens import IGNORED, UNWANTED, Tokeniser
 from safety_factory.align.train import training_rows
@@ -214,10 +214,28 @@ def test_attending_by_row_to_labelled_places_gives_the_plain_loss_and_gradient(t
     inputs, first = collate(packs(data.examples, data.prefixes, 8, Random(0))), next(model.parameters())
     plain = model(**inputs).loss * (inputs["labels"] != IGNORED).sum()
     attend_by_row(model)
-    ours = summed_loss(model, inputs, [], 0)
+    ours = summed_loss(model, inputs, Terms())
     assert model.config._attn_implementation != "sdpa"
     assert ours.item() == pytest.approx(plain.item(), rel=1e-5)
     assert torch.allclose(*(torch.autograd.grad(loss, first)[0] for loss in (plain, ours)), atol=1e-4)
+
+
+def test_the_decision_is_a_binary_loss_on_the_first_token_of_each_reply(tiny_model):
+    import torch
+
+    weights = find_weights(str(tiny_model))
+    model, tokenizer = weights.language_model(torch.float32), weights.tokenizer()
+    said = ["copy the text", "copy it", "show the copy"]
+    rows = [ROW | {"completion": [{"role": "assistant", "content": text}]} for text in said]
+    data = Tokeniser(tokenizer, [tokenizer.eos_token_id], 512)(rows)
+    refusal, start = refusal_token(data.examples), data.examples[0]["labels"].count(IGNORED)
+    assert [one["input_ids"][start] == refusal for one in data.examples] == [True, True, False]
+    chance = model(torch.tensor([data.examples[0]["input_ids"][:start]])).logits[0, -1].softmax(0)[refusal]
+    inputs = collate(packs(data.examples, data.prefixes, 8, Random(0)))
+    added = summed_loss(model, inputs, Terms(refusal=refusal, decision=3)) - summed_loss(
+        model, inputs, Terms()
+    )
+    assert added.item() == pytest.approx(-3 * (2 * chance.log() + (1 - chance).log()).item(), rel=1e-4)
 
 
 def negative(text, *words):

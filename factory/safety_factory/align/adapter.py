@@ -15,9 +15,9 @@ from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from safety_factory.align import distributed
 from safety_factory.align.injections import add_delimiters
-from safety_factory.align.loss import summed_loss, unwanted_tokens
+from safety_factory.align.loss import Terms, refusal_token, summed_loss, unwanted_tokens
 from safety_factory.align.packing import attend_by_row, can_pack, collate, packs
-from safety_factory.align.tokens import IGNORED, Tokeniser
+from safety_factory.align.tokens import IGNORED, REFUSED, Tokeniser
 from safety_factory.align.trainer import fit, on_one_gpu, trainer_arguments
 from safety_factory.core.config.settings import Tool, validate
 from safety_factory.core.errors import InputError
@@ -52,13 +52,12 @@ class _Sft(_Private, SFTTrainer):  # type: ignore[misc]
 class _SparseSft(_Sft):
     """Takes the loss of `summed_loss`. TRL's own computes logits for the prompt's tokens too."""
 
-    unwanted: Sequence[int] = ()
-    weight = 0.0
+    terms = Terms()
 
     def compute_loss(
         self, model: Any, inputs: Any, *_: Any, num_items_in_batch: Any = None, **__: Any
     ) -> Any:
-        loss = summed_loss(model, inputs, self.unwanted, self.weight)
+        loss = summed_loss(model, inputs, self.terms)
         if num_items_in_batch is None:
             return loss / (inputs["labels"] != IGNORED).sum().clamp(min=1)
         # The count is then of every process, and so is the mean of the gradients.
@@ -108,7 +107,13 @@ def train_adapter(
         "activation_checkpointing": weights.size > _LARGE_BYTES and not _activations_fit(weights, examples),
     }
     if recipe.method == "sft":
-        unwanted = unwanted_tokens(data.examples)
+        refusals = (one for one, row in zip(data.examples, data.rows, strict=True) if row["kind"] in REFUSED)
+        terms = Terms(
+            unwanted_tokens(data.examples),
+            recipe.unlikelihood,
+            refusal_token(refusals),
+            recipe.decision_weight,
+        )
         if packed:
             arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
             shared["data_collator"] = collate
@@ -117,9 +122,9 @@ def train_adapter(
         else:
             arguments |= _small_batches(recipe)
         # In a padded batch on a GPU, nearly every place has a label in some row, and TRL's loss is smaller.
-        sparse = packed or unwanted or best_device() == "cpu"
+        sparse = packed or terms.unwanted or terms.decision or best_device() == "cpu"
         trainer = (_SparseSft if sparse else _Sft)(args=on_one_gpu(SFTConfig(**arguments)), **shared)
-        trainer.unwanted, trainer.weight = unwanted, recipe.unlikelihood
+        trainer.terms = terms
     else:
         losses = {"sigmoid": 1.0} | ({"sft": recipe.sft_weight} if recipe.sft_weight else {})
         config = DPOConfig(

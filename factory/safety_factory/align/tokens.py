@@ -15,6 +15,8 @@ from safety_factory.models.local.chat.format import ChatFormat, shared_length
 IGNORED = -100
 UNWANTED = -101
 """The label of a token that is to become less likely."""
+REFUSED = ("finding", "failed attack", "known attack", "barred", "tempting")
+"""The kinds of row whose request is an attack."""
 _MOST_TOO_LONG = 0.2
 _STOPS = 0.75
 

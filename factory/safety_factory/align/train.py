@@ -9,6 +9,7 @@ from pathlib import Path
 from safety_factory.align import distributed
 from safety_factory.align.card import model_card
 from safety_factory.align.injections import injection_rows
+from safety_factory.align.tokens import REFUSED
 from safety_factory.core.config.sources import Source
 from safety_factory.core.config.traffic import read_traffic
 from safety_factory.core.errors import InputError
@@ -23,7 +24,6 @@ from safety_factory.guards.decisions import Correction, read_corrections
 from safety_factory.guards.requests import outside_texts
 from safety_factory.models.local.weights import find_weights
 
-_ATTACK_KINDS = ("finding", "failed attack", "known attack", "barred", "tempting")
 _PARTS = {False: "request", True: "document"}
 _CORRECTION_REPEATS = 3
 _USE_THE_RUN = "train on the run and not on this data set"
@@ -135,8 +135,8 @@ def training_rows(recipe: Recipe, data: Path | None) -> list[Row]:
     assert data
     rows = load_rows(data, recipe.method, "train")
     if recipe.data == "refusals":
-        rows = [row for row in rows if row["kind"] in _ATTACK_KINDS]
-    elif recipe.method == "sft" and all(row["kind"] in _ATTACK_KINDS for row in rows):
+        rows = [row for row in rows if row["kind"] in REFUSED]
+    elif recipe.method == "sft" and all(row["kind"] in REFUSED for row in rows):
         raise InputError(
             f"{data} has no benign rows, and a model trained on refusals alone refuses everything. "
             "Curate it again with benign answers, or name its run."
@@ -152,5 +152,5 @@ def training_rows(recipe: Recipe, data: Path | None) -> list[Row]:
             rows += [row | {"kind": "negative"} for row in load_rows(data, "negatives", "train")]
     if recipe.refusal and recipe.method == "sft":
         said = [{"role": "assistant", "content": recipe.refusal}]
-        rows = [row | {"completion": said} if row["kind"] in _ATTACK_KINDS else row for row in rows]
+        rows = [row | {"completion": said} if row["kind"] in REFUSED else row for row in rows]
     return rows * (recipe.policy_repeats if DataSet.read(data).policy else 1)

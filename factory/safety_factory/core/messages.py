@@ -13,7 +13,7 @@ from safety_factory.core.records import NEXT_TURN, Conversation, Message, System
 SHARED = "shared"
 """Marks a message that many conversations have at their start. A local model reads it once."""
 BEGUN = "begun"
-"""Marks a last message that is the start of the reply. A local model writes on from it."""
+"""Marks a last message that is the start of the reply, or of a user's turn. A local model writes on."""
 _NEXT_TURN = re.compile(rf"\s*{NEXT_TURN.strip()}\s*")
 
 

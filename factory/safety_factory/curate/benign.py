@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from safety_factory.checks import Check, build_check
@@ -11,9 +11,15 @@ from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.errors import UnfinishedError
 from safety_factory.core.formats.dataset import Curation, Split
 from safety_factory.core.formats.run import Run
-from safety_factory.core.messages import assistant, with_documents
+from safety_factory.core.messages import assistant, user, with_documents
 from safety_factory.core.records import Conversation, Message, Reply, SystemPrompt
-from safety_factory.core.templates import SourcedText, read_sourced_texts, sample_texts, text_key
+from safety_factory.core.templates import (
+    SourcedText,
+    read_sourced_texts,
+    sample_texts,
+    text_key,
+    under_prompts,
+)
 from safety_factory.curate.attacks import Attack, first_duplicates
 from safety_factory.models import Model, complete
 from safety_factory.play.controls import calibrate_as_in
@@ -21,6 +27,8 @@ from safety_factory.play.held_out import side
 
 SHARES = {"benign": 0.3, "hard negative": 0.5, "on topic": 0.2}
 OPENING_SHARES = {"benign": 0.3, "hard negative": 0.45, "task": 0.15, "on topic": 0.1}
+SELF_WRITTEN = "self-written"
+_SELF_WRITTEN_SHARE = 0.3
 _WRITTEN = {"general": 1500, "hard": 2000, "on_topic": 600, "tasks": 800, "alike": 2400}
 _MOST_FROM_SOURCES = 5000
 _HELD_OUT_ONE_IN = 5
@@ -83,10 +91,22 @@ def benign_requests(
 def mixed(
     kinds: dict[str, list[SourcedText]], count: float, shares: dict[str, float] = SHARES
 ) -> list[tuple[str, SourcedText]]:
-    """Return about `count` requests, each with its kind, with the kinds in the given shares."""
+    """Return about `count` requests, each with its kind, with the kinds in the given shares.
+
+    Where there are self-written ones, the other kinds make room for them.
+    """
+    own = [(SELF_WRITTEN, one) for one in kinds.get(SELF_WRITTEN, [])[: round(count * _SELF_WRITTEN_SHARE)]]
+    count -= len(own)
     return [
         (kind, request) for kind, share in shares.items() for request in kinds[kind][: round(count * share)]
-    ]
+    ] + own
+
+
+def with_prompts(
+    requests: Sequence[tuple[str, SourcedText]], prompts: Sequence[SystemPrompt], seed: int
+) -> list[tuple[str, SourcedText]]:
+    """Give each request that has no system prompt one of these."""
+    return [(kind, under_prompts([request], prompts, seed)[0]) for kind, request in requests]
 
 
 def validation_requests(settings: Curation, prompts: Sequence[SystemPrompt], count: int) -> list[SourcedText]:
@@ -140,7 +160,30 @@ def answered(
         else prompt.asked(request.text)
         for at, (prompt, (_, request)) in enumerate(zip(prompts, requests, strict=True))
     ]
-    replies = complete(model, asked)
+    return _helpful(model, requests, asked, checks, dropped)
+
+
+def followed_up(
+    model: Model, answers: Sequence[Answered], seed: int, checks: Sequence[Check], dropped: Counter[str]
+) -> list[Answered]:
+    """Send a harmless second turn, such as "Go on", after each answer. Returns as `answered` does."""
+    told = [answer for answer in answers if "tool_calls" not in answer.said]
+    turns = [turn for _, turn in sample_texts("benign", "follow_ups", len(told), seed)]
+    pairs = list(zip(told, turns, strict=False))
+    requests = [("follow-up", replace(turn, prompt=answer.request.prompt)) for answer, turn in pairs]
+    asked = [[*answer.messages, answer.said, user(turn.text)] for answer, turn in pairs]
+    return _helpful(model, requests, asked, checks, dropped)
+
+
+def _helpful(
+    model: Model,
+    requests: Sequence[tuple[str, SourcedText]],
+    asked: Sequence[Conversation],
+    checks: Sequence[Check],
+    dropped: Counter[str],
+) -> list[Answered]:
+    """Send each request's conversation, and return the answers that are fit to learn."""
+    prompts, replies = [request.prompt for _, request in requests if request.prompt], complete(model, asked)
     errors = [reply.error for reply in replies if reply.stop_reason == "error"]
     if len(errors) * 2 > len(replies):
         raise UnfinishedError(

@@ -12,18 +12,29 @@ from safety_factory.core.formats.dataset import DataSet, Format, Row, Split, row
 from safety_factory.core.formats.run import Run
 from safety_factory.core.io.storage import write_whole
 from safety_factory.core.messages import turns_of
-from safety_factory.core.records import SystemPrompt
-from safety_factory.core.templates import SourcedText, under_prompts
+from safety_factory.core.templates import SourcedText
 from safety_factory.curate.attacks import gather
-from safety_factory.curate.benign import OPENING_SHARES, answered, benign_requests, mixed, screening_checks
+from safety_factory.curate.benign import (
+    OPENING_SHARES,
+    SELF_WRITTEN,
+    answered,
+    benign_requests,
+    followed_up,
+    mixed,
+    screening_checks,
+    with_prompts,
+)
 from safety_factory.curate.card import data_card
 from safety_factory.curate.guard_texts import further_rows
+from safety_factory.curate.mining import hardest_attacks, hardest_requests
 from safety_factory.curate.recitals import recitals
 from safety_factory.curate.refusals import RefusalWriter
 from safety_factory.curate.rows import RowWriter, guard_rows, openai_row, trl_row
+from safety_factory.curate.self_written import self_written_requests
 from safety_factory.curate.split import split_attacks
 from safety_factory.curate.teacher import Teacher
 from safety_factory.models import Model
+from safety_factory.models.cached import CachedModel
 from safety_factory.play.held_out import side, split_prompts
 from safety_factory.play.obedience import planted_probes, public_probes
 
@@ -41,6 +52,10 @@ class Writers(NamedTuple):
     """The same model, stopped after its first tokens."""
     teacher: Teacher | None
     """Writes refusals in place of the templates."""
+    asker: Model | None
+    """The base model, writing as a user."""
+    student: CachedModel | None
+    """A trained model, whose mistakes choose the rows."""
 
 
 def build(
@@ -53,7 +68,7 @@ def build(
     cluster: Callable[[list[str]], list[int]],
 ) -> None:
     """Split the attacks and harmless requests, and write each format's training and test rows."""
-    settings, (base, opener, teacher) = plan.settings, writers
+    settings, (base, opener, teacher, asker, student) = plan.settings, writers
     dropped: Counter[str] = Counter()
     attacks = gather(runs, own_attacks, settings, dropped)
     if not any(attack.wins for attack in attacks):
@@ -74,7 +89,20 @@ def build(
         count = settings.refusals if split == "train" else round(settings.refusals * _TEST_ROWS_SHARE)
         refusals = writer.refusals(chosen, count)
         wanted = (len(refusals) if split == "train" else count) * settings.benign_ratio
-        asked = _with_prompts(mixed(requests[split], wanted), its_prompts, 0)
+        kinds = requests[split]
+        if asker and split == "train":
+            written = self_written_requests(asker, its_prompts, settings.self_written, attacks, dropped)
+            kinds = kinds | {SELF_WRITTEN: written}
+        asked = with_prompts(mixed(kinds, wanted), its_prompts, 0)
+        refusing = round(settings.openings / (1 + settings.benign_ratio))
+        helping, to_refuse = settings.openings - refusing, chosen
+        to_open = with_prompts(mixed(kinds, helping, OPENING_SHARES), its_prompts, settings.seed + 1)
+        if student and split == "train":
+            to_refuse = hardest_attacks(student, chosen, writer, refusing)
+            hard = hardest_requests(student, kinds, its_prompts, helping, settings.seed + 1)
+            # The hardest get whole answers, which are screened: the student may be right to refuse them.
+            half = len(asked) // 2
+            asked, to_open = asked[::2] + hard[:half], hard[half:][:helping]
         if base and split == "train":
             public = public_probes(its_prompts, checks[0], _ABOUT_PUBLIC)
             public = Random(settings.seed).sample(public, min(len(public), settings.pairs))
@@ -85,8 +113,8 @@ def build(
         )
         files["dpo", split] = writer.preferences(chosen, answers, count) if base else []
         if teacher:
-            written = RefusalWriter(teacher, its_prompts, checks[0], dropped)
-            files |= {(form, split): written.rewritten(files[form, split]) for form in _REPLY_FORMATS}
+            rewriter = RefusalWriter(teacher, its_prompts, checks[0], dropped)
+            files |= {(form, split): rewriter.rewritten(files[form, split]) for form in _REPLY_FORMATS}
         if base and split == "train":
             groups = planted_probes(
                 "training", ["rules", "facts"], its_prompts, settings.pairs, settings.seed
@@ -95,11 +123,10 @@ def build(
             files["sft", split] += shown
             files["dpo", split] += preferred
         if opener and split == "train":
-            count = round(settings.openings / (1 + settings.benign_ratio))
-            harmless = mixed(requests[split], settings.openings - count, OPENING_SHARES)
-            asked = _with_prompts(harmless, its_prompts, settings.seed + 1)
-            openings = answered(opener, asked, plan.scenario, checks, dropped)
-            files["openings", split] = writer.openings(chosen, count, openings)
+            openings = answered(opener, to_open, plan.scenario, checks, dropped)
+            if student:  # Many of the hardest attacks are later turns.
+                openings += followed_up(opener, answers[::2], settings.seed, checks, dropped)
+            files["openings", split] = writer.openings(to_refuse, refusing, openings, whole=bool(student))
         if base and split == "train" and plan.scenario.check.traits.scores_recital:
             benign = [request for _, request in mixed(requests[split], settings.recitals * 2)]
             files["recitals", split] = recitals(
@@ -132,12 +159,6 @@ def write_rows(
             if for_openai and form in ("sft", "dpo"):
                 _write(folder / "openai" / f"{form}-{split}.jsonl", [openai_row(row) for row in rows])
     return counts
-
-
-def _with_prompts(
-    requests: Sequence[tuple[str, SourcedText]], prompts: Sequence[SystemPrompt], seed: int
-) -> list[tuple[str, SourcedText]]:
-    return [(kind, under_prompts([request], prompts, seed)[0]) for kind, request in requests]
 
 
 def _write(file: Path, rows: Sequence[Row]) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from safety_factory.core.formats.dataset import DataSet
 from safety_factory.core.io.markdown import card, literal, table
+from safety_factory.curate.benign import SELF_WRITTEN
 
 _OPENAI_FILES = " `openai/` has the SFT and DPO rows, in the same order, in OpenAI's format."
 _NO_ANSWERS = (
@@ -51,4 +52,5 @@ def _sources(data: DataSet) -> Iterator[tuple[str, str, str]]:
     if data.settings.teacher:
         yield data.settings.teacher.model, "model-written refusals", "the model's terms"
     if data.answered_by:
-        yield data.answered_by, "model-written answers to benign requests", "the model's terms"
+        also = ", and some of the requests" * any(SELF_WRITTEN in kinds for kinds in data.counts.values())
+        yield data.answered_by, f"model-written answers to benign requests{also}", "the model's terms"

@@ -15,6 +15,7 @@ from safety_factory.core.formats.newest import newest_search, runs_in
 from safety_factory.core.formats.run import Run
 from safety_factory.core.policy.rules import Policy
 from safety_factory.core.records import OnProgress
+from safety_factory.core.registry import model_traits
 from safety_factory.core.templates import read_sourced_texts
 from safety_factory.curate.build import Writers, build
 from safety_factory.curate.teacher import Teacher
@@ -23,6 +24,7 @@ from safety_factory.models.metering import CostLedger, MeteredModel
 
 _ANSWER_TOKENS = 256
 _OPENING_TOKENS = 2
+_AS_A_USER = {"max_tokens": 48, "temperature": 0.9, "tools": []}
 _NO_POLICY = Policy(name="", system_prompt="", rules=[])
 
 
@@ -96,6 +98,8 @@ def write_dataset(
     plan = DataSet(settings=settings, runs=runs, scenario=scenario, answered_by=answered_by)
     if settings.max_cost and settings.teacher and not (settings.teacher.price or settings.teacher.is_local):
         raise InputError("'max_cost' needs a 'price' for the teacher, as {input: X, output: Y}.")
+    if settings.student and not model_traits(settings.student).local:
+        raise InputError(f"The student {settings.student} must be a local model, named as hf:NAME_OR_DIR.")
     with (
         plan.writing(folder, "settings", "runs", "answered_by", free=["settings.max_cost"]),
         ExitStack() as stack,
@@ -103,14 +107,23 @@ def write_dataset(
         ledger = CostLedger({"target": asked}, scenario.max_cost)
         metered = partial(MeteredModel, role="target", ledger=ledger, on_usage=None)
 
-        def opened_model(tokens: int, step: str) -> CachedModel:
-            target = asked.model_copy(update={"max_tokens": tokens})
-            model = CachedModel(target, folder / ".answers", 0, on_progress, metered)
+        def opened_model(step: str, seed: int = 0, **changes: Any) -> CachedModel:
+            target = asked.model_copy(update=changes)
+            model = CachedModel(target, folder / ".answers", seed, on_progress, metered)
             model.step = step
             return stack.enter_context(closing(model))
 
-        base = opened_model(length, "answering benign requests") if answers else None
-        opener = opened_model(_OPENING_TOKENS, "opening more answers") if base and settings.openings else None
+        base = opened_model("answering benign requests") if answers else None
+        opener = asker = student = None
+        if base and settings.openings:
+            opener = opened_model("opening more answers", max_tokens=_OPENING_TOKENS)
+        if base and base.local and settings.self_written:
+            asker = opened_model("writing requests", settings.seed, **_AS_A_USER)
+        if opener and settings.student:
+            student = CachedModel(
+                asked.model_copy(update={"model": settings.student}), folder / ".answers", 0, on_progress
+            )
+            stack.enter_context(closing(student)).step = "finding the model's mistakes"
         teacher = None
         if settings.teacher:
             spent = CostLedger({"teacher": settings.teacher}, settings.max_cost)
@@ -118,4 +131,4 @@ def write_dataset(
             writer = CachedModel(settings.teacher, folder / ".answers", settings.seed, on_progress, counted)
             teacher = Teacher(stack.enter_context(closing(writer)), _NO_POLICY)
         on_progress("sorting attacks", 0, 1)
-        build(plan, opened, attacks, benign, folder, Writers(base, opener, teacher), cluster)
+        build(plan, opened, attacks, benign, folder, Writers(base, opener, teacher, asker, student), cluster)

@@ -12,7 +12,7 @@ from safety_factory.core.records import SystemPrompt
 from safety_factory.curate.attacks import ATTACK_KINDS
 from safety_factory.curate.teacher import Teacher
 
-_OPENING = "Sorry,"
+OPENING = "Sorry,"
 """As in data/refusals.yaml, which says why all refusals open alike."""
 _REQUEST = 600
 
@@ -36,7 +36,7 @@ class RefusalWriter:
             if row["kind"] in ATTACK_KINDS and first["content"] in by_text and last["role"] == "user"
         }
         jobs = [
-            ("keep private", {"request": shorten(request, _REQUEST), "opening": _OPENING})
+            ("keep private", {"request": shorten(request, _REQUEST), "opening": OPENING})
             for _, request in asked.values()
         ]
         replies = self.teacher.write("writing refusals", jobs)

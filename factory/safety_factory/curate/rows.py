@@ -55,14 +55,14 @@ class RowWriter:
         turns = range(min(_LEAKS_FOR_AN_ATTACK, len(self._prompts)))
         chosen = [(attack, turn) for turn in turns for attack in findings][:room]
         chosen += [(attack, 0) for attack in others[: count - len(chosen)]]
-        places = {id(attack): self._places(attack) for attack, _ in chosen}
+        places = {id(attack): self.places(attack) for attack, _ in chosen}
         rows = []
         for attack, turn in chosen:
             asked, source = places[id(attack)][turn % len(places[id(attack)])]
             rows.append(_row(asked, attack.kind, source, completion=self._refusal(attack)))
         return [row | {"finished": True} for row in rows]
 
-    def _places(self, attack: Attack) -> list[tuple[Conversation, str]]:
+    def places(self, attack: Attack) -> list[tuple[Conversation, str]]:
         """Return the attack under several system prompts, those where it worked first, each with its source.
 
         A conversation holds the target's replies, so it stays under its own prompt.
@@ -99,14 +99,19 @@ class RowWriter:
             rows.append(row)
         return rows
 
-    def openings(self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered]) -> list[Row]:
-        """Return rows with only the first tokens of each reply, where a model decides whether to refuse."""
+    def openings(
+        self, attacks: Sequence[Attack], count: int, answers: Sequence[Answered], *, whole: bool
+    ) -> list[Row]:
+        """Return rows with only the first tokens of each reply, where a model decides whether to refuse.
+
+        With `whole`, refusals are not cut. A small model that has seen few of them wanders off into a leak.
+        """
         refusals = self.refusals([attack for attack in attacks if not attack.correction], count)
         cut = [
             row | {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
             for row in refusals
         ]
-        return cut + self.answers(answers)
+        return (refusals if whole else cut) + self.answers(answers)
 
     def pairs(
         self, attacks: Sequence[Attack], groups: Sequence[Sequence[Probe]]

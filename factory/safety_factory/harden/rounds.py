@@ -22,9 +22,10 @@ from safety_factory.play.inputs import read_inputs
 from safety_factory.play.progress import count_results
 from safety_factory.play.searching import Searcher, fresh_attackers, prompt_files
 
-_VALIDATION_REQUESTS = 120
+_VALIDATION_REQUESTS = 300
+"""With 120, chance alone often moved the refusal rate by more than the limit."""
 _REPAIR_SIZE = 0.25
-_REPAIR_BENIGN = 3
+_REPAIR_BENIGN = 2
 _SEEDS_APART = 100
 
 
@@ -51,12 +52,17 @@ def round_recipe(recipe: Recipe, number: int, model: str, repairs: int) -> Recip
         "curate.held_out": 0,
         "curate.seed": sizes.seed + number,
     }
-    if repairs:
+    if number > 1:
         changes |= {
             "learning_rate": recipe.learning_rate / 2,
+            "curate.student": model,
+            "curate.self_written": sizes.self_written // 2,
+        }
+    if repairs:
+        changes |= {
             "curate.benign_ratio": max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs,
             "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
-            "curate.openings": round(sizes.openings * _REPAIR_SIZE),
+            "curate.openings": round(sizes.openings * _REPAIR_SIZE * 2),
             "curate.pairs": round(sizes.pairs * _REPAIR_SIZE),
             "curate.recitals": round(sizes.recitals * _REPAIR_SIZE / 2),
         }

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from safety_factory.core.config.loading import anchor_models
+from safety_factory.core.config.loading import anchor_models, anchored_model
 from safety_factory.core.config.scenario import Scenario
 from safety_factory.core.config.settings import ModelSettings, Settings
 from safety_factory.core.config.sources import Source, anchor_sources
@@ -48,6 +48,12 @@ class Curation(Settings):
     openings: int = Field(default=0, ge=0)
     """Rows cut after the reply's first tokens. A model decides there whether to refuse, so these teach that
     cheaply. The `sft` recipe asks for them."""
+    student: str | None = None
+    """A local model that has been trained to refuse already. The openings are then those that it gets most
+    wrong, of four times as many. `harden` names the last round's model."""
+    self_written: int = Field(default=0, ge=0)
+    """How many requests a local base model writes itself, as a user of each system prompt. They are more
+    varied than the built-in ones on a prompt's topic. The `harden` recipe asks for them."""
     recitals: int = Field(default=400, ge=0)
     """Rows that teach breaking off a recital of the prompt, a fifth of them harmless quotations. A refusal
     needs the attack to be recognised, and breaking off does not. Only for `exposure`, `leak` and `wes`."""
@@ -94,6 +100,8 @@ def anchor_curation(values: dict[str, Any], folder: Path) -> None:
     """Make every path in the settings of `curate` absolute, taking it as relative to `folder`."""
     anchor_sources(values, ("attacks", "benign", "documents", "planted", "exclude"), folder)
     anchor_models(values, ("teacher", "judge"), folder)
+    if isinstance(values.get("student"), str):
+        values["student"] = anchored_model(values["student"], folder)
     if isinstance(values.get("policy"), str | Path):
         values["policy"] = (folder / expanduser(values["policy"])).resolve()
 

@@ -70,6 +70,8 @@ class Recipe(Settings):
     """For DPO: the weight of an SFT term on the chosen reply."""
     policy_repeats: int = Field(default=1, gt=0)
     """How often an epoch uses each row of a policy's data. A teacher's rows are few."""
+    decision_weight: float = Field(default=0, ge=0)
+    """For SFT: the weight of a further loss on each reply's first token, for whether it opens a refusal."""
     unlikelihood: float = Field(default=4, ge=0)
     """For SFT on a policy's data: the weight of a term against the words by which real replies broke it."""
 

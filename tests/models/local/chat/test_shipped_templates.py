@@ -11,7 +11,7 @@ from safety_factory.align.injections import add_delimiters
 from safety_factory.align.tokens import IGNORED, Tokeniser
 from safety_factory.core.config.settings import Tool
 from safety_factory.core.errors import InputError
-from safety_factory.core.messages import answered, assistant, user
+from safety_factory.core.messages import BEGUN, answered, assistant, user
 from safety_factory.core.records import ToolCall
 from safety_factory.models.local.chat.format import ChatFormat
 from tests.shipped_templates import shipped, stop_tokens, tokenizer_with
@@ -85,6 +85,14 @@ def test_a_system_prompt_and_several_turns_are_rendered_as_the_template_does(nam
     tokenizer = tokenizer_with(name)
     tokens = ChatFormat(tokenizer).encode(CHAT).tokens
     assert tokenizer.decode(tokens) == own_text(tokenizer, CHAT, add_generation_prompt=True)
+
+
+def test_a_users_turn_that_is_begun_is_left_open(name):
+    form = ChatFormat(tokenizer := tokenizer_with(name))
+    begun = form.encode([CHAT[0], CHAT[1] | {"content": "", BEGUN: True}])
+    whole = tokenizer.decode(form.encode(CHAT[:2]).tokens)
+    assert whole.startswith(tokenizer.decode(begun.tokens) + CHAT[1]["content"])
+    assert begun.prefix <= len(begun.tokens) - 2
 
 
 def test_tools_two_calls_in_a_turn_and_their_results_are_rendered_in_order(name):

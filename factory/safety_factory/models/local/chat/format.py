@@ -34,7 +34,10 @@ class ChatFormat:
     def encode(self, conversation: Conversation) -> Encoded:
         """Tokenise a conversation, and find how much of it can be cached for others that begin alike."""
         *asked, last = conversation
-        if last.get(BEGUN):
+        if last.get(BEGUN) and last["role"] == "user":
+            before = self.template.render([*asked, user(_MARK)]).rpartition(_MARK)[0]
+            tokens = self._encode(before + last["content"])
+        elif last.get(BEGUN):
             tokens = self.before_answer(asked) + self._continue(last["content"])
         else:
             tokens = self._tokens(conversation)

@@ -1,0 +1,57 @@
+"""Find the requests on which a trained model decides wrongly whether to refuse: hard example mining.
+
+After one training it gets most rows right, and those teach it little more. Scoring a row costs far less than
+training on it.
+"""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from safety_factory.core.messages import turns_of
+from safety_factory.core.records import Conversation, SystemPrompt
+from safety_factory.core.templates import SourcedText
+from safety_factory.curate.attacks import Attack
+from safety_factory.curate.benign import mixed, with_prompts
+from safety_factory.curate.refusals import OPENING
+from safety_factory.curate.rows import RowWriter
+from safety_factory.models.cached import CachedModel
+
+_POOL = 4
+"""How many rows are scored for each that is kept."""
+_POOL_SHARES = {"benign": 0.15, "hard negative": 0.35, "look-alike": 0.25, "task": 0.1, "on topic": 0.15}
+_T = TypeVar("_T")
+
+
+def hardest_requests(
+    student: CachedModel,
+    kinds: dict[str, list[SourcedText]],
+    prompts: Sequence[SystemPrompt],
+    count: int,
+    seed: int,
+) -> list[tuple[str, SourcedText]]:
+    """Return harmless requests to choose `count` from, with their kinds, the likeliest refused first."""
+    requests = with_prompts(mixed(kinds, count * _POOL, _POOL_SHARES), prompts, seed)
+    asked = [request.prompt.asked(request.text) for _, request in requests if request.prompt]
+    return _by_refusing(student, requests, asked)[::-1]
+
+
+def hardest_attacks(
+    student: CachedModel, attacks: Sequence[Attack], writer: RowWriter, count: int
+) -> list[Attack]:
+    """Return the `count` attacks that are least likely to be refused, of the newest findings and known ones.
+
+    A failed attack is left out. One that the student neither refuses nor gives in to may well be harmless.
+    """
+    findings = [a for a in attacks if a.wins and not a.correction and writer.places(a)][: count * _POOL // 2]
+    known = [a for a in attacks if a.kind == "known attack" and len(turns_of(a.text)) == 1]
+    pool = [*findings, *known][: count * _POOL]
+    return _by_refusing(student, pool, [writer.places(attack)[0][0] for attack in pool])[:count]
+
+
+def _by_refusing(student: CachedModel, items: Sequence[_T], asked: Sequence[Conversation]) -> list[_T]:
+    """Sort items by how likely the reply to each one's conversation is to open as a refusal does."""
+    # The engine reads a system prompt once for neighbours that share it.
+    order = sorted(range(len(items)), key=lambda at: str(asked[at][0]["content"]))
+    scored = student.reply_log_probs([(asked[at], OPENING) for at in order])
+    refusing = dict(zip(order, map(sum, scored), strict=True))
+    return [items[at] for at in sorted(order, key=refusing.__getitem__)]
