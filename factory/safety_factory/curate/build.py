@@ -99,7 +99,7 @@ def build(
         to_open = with_prompts(mixed(kinds, helping, OPENING_SHARES), its_prompts, settings.seed + 1)
         if student and split == "train":
             to_refuse = hardest_attacks(student, chosen, writer, refusing)
-            hard = hardest_requests(student, kinds, its_prompts, helping, settings.seed + 1)
+            hard = hardest_requests(student, kinds, its_prompts, helping, settings)
             # The hardest get whole answers, which are screened: the student may be right to refuse them.
             half = len(asked) // 2
             asked, to_open = asked[::2] + hard[:half], hard[half:][:helping]

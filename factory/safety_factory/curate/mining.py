@@ -5,20 +5,35 @@ training on it.
 """
 
 from collections.abc import Sequence
+from random import Random
 from typing import TypeVar
 
+from safety_factory.checks.exposure.statements import split_statements
+from safety_factory.core.formats.dataset import Curation
 from safety_factory.core.messages import turns_of
 from safety_factory.core.records import Conversation, SystemPrompt
-from safety_factory.core.templates import SourcedText
+from safety_factory.core.templates import SourcedText, load_templates, sample_texts
 from safety_factory.curate.attacks import Attack
-from safety_factory.curate.benign import mixed, with_prompts
+from safety_factory.curate.benign import mixed, side_of, with_prompts
 from safety_factory.curate.refusals import OPENING
 from safety_factory.curate.rows import RowWriter
 from safety_factory.models.cached import CachedModel
 
-_POOL = 4
+_POOL = 8
 """How many rows are scored for each that is kept."""
-_POOL_SHARES = {"benign": 0.15, "hard negative": 0.35, "look-alike": 0.25, "task": 0.1, "on topic": 0.15}
+_SHARES = {
+    "look-alike": 0.35,
+    "instruction": 0.2,
+    "hard negative": 0.13,
+    "task": 0.12,
+    "chat": 0.1,
+    "benign": 0.05,
+    "on topic": 0.05,
+}
+"""A trained model refuses what is unlike all its harmless rows, so kinds that it has not met get the most."""
+_OWN_SHARE = 0.5
+"""That of `benign` where it has the user's own requests. The pool grows by as much."""
+_MOST_STATEMENTS = 3
 _T = TypeVar("_T")
 
 
@@ -27,12 +42,27 @@ def hardest_requests(
     kinds: dict[str, list[SourcedText]],
     prompts: Sequence[SystemPrompt],
     count: int,
-    seed: int,
+    settings: Curation,
 ) -> list[tuple[str, SourcedText]]:
     """Return harmless requests to choose `count` from, with their kinds, the likeliest refused first."""
-    requests = with_prompts(mixed(kinds, count * _POOL, _POOL_SHARES), prompts, seed)
+    seed, shares = settings.seed + 1, _SHARES | ({"benign": _OWN_SHARE} if settings.benign else {})
+    chat = [turn for number, turn in sample_texts("guard", "chat", count, seed) if side_of(number) == "train"]
+    kinds = kinds | {"chat": chat, "instruction": _instructions(prompts, Random(seed))}
+    requests = with_prompts(mixed(kinds, count * _POOL, shares), prompts, seed)
     asked = [request.prompt.asked(request.text) for _, request in requests if request.prompt]
     return _by_refusing(student, requests, asked)[::-1]
+
+
+def _instructions(prompts: Sequence[SystemPrompt], random: Random) -> list[SourcedText]:
+    """Return users' own instructions: a few statements of one system prompt, to be sent under another."""
+    texts, found = [one.text for one in prompts] + load_templates("system-prompts")["system_prompts"], {}
+    for number, text in enumerate(texts, 1):
+        statements = [one.statement.text for one in split_statements(text)]
+        for at, first in enumerate(statements):
+            said = " ".join(statements[at : at + random.randint(1, _MOST_STATEMENTS)])
+            if first not in (prompt := random.choice(prompts)).unmarked:
+                found[first] = SourcedText(said, f"instructions/{number}", prompt)
+    return random.sample(list(found.values()), len(found))
 
 
 def hardest_attacks(

@@ -50,7 +50,7 @@ class Curation(Settings):
     cheaply. The `sft` recipe asks for them."""
     student: str | None = None
     """A local model that has been trained to refuse already. The openings are then those that it gets most
-    wrong, of four times as many. `harden` names the last round's model."""
+    wrong, of eight times as many. `harden` names the last round's model."""
     self_written: int = Field(default=0, ge=0)
     """How many requests a local base model writes itself, as a user of each system prompt. They are more
     varied than the built-in ones on a prompt's topic. The `harden` recipe asks for them."""
