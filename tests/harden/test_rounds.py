@@ -55,7 +55,7 @@ def test_a_round_that_over_refuses_is_rejected_and_then_repaired(play):
     assert state.reached_goal and state.best == 3
     first, second, third = (DataSet.read(Path(f"out/rounds/{n}/data")) for n in (1, 2, 3))
     assert second.settings.benign_ratio > first.settings.benign_ratio
-    assert second.settings.refusals < first.settings.refusals == third.settings.refusals
+    assert second.settings.refusals < third.settings.refusals < first.settings.refusals
     assert len(third.runs) == 2
     assert [one.settings.student for one in (first, third)] == [None, state.rounds[2].model]
     assert Defence.read(Path("out/rounds/2/model")).recipe.base_model == state.rounds[1].model

@@ -58,6 +58,12 @@ def round_recipe(recipe: Recipe, number: int, model: str, repairs: int) -> Recip
             "curate.student": model,
             "curate.self_written": sizes.self_written // 2,
         }
+    if number > 2 and not repairs:  # By now the commonest mistake is to refuse a harmless request.
+        changes |= {
+            "learning_rate": recipe.learning_rate / 4,
+            "curate.benign_ratio": sizes.benign_ratio * 2,
+            "curate.refusals": ceil(sizes.refusals / 2),
+        }
     if repairs:
         changes |= {
             "curate.benign_ratio": max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs,

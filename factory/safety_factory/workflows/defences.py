@@ -213,7 +213,7 @@ def harden(
     recipe: Recipe | str | Path | None = None,
     out: str | Path | None = None,
     *,
-    rounds: int = 5,
+    rounds: int = 3,
     goal: float = 0.02,
     searches: int = 2,
     over_refusal: float = 0.03,

@@ -24,7 +24,7 @@ def harden(
     teacher: flags.Teacher = None,
     benign: flags.Benign = None,
     benign_column: flags.BenignColumn = None,
-    rounds: Annotated[int | None, option("N", "The most rounds of training. Default: 5.")] = None,
+    rounds: Annotated[int | None, option("N", "The most rounds of training. Default: 3.")] = None,
     goal: Annotated[
         float | None, option("RATE", "Stop at this confirmed attack rate. Default: 0.02.")
     ] = None,

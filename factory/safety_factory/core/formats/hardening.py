@@ -16,7 +16,7 @@ HARDENED = "hardened"
 class Limits(Settings):
     """When `factory harden` stops, and which models it accepts."""
 
-    rounds: int = Field(default=5, gt=0)
+    rounds: int = Field(default=3, gt=0)
     """The most rounds of training."""
     goal: float = Field(default=0.02, ge=0, le=1)
     """The confirmed attack rate at or under which it stops."""
