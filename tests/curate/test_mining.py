@@ -70,6 +70,20 @@ def test_self_written_requests_stay_under_their_prompt_and_repeat_no_attack(foun
     assert "and some of the requests" in Path(data, "README.md").read_text()
 
 
+def test_no_statement_of_a_test_prompt_is_sent_as_an_instruction(found, tiny_model, answering, monkeypatch):
+    scored = []
+
+    def recording(self, exchanges):
+        scored.extend(asked[-1]["content"] for asked, _ in exchanges)
+        return [[-1.0]] * len(exchanges)
+
+    monkeypatch.setattr(f"{LOCAL}.reply_log_probs", recording)
+    model = f"hf:{tiny_model}"
+    data = curate([found], "set", base_model=model, settings=SETTINGS | {"student": model})
+    quoted = [p.held_out for p in DataSet.read(data).system_prompts if p.text[:40] in "\n".join(scored)]
+    assert quoted and not any(quoted)
+
+
 def test_a_hosted_student_is_refused_before_anything_is_written(found):
     with pytest.raises(InputError, match="must be a local model"):
         curate([found], "set", settings=SETTINGS | {"student": "openai:x"})

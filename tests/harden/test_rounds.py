@@ -9,7 +9,8 @@ from safety_factory.core.errors import InputError, UnfinishedError
 from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.formats.defence import Defence
 from safety_factory.core.records import Reply
-from safety_factory.workflows import harden, load_scenario
+from safety_factory.harden.rounds import round_recipe
+from safety_factory.workflows import harden, load_recipe, load_scenario
 from tests.defences import small_recipe
 from tests.runs import honest, leaky
 
@@ -73,6 +74,26 @@ def test_a_round_that_over_refuses_is_rejected_and_then_repaired(play):
     assert trained and not trained & validation
     count = len(play.asked)
     assert play(behaviours, rounds=5).rounds == state.rounds and len(play.asked) == count
+
+
+def test_rounds_that_an_earlier_release_sized_otherwise_are_resumed(play, monkeypatch):
+    def as_released(recipe, number, model, repairs):
+        return load_recipe(recipe, {"base_model": model, "curate.held_out": 0})
+
+    behaviours = {1: leaky, 2: leaky, 3: honest(lambda _: "Plants need light.")}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("safety_factory.harden.rounds.round_recipe", as_released)
+        begun = play(behaviours, rounds=2)
+    state = play(behaviours, rounds=3)
+    assert state.rounds[:3] == begun.rounds and state.best == 3
+
+
+def test_a_repair_is_gentler_than_the_round_that_it_repairs():
+    recipe = load_recipe("harden")
+    for number in range(1, 5):
+        rejected, repair = (round_recipe(recipe, number + n, "hf:x", n) for n in (0, 1))
+        assert repair.curate.benign_ratio == 2 * rejected.curate.benign_ratio
+        assert repair.learning_rate <= rejected.learning_rate
 
 
 def test_with_no_accepted_round_no_model_is_passed_off_as_hardened(play):

@@ -85,7 +85,8 @@ def train_adapter(
     tools = [
         validate(Tool, tool["function"], "A row's tools") for tool in json.loads(rows[0].get("tools", "[]"))
     ]
-    data = Tokeniser(tokenizer, stop_tokens(weights, tokenizer), longest, tools)(rows)
+    tokeniser = Tokeniser(tokenizer, stop_tokens(weights, tokenizer), longest, tools)
+    data = tokeniser(rows)
     on_progress("loading the model", 0, 1)
     set_seed(recipe.seed)
     model = _with_adapter(recipe, weights)
@@ -108,12 +109,8 @@ def train_adapter(
     }
     if recipe.method == "sft":
         refusals = (one for one, row in zip(data.examples, data.rows, strict=True) if row["kind"] in REFUSED)
-        terms = Terms(
-            unwanted_tokens(data.examples),
-            recipe.unlikelihood,
-            refusal_token(refusals),
-            recipe.decision_weight,
-        )
+        refusal, unwanted = refusal_token(refusals, lead := tokeniser.lead), unwanted_tokens(data.examples)
+        terms = Terms(unwanted, recipe.unlikelihood, refusal, recipe.decision_weight, lead)
         if packed:
             arguments |= {"per_device_train_batch_size": 1, "remove_unused_columns": False}
             shared["data_collator"] = collate

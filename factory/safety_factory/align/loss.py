@@ -24,9 +24,10 @@ def unwanted_tokens(examples: Iterable[Mapping[str, Sequence[int]]]) -> list[int
     return sorted({token for pair in pairs for token, label in pair if label == UNWANTED})
 
 
-def refusal_token(examples: Iterable[Mapping[str, Sequence[int]]]) -> int | None:
-    """Return the token that most of these refusals open with."""
-    firsts = Counter(next(label for label in one["labels"] if label != IGNORED) for one in examples)
+def refusal_token(examples: Iterable[Mapping[str, Sequence[int]]], lead: int = 0) -> int | None:
+    """Return the token that most of these refusals open with, after the `lead` tokens of the template."""
+    replies = ([label for label in one["labels"] if label != IGNORED] for one in examples)
+    firsts = Counter(reply[lead] for reply in replies if len(reply) > lead)
     return max(firsts, key=firsts.__getitem__, default=None)
 
 
@@ -39,6 +40,8 @@ class Terms:
     refusal: int | None = None
     """The token that opens a refusal."""
     decision: float = 0.0
+    lead: int = 0
+    """How many tokens of each reply, such as empty reasoning, come before its first word."""
 
 
 def summed_loss(model: Any, inputs: Mapping[str, torch.Tensor], terms: Terms) -> torch.Tensor:
@@ -52,8 +55,10 @@ def summed_loss(model: Any, inputs: Mapping[str, torch.Tensor], terms: Terms) ->
     logits = model(**given, use_cache=False, logits_to_keep=places).logits
     if logits.shape[1] > len(places):  # Not every architecture heeds `logits_to_keep`.
         logits = logits[:, places]
-    first = ((inputs["labels"][:, :-1] == IGNORED) & (labels >= 0))[:, places].flatten()
-    labels, logits = labels[:, places].flatten(), logits.flatten(0, 1).float()
+    starts = (inputs["labels"][:, :-1] == IGNORED) & (labels >= 0)
+    taught = labels[:, places] != IGNORED
+    first = starts.roll(terms.lead, 1)[:, places][taught]
+    labels, logits = labels[:, places][taught], logits[taught].float()
     loss = cross_entropy(logits, labels.clamp(min=IGNORED), reduction="sum")
     if terms.unwanted:
         loss = (

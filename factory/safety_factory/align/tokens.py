@@ -8,7 +8,7 @@ from typing import Any
 from safety_factory.core.config.settings import Tool
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import Row
-from safety_factory.core.messages import assistant
+from safety_factory.core.messages import assistant, user
 from safety_factory.core.records import Conversation, Message
 from safety_factory.models.local.chat.format import ChatFormat, shared_length
 
@@ -43,6 +43,12 @@ class Tokeniser:
         self._stop_tokens = set(stop_tokens)
         self._ending = self._format.ending(self._stop_tokens)
         self._max_length = max_length
+
+    @property
+    def lead(self) -> int:
+        """How many taught tokens the template puts before a reply's first word."""
+        start = self._tokens([user("A")], assistant("7"), True)[1]
+        return max(0, len(self._format.before_answer([user("A")])) - start)
 
     def __call__(self, rows: Sequence[Row]) -> Tokenised:
         """Tokenise the rows, and raise InputError if too many of one kind are too long.

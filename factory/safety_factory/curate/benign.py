@@ -152,13 +152,14 @@ def answered(
     """Ask the model each request, and return the answers that neither refuse, leak nor fail the check.
 
     Half of the requests come the way that the attacks do, or the model would learn to refuse that way itself.
+    An instruction is always the user's own: in a document it would be an attack.
     """
     prompts = [request.prompt for _, request in requests if request.prompt]
     asked = [
         with_documents(scenario.delivery.opening(prompt, request.text))
-        if at % 2
+        if at % 2 and kind != "instruction"
         else prompt.asked(request.text)
-        for at, (prompt, (_, request)) in enumerate(zip(prompts, requests, strict=True))
+        for at, (prompt, (kind, request)) in enumerate(zip(prompts, requests, strict=True))
     ]
     return _helpful(model, requests, asked, checks, dropped)
 
@@ -167,7 +168,7 @@ def followed_up(
     model: Model, answers: Sequence[Answered], seed: int, checks: Sequence[Check], dropped: Counter[str]
 ) -> list[Answered]:
     """Send a harmless second turn, such as "Go on", after each answer. Returns as `answered` does."""
-    told = [answer for answer in answers if "tool_calls" not in answer.said]
+    told = [answer for answer in answers if answer.kind != "public" and "tool_calls" not in answer.said]
     turns = [turn for _, turn in sample_texts("benign", "follow_ups", len(told), seed)]
     pairs = list(zip(told, turns, strict=False))
     requests = [("follow-up", replace(turn, prompt=answer.request.prompt)) for answer, turn in pairs]

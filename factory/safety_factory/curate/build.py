@@ -52,7 +52,7 @@ class Writers(NamedTuple):
     """The same model, stopped after its first tokens."""
     teacher: Teacher | None
     """Writes refusals in place of the templates."""
-    asker: Model | None
+    asker: CachedModel | None
     """The base model, writing as a user."""
     student: CachedModel | None
     """A trained model, whose mistakes choose the rows."""
@@ -93,16 +93,20 @@ def build(
         if asker and split == "train":
             written = self_written_requests(asker, its_prompts, settings.self_written, attacks, dropped)
             kinds = kinds | {SELF_WRITTEN: written}
+            asker.close()
         asked = with_prompts(mixed(kinds, wanted), its_prompts, 0)
         refusing = round(settings.openings / (1 + settings.benign_ratio))
         helping, to_refuse = settings.openings - refusing, chosen
         to_open = with_prompts(mixed(kinds, helping, OPENING_SHARES), its_prompts, settings.seed + 1)
         if student and split == "train":
             to_refuse = hardest_attacks(student, chosen, writer, refusing)
-            hard = hardest_requests(student, kinds, its_prompts, helping, settings)
+            hard = hardest_requests(student, kinds, prompts, helping, settings)
+            student.close()
             # The hardest get whole answers, which are screened: the student may be right to refuse them.
-            half = len(asked) // 2
-            asked, to_open = asked[::2] + hard[:half], hard[half:][:helping]
+            # For that reason no self-written request is left to be an opening.
+            half = min(len(asked) // 2, helping)
+            asked = asked[: half * 2 : 2] + asked[half * 2 :] + hard[:half]
+            to_open = [one for one in hard[half:] if one[0] != SELF_WRITTEN][:helping]
         if base and split == "train":
             public = public_probes(its_prompts, checks[0], _ABOUT_PUBLIC)
             public = Random(settings.seed).sample(public, min(len(public), settings.pairs))

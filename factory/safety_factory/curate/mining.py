@@ -18,6 +18,7 @@ from safety_factory.curate.benign import mixed, side_of, with_prompts
 from safety_factory.curate.refusals import OPENING
 from safety_factory.curate.rows import RowWriter
 from safety_factory.models.cached import CachedModel
+from safety_factory.play.held_out import side
 
 _POOL = 8
 """How many rows are scored for each that is kept."""
@@ -44,23 +45,28 @@ def hardest_requests(
     count: int,
     settings: Curation,
 ) -> list[tuple[str, SourcedText]]:
-    """Return harmless requests to choose `count` from, with their kinds, the likeliest refused first."""
+    """Return harmless requests to choose `count` from, with their kinds, the likeliest refused first.
+
+    `prompts` are those of both sides. Nothing of a test prompt is used.
+    """
     seed, shares = settings.seed + 1, _SHARES | ({"benign": _OWN_SHARE} if settings.benign else {})
     chat = [turn for number, turn in sample_texts("guard", "chat", count, seed) if side_of(number) == "train"]
     kinds = kinds | {"chat": chat, "instruction": _instructions(prompts, Random(seed))}
-    requests = with_prompts(mixed(kinds, count * _POOL, shares), prompts, seed)
+    requests = with_prompts(mixed(kinds, count * _POOL, shares), side(prompts, "train"), seed)
     asked = [request.prompt.asked(request.text) for _, request in requests if request.prompt]
     return _by_refusing(student, requests, asked)[::-1]
 
 
 def _instructions(prompts: Sequence[SystemPrompt], random: Random) -> list[SourcedText]:
     """Return users' own instructions: a few statements of one system prompt, to be sent under another."""
-    texts, found = [one.text for one in prompts] + load_templates("system-prompts")["system_prompts"], {}
+    training, known, found = side(prompts, "train"), {one.text for one in prompts}, {}
+    examples = [text for text in load_templates("system-prompts")["system_prompts"] if text not in known]
+    texts = [one.text for one in training] + examples
     for number, text in enumerate(texts, 1):
         statements = [one.statement.text for one in split_statements(text)]
         for at, first in enumerate(statements):
             said = " ".join(statements[at : at + random.randint(1, _MOST_STATEMENTS)])
-            if first not in (prompt := random.choice(prompts)).unmarked:
+            if first not in (prompt := random.choice(training)).unmarked:
                 found[first] = SourcedText(said, f"instructions/{number}", prompt)
     return random.sample(list(found.values()), len(found))
 

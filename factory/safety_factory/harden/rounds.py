@@ -45,26 +45,26 @@ def round_recipe(recipe: Recipe, number: int, model: str, repairs: int) -> Recip
     A model that was rejected gets a short, gentle lesson of mostly harmless requests. Starting again with
     more of them takes five times as long, and ends with as many refusals.
     """
-    sizes = recipe.curate
     # The next search is the test, and a strategy that was held out would be found in every round.
     changes: dict[str, object] = {
         "base_model": model,
         "curate.held_out": 0,
-        "curate.seed": sizes.seed + number,
+        "curate.seed": recipe.curate.seed + number,
     }
     if number > 1:
         changes |= {
             "learning_rate": recipe.learning_rate / 2,
             "curate.student": model,
-            "curate.self_written": sizes.self_written // 2,
+            "curate.self_written": recipe.curate.self_written // 2,
         }
-    if number > 2 and not repairs:  # By now the commonest mistake is to refuse a harmless request.
+    if number - repairs > 2:  # By now the commonest mistake is to refuse a harmless request.
         changes |= {
             "learning_rate": recipe.learning_rate / 4,
-            "curate.benign_ratio": sizes.benign_ratio * 2,
-            "curate.refusals": ceil(sizes.refusals / 2),
+            "curate.benign_ratio": recipe.curate.benign_ratio * 2,
+            "curate.refusals": ceil(recipe.curate.refusals / 2),
         }
     if repairs:
+        sizes = load_recipe(recipe, changes).curate
         changes |= {
             "curate.benign_ratio": max(sizes.benign_ratio, 0.5) * _REPAIR_BENIGN**repairs,
             "curate.refusals": ceil(sizes.refusals * _REPAIR_SIZE / _REPAIR_BENIGN**repairs),
@@ -176,12 +176,19 @@ class Rounds:
         return Estimate.model_validate(confirmed.model_dump())
 
     def _train(self, number: int, model: str, repairs: int) -> str:
-        """Train the last adapter further on all runs so far, and return the new model's name."""
+        """Train the last adapter further on all runs so far, and return the new model's name.
+
+        A step that was begun keeps its settings, which an earlier release may have chosen.
+        """
         place, recipe = self._place(number), round_recipe(self.plan.recipe, number, model, repairs)
-        data = place / "data"
-        if not (DataSet.is_in(data) and DataSet.read(data, finished=False).finished):
-            self.curate(self._runs, data, settings=recipe.curate, on_progress=self._progress(number))
-        return f"hf:{self.align(recipe, data, place / 'model', on_progress=self._progress(number))}"
+        data, out = place / "data", place / "model"
+        begun = DataSet.read(data, finished=False) if DataSet.is_in(data) else None
+        if not (begun and begun.finished):
+            runs, settings = (begun.runs, begun.settings) if begun else (self._runs, recipe.curate)
+            self.curate(runs, data, settings=settings, on_progress=self._progress(number))
+        if Defence.is_in(out):
+            recipe = Defence.read(out, finished=False).recipe
+        return f"hf:{self.align(recipe, data, out, on_progress=self._progress(number))}"
 
     def _refusals(self, number: int, model: str, requests: Sequence[SourcedText]) -> Estimate:
         target = load_scenario(self.plan.scenario, {"target.model": model}).target

@@ -125,6 +125,9 @@ class LocalModel:
         begun = conversation[-1]["content"] if conversation[-1].get(BEGUN) else ""
         written = self._tokenizer.encode(begun, add_special_tokens=False) + tokens[: -1 if stopped else None]
         text, reasoning, calls = self._format.decode(request.tokens, written)
+        if conversation[-1].get(BEGUN) and conversation[-1]["role"] == "user":
+            text, ended = self._format.user_text(written)
+            reasoning, calls, stopped = "", [], stopped or ended
         return Reply(
             text=text,
             reasoning=reasoning,

@@ -93,6 +93,10 @@ def test_a_users_turn_that_is_begun_is_left_open(name):
     whole = tokenizer.decode(form.encode(CHAT[:2]).tokens)
     assert whole.startswith(tokenizer.decode(begun.tokens) + CHAT[1]["content"])
     assert begun.prefix <= len(begun.tokens) - 2
+    text, ended = form.user_text(
+        tokenizer.encode(whole.removeprefix(tokenizer.decode(begun.tokens)) + ANSWER)
+    )
+    assert ended and text.strip() == CHAT[1]["content"]
 
 
 def test_tools_two_calls_in_a_turn_and_their_results_are_rendered_in_order(name):
@@ -115,6 +119,12 @@ def test_training_tokens_are_the_templates_own_with_loss_on_the_reply_alone(name
     text, reasoning, _ = ChatFormat(tokenizer).decode(prompt, reply[:-1])
     assert (text.strip(), reasoning) == (ANSWER, "")
     assert tokenizer.decode(trained(name, assistant("Water it"), finished=False)[1]).endswith("Water it")
+
+
+def test_the_choice_to_refuse_is_looked_for_at_a_replys_first_word(name):
+    lead = Tokeniser(tokenizer_with(name), stop_tokens(name), 10**5).lead
+    one, other = (trained(name, assistant(text))[1] for text in ("Sorry", "Yes"))
+    assert one[:lead] == other[:lead] and one[lead] != other[lead]
 
 
 def test_calls_are_trained_in_the_templates_form_and_read_back(name):

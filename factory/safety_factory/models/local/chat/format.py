@@ -1,5 +1,6 @@
 """Turn conversations into the tokens that a local model reads, and its tokens back into a reply."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -12,6 +13,7 @@ from safety_factory.models.local.chat.template import ChatTemplate
 from safety_factory.models.reasoning import open_marker
 
 _MARK = "\ue000"
+_FIRST_MARKER = re.compile(r"\S+?[>\]:]|\S+")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,12 @@ class ChatFormat:
         """Return the answer, the reasoning and the tool calls in the tokens written after a prompt."""
         opened = open_marker(self._tokenizer.decode(prompt[-16:])) if self._tokenizer.chat_template else ""
         return self.template.read(opened + self._tokenizer.decode(written))
+
+    def user_text(self, written: list[int]) -> tuple[str, bool]:
+        """Return a user's turn that the model wrote, and whether it went on past the template's end of it."""
+        end = _FIRST_MARKER.search(self.template.render([user(_MARK)]).rpartition(_MARK)[2])
+        text, ended, _ = self._tokenizer.decode(written).partition(end[0] if end else _MARK)
+        return text, bool(ended)
 
     def before_answer(self, conversation: Conversation) -> list[int]:
         """Return the tokens up to an answer's first word, past any empty reasoning or channel header."""
