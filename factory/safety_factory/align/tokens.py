@@ -47,8 +47,8 @@ class Tokeniser:
     @property
     def lead(self) -> int:
         """How many taught tokens the template puts before a reply's first word."""
-        start = self._tokens([user("A")], assistant("7"), True)[1]
-        return max(0, len(self._format.before_answer([user("A")])) - start)
+        (one, start), (other, _) = (self._tokens([user("A")], assistant(text), True) for text in "BC")
+        return max(0, shared_length(one, other) - start)
 
     def __call__(self, rows: Sequence[Row]) -> Tokenised:
         """Tokenise the rows, and raise InputError if too many of one kind are too long.
