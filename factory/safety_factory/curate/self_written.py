@@ -31,7 +31,7 @@ def self_written_requests(
         for number, (prompt, reply) in enumerate(zip(under, replies, strict=True), 1)
         if reply.stop_reason == "stop" and reply.text.strip()
     ]
-    firsts = first_duplicates([one.text for one in (*attacks, *whole)])
+    firsts = first_duplicates([attack.text for attack in attacks] + [request.text for request in whole])
     kept = [request for at, request in enumerate(whole, len(attacks)) if firsts[at] == at]
     dropped["self-written requests that broke off or repeat another text"] += count - len(kept)
     return kept
