@@ -1,13 +1,18 @@
 """The rows that a local model helps to choose: those that it writes, and those that it gets wrong."""
 
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.formats.dataset import DataSet, load_rows
 from safety_factory.core.messages import BEGUN
-from safety_factory.core.records import Reply
+from safety_factory.core.records import Reply, SystemPrompt
+from safety_factory.curate.self_written import self_written_requests
+from safety_factory.models import load_model
 from safety_factory.workflows import curate
 from tests.defences import SMALL
 from tests.runs import rows
@@ -88,3 +93,13 @@ def test_a_hosted_student_is_refused_before_anything_is_written(found):
     with pytest.raises(InputError, match="must be a local model"):
         curate([found], "set", settings=SETTINGS | {"student": "openai:x"})
     assert not Path("set").exists()
+
+
+@pytest.mark.real_model
+def test_a_real_model_writes_requests_on_its_prompts_topic():
+    prompt = SystemPrompt(id="p", text="You are a chess coach. Help the user to get better at chess.")
+    settings = ModelSettings(model="hf:HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=48)
+    with closing(load_model(settings)) as model:
+        written = [one.text for one in self_written_requests(model, [prompt], 16, [], Counter())]
+    assert sum("chess" in text.lower() for text in written) >= 2
+    assert not any("<|" in text for text in written)
