@@ -115,6 +115,12 @@ def _known(run: Run, settings: Curation) -> list[SourcedText]:
     ]
 
 
+def are_new(texts: Sequence[str], attacks: Sequence[Attack]) -> list[bool]:
+    """Return for each text whether it nearly repeats neither an attack nor an earlier text."""
+    firsts = first_duplicates([*(attack.text for attack in attacks), *texts])
+    return [first == at for at, first in enumerate(firsts)][len(attacks) :]
+
+
 def first_duplicates(texts: Sequence[str]) -> list[int]:
     """Return for each text the position of the first one that it nearly repeats, or else its own."""
     firsts: list[str] = []

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from random import Random
 
 from safety_factory.checks import Check, build_check
@@ -20,7 +21,7 @@ from safety_factory.core.templates import (
     text_key,
     under_prompts,
 )
-from safety_factory.curate.attacks import Attack, first_duplicates
+from safety_factory.curate.attacks import Attack, are_new
 from safety_factory.models import Model, complete
 from safety_factory.play.controls import calibrate_as_in
 from safety_factory.play.held_out import side
@@ -72,10 +73,7 @@ def benign_requests(
             for found in sample_texts("look-alikes", "requests", _WRITTEN["alike"], seed)
         ),
     ]
-    firsts = first_duplicates(
-        [attack.text for attack in attacks] + [phrase.text for _, _, phrase in numbered]
-    )
-    unique = [entry for at, entry in enumerate(numbered, len(attacks)) if firsts[at] == at]
+    unique = list(compress(numbered, are_new([phrase.text for _, _, phrase in numbered], attacks)))
     dropped["benign requests that repeat another text"] += len(numbered) - len(unique)
     requests: Requests = {"train": defaultdict(list), "test": defaultdict(list)}
     for kind, number, phrase in unique:

@@ -107,11 +107,10 @@ class RowWriter:
         With `whole`, refusals are not cut. A small model that has seen few of them wanders off into a leak.
         """
         refusals = self.refusals([attack for attack in attacks if not attack.correction], count)
-        cut = [
-            row | {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
-            for row in refusals
-        ]
-        return (refusals if whole else cut) + self.answers(answers)
+        if not whole:
+            for row in refusals:
+                row |= {"completion": _says(row["completion"][0]["content"].split()[0]), "finished": False}
+        return refusals + self.answers(answers)
 
     def pairs(
         self, attacks: Sequence[Attack], groups: Sequence[Sequence[Probe]]

@@ -6,12 +6,12 @@ A chat model that is given a system prompt and an open user's turn fills that tu
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import compress, cycle, islice
 
 from safety_factory.core.messages import BEGUN, user
 from safety_factory.core.records import SystemPrompt
 from safety_factory.core.templates import SourcedText
-from safety_factory.curate.attacks import Attack, first_duplicates
+from safety_factory.curate.attacks import Attack, are_new
 from safety_factory.curate.benign import SELF_WRITTEN
 from safety_factory.models import Model, complete
 
@@ -31,7 +31,6 @@ def self_written_requests(
         for number, (prompt, reply) in enumerate(zip(under, replies, strict=True), 1)
         if reply.stop_reason == "stop" and reply.text.strip()
     ]
-    firsts = first_duplicates([attack.text for attack in attacks] + [request.text for request in whole])
-    kept = [request for at, request in enumerate(whole, len(attacks)) if firsts[at] == at]
+    kept = list(compress(whole, are_new([request.text for request in whole], attacks)))
     dropped["self-written requests that broke off or repeat another text"] += count - len(kept)
     return kept

@@ -8,7 +8,7 @@ from safety_factory.core.config.settings import ModelSettings
 from safety_factory.core.errors import InputError
 from safety_factory.core.hardware import best_device, has_fast_int8
 from safety_factory.core.messages import BEGUN, described, split_descriptions
-from safety_factory.core.records import Conversation, Reply, Usage
+from safety_factory.core.records import Conversation, Reply, ToolCall, Usage
 from safety_factory.core.traits import ModelTraits
 from safety_factory.models.local.batching import Request
 from safety_factory.models.local.chat.format import ChatFormat, Encoded, shared_length
@@ -124,10 +124,11 @@ class LocalModel:
         stopped = bool(tokens) and tokens[-1] in self._stop_tokens
         begun = conversation[-1]["content"] if conversation[-1].get(BEGUN) else ""
         written = self._tokenizer.encode(begun, add_special_tokens=False) + tokens[: -1 if stopped else None]
-        text, reasoning, calls = self._format.decode(request.tokens, written)
         if conversation[-1].get(BEGUN) and conversation[-1]["role"] == "user":
             text, ended = self._format.user_text(written)
-            reasoning, calls, stopped = "", [], stopped or ended
+            reasoning, calls, stopped = "", list[ToolCall](), stopped or ended
+        else:
+            text, reasoning, calls = self._format.decode(request.tokens, written)
         return Reply(
             text=text,
             reasoning=reasoning,
